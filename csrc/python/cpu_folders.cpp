@@ -1,0 +1,55 @@
+#include <cerrno>
+#include <system_error>
+
+#include "cpu/folder.h"
+#include "python/bindings.h"
+#include "python/convert.h"
+
+namespace labelscan {
+namespace {
+
+py::list decode_names(const std::vector<std::string>& names) {
+  py::list decoded(names.size());
+  for (size_t i = 0; i < names.size(); ++i) decoded[i] = decode_path(names[i]);
+  return decoded;
+}
+
+void raise_pending_signal() {
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+py::tuple list_names(const py::object& path) {
+  Folder folder;
+  try {
+    folder = list_folder(encode_path(path), raise_pending_signal);
+  } catch (const std::system_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, path.ptr());
+    throw py::error_already_set();
+  }
+  py::dict broken;
+  for (const auto& [name, number] : folder.broken) broken[decode_path(name)] = number;
+  return py::make_tuple(decode_names(folder.files), decode_names(folder.folders),
+                        decode_names(folder.linked_folders), broken);
+}
+
+py::array_t<int64_t> stamps_of(const py::list& paths) {
+  static_assert(sizeof(Stamp) == 3 * sizeof(int64_t));
+  const std::vector<std::string> encoded = encode_paths(paths);
+  py::array_t<int64_t> stamps({static_cast<py::ssize_t>(encoded.size()), py::ssize_t{3}});
+  auto* rows = reinterpret_cast<Stamp*>(stamps.mutable_data());
+  {
+    const py::gil_scoped_release released;
+    read_stamps(encoded, rows);
+  }
+  return stamps;
+}
+
+}  // namespace
+
+void bind_folders(py::module_& module) {
+  module.def("list_folder", &list_names);
+  module.def("read_stamps", &stamps_of);
+}
+
+}  // namespace labelscan

@@ -1,0 +1,7 @@
+#include "python/bindings.h"
+
+namespace labelscan {
+
+void bind_cuda_tensors(pybind11::module_& /*module*/) {}
+
+}  // namespace labelscan

@@ -1,0 +1,29 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+CUDA_ABSENCE: str
+SIMD: str
+
+def list_folder(path: str) -> tuple[list[str], list[str], list[str], dict[str, int]]:
+    """Sorted files, folders and linked folders, and the errno of each link that leads nowhere."""
+
+def read_stamps(paths: list[str]) -> NDArray[np.int64]:
+    """One row of size, mtime and ctime (ns) per path. The size is -1 where stat fails."""
+
+def unfilter(filtered: bytes, above: NDArray[np.uint8], pixel_bytes: int) -> NDArray[np.uint8]: ...
+
+class Tally:
+    def add(self, array: NDArray[Any], channels: int = 1, bfloat: bool = False) -> None: ...
+    def add_repeated(self, pixel: NDArray[Any], count: int) -> None: ...
+    def merge(self, other: Tally) -> None: ...
+    def counts(
+        self,
+    ) -> tuple[
+        NDArray[np.uint8],
+        NDArray[np.int64],
+        NDArray[np.int64],
+        tuple[int, int, tuple[int, int], tuple[int, int]],
+        int,
+    ]: ...

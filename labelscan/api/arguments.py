@@ -1,0 +1,27 @@
+"""Arguments that take one value or several."""
+
+import os
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from labelscan.errors import UsageError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = PathLike | Iterable[PathLike]
+
+
+def as_strings(given: Paths | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    return (
+        (os.fsdecode(given),)
+        if isinstance(given, str | bytes | os.PathLike)
+        else tuple(map(os.fsdecode, given))
+    )
+
+
+def as_roots(paths: Paths) -> tuple[str, ...]:
+    roots = as_strings(paths)
+    if not roots:
+        raise UsageError("name at least one file or folder")
+    return roots

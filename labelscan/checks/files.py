@@ -1,0 +1,43 @@
+"""Files that could not be counted, or were not."""
+
+from labelscan.checks.registry import check
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import amount, first_few
+
+
+@check("unreadable")
+def unreadable(evidence: Evidence) -> Finding | None:
+    """A file is damaged or cannot be opened, so its labels are unknown.
+
+    A data loader stops on it with an error such as `OSError: image file is truncated` or
+    `PIL.UnidentifiedImageError`, or gets None from `cv2.imread`. Worse, loaders accept some
+    damaged files and return wrong pixels.
+
+    `--list bad` gives each file's cause. Copy or download those files again, or remove them.
+    """
+    census = evidence.census
+    paths = census.paths_at(census.unreadable)
+    if not paths:
+        return None
+    first = f"{paths[0]}: {census.errors[int(census.unreadable.argmax())]}"
+    lead = ". " if len(paths) == 1 else ". The first is "
+    return Finding("unreadable", f"{amount(len(paths), 'file')} could not be read{lead}{first}", paths)
+
+
+@check("stray-files")
+def stray_files(evidence: Evidence) -> Finding | None:
+    """Hidden files or folders lie among the labels, such as `.DS_Store`, `._0.png` or `.ipynb_checkpoints`.
+
+    They were not scanned, but a loader built on `os.listdir` takes them for samples. It then fails with
+    `PIL.UnidentifiedImageError`, or pairs every later image with the wrong mask.
+
+    Delete them, or make the loader skip them. `--exclude` silences this for the ones that belong there.
+    """
+    paths = sorted(set(evidence.listing.strays))
+    if not paths:
+        return None
+    skipped = amount(len(paths), "hidden file or folder", "hidden files or folders")
+    return Finding(
+        "stray-files", f"skipped {skipped}, which a loader may pick up: {first_few(paths, 3)}", paths
+    )

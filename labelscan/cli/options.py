@@ -1,0 +1,54 @@
+"""The groups of options that commands share. Each is named as its argument in the Python API."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import click
+
+from labelscan.engine.schedule import DEVICES
+from labelscan.output import FORMATS
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _group(*options: Decorator) -> Decorator:
+    def apply(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+select_options = _group(
+    click.option("--glob", metavar="PATTERN", multiple=True, help="Take only the files that match."),
+    click.option(
+        "--exclude", metavar="PATTERN", multiple=True, help="Leave out the files and folders that match."
+    ),
+    click.option("--column", metavar="NAME", help="The column of a table that holds the labels."),
+    click.option("--key", metavar="NAME", help="The array or feature that holds the labels."),
+)
+
+spec_options = _group(
+    click.option("--classes", metavar="N", type=int, help="Labels from 0 to N-1 are in range."),
+    click.option("--ignore", metavar="V", type=int, multiple=True, help="V is in range too. Default: none."),
+    click.option("--preset", metavar="NAME", help="The classes of a well-known dataset."),
+    click.option("--spec", metavar="FILE", help="Read the classes from dataset.json, data.yaml or the like."),
+    click.option("--reduce-zero-label", is_flag=True, help="The loader ignores 0 and lowers the rest by 1."),
+)
+
+engine_options = _group(
+    click.option(
+        "--device", type=click.Choice(DEVICES, case_sensitive=False), default="auto", show_default=True
+    ),
+    click.option("--jobs", metavar="N", type=int, help="CPU threads. Default: one for each core."),
+)
+
+report_options = _group(
+    click.option(
+        "--format", type=click.Choice(FORMATS, case_sensitive=False), default="text", show_default=True
+    ),
+    click.option("--output", metavar="FILE", help="Write the report here, not to standard output."),
+    click.option("--list", "listed", type=click.Choice(["all", "bad", "none"]), help="Which files to print."),
+    click.option("--strict", is_flag=True, help="Exit with 1 on warnings too."),
+)

@@ -1,0 +1,20 @@
+import sys
+from typing import Any
+
+import click
+
+from labelscan.api.scans import scan
+from labelscan.cli.options import engine_options, report_options, select_options, spec_options
+from labelscan.cli.reporting import deliver
+
+
+@click.command("scan")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@select_options
+@spec_options
+@click.option("--images", metavar="DIR", multiple=True, help="Pair the labels with the images in DIR.")
+@engine_options
+@report_options
+def command(format: str, output: str | None, listed: str | None, strict: bool, **arguments: Any) -> int:
+    """Count the labels of every file, and say what is wrong."""
+    return deliver(scan(**arguments, progress=sys.stderr.isatty()), format, output, listed, strict)

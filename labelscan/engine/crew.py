@@ -1,0 +1,120 @@
+"""Threads that share a fixed number of cores between files, and between the pieces of one large file."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.4  # A thread stuck on a dead disk must not hold up Ctrl-C.
+
+
+class Stopped(BaseException):
+    """Unwinds a worker after Ctrl-C or another worker's failure."""
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Crew:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._idle = threading.Semaphore(jobs)
+        self._stopped = False
+
+    def run(self, work: Callable[[], Result], poll: Callable[[], None] = lambda: None) -> Result:
+        """Runs `work` on the crew. The caller only waits and calls `poll`, so that it hears Ctrl-C."""
+        results: list[Result] = []
+        failures: list[BaseException] = []
+        done = threading.Event()
+
+        def lead() -> None:
+            try:
+                with self._idle:
+                    results.append(work())
+            except BaseException as failure:
+                failures.append(failure)
+            done.set()
+
+        threading.Thread(target=lead, name="labelscan", daemon=True).start()
+        try:
+            while not done.wait(_POLL_SECONDS):
+                poll()
+        except BaseException:
+            self._stopped = True
+            done.wait(_GRACE_SECONDS)
+            raise
+        if failures:
+            raise failures[0]
+        return results[0]
+
+    def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Maps on this thread and on any that fall idle meanwhile. Only for work that `run` started."""
+        return _Spread(self, function, iter(items)).finish()
+
+    def hire(self, threads: int) -> None:
+        """Allows more threads, for work that mostly waits."""
+        self._idle.release(threads)
+
+    def raise_if_stopped(self) -> None:
+        if self._stopped:
+            raise Stopped
+
+
+class _Spread(Generic[Item, Result]):
+    def __init__(self, crew: Crew, function: Callable[[Item], Result], items: Iterator[Item]) -> None:
+        self._crew = crew
+        self._function = function
+        self._items = items
+        self._lock = threading.Lock()
+        self._results: list[Any] = []
+        self._failures: list[tuple[int, BaseException]] = []
+        self._helpers: list[threading.Thread] = []
+
+    def finish(self) -> list[Result]:
+        self._work()
+        if self._helpers:
+            self._crew._idle.release()  # The others may have large files to share.
+            for helper in self._helpers:  # It grows only while one of them is still running.
+                helper.join()
+            self._crew._idle.acquire()
+        if self._failures:
+            raise min(self._failures, key=lambda failure: failure[0])[1]
+        return self._results
+
+    def _work(self) -> None:
+        while not self._failures:
+            position = len(self._results)
+            try:
+                self._crew.raise_if_stopped()
+                with self._lock:
+                    position = len(self._results)
+                    try:
+                        item = next(self._items)
+                    except StopIteration:
+                        return
+                    self._results.append(None)
+                self._recruit()
+                self._results[position] = self._function(item)
+            except BaseException as failure:
+                self._failures.append((position, failure))
+
+    def _recruit(self) -> None:
+        if self._crew._idle.acquire(blocking=False):
+            helper = threading.Thread(target=self._help, name="labelscan", daemon=True)
+            try:
+                helper.start()
+            except RuntimeError:  # The system has no more threads; those that run will do.
+                self._crew._idle.release()
+            else:
+                self._helpers.append(helper)
+
+    def _help(self) -> None:
+        try:
+            self._work()
+        finally:
+            self._crew._idle.release()

@@ -1,0 +1,61 @@
+"""Everything that checks and reports may look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.census import Census
+from labelscan.listing import Listing
+from labelscan.spec import Spec
+from labelscan.values import Flags, Kind, Other
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    census: Census
+    spec: Spec
+    listing: Listing = field(default_factory=Listing)
+    # By row, where only a second read could tell: how many of the file's `other` values are in range.
+    recounted: Mapping[int, int] = field(default_factory=dict)
+    # By path, for the first few bad tables and shards: where the first bad labels are, such as "row 7".
+    places: Mapping[str, list[str]] = field(default_factory=dict)
+    images: Census | None = None  # The headers of the images that the labels belong to; no counts
+    baseline: Census | None = None
+
+    @cached_property
+    def bad_entries(self) -> Flags:
+        """Which entries of the census are out of range."""
+        return ~self.spec.in_range(self.census.kinds, self.census.values)
+
+    @cached_property
+    def bad_totals(self) -> Flags:
+        """Which rows of `census.totals` are out of range."""
+        return ~self.spec.in_range(self.census.totals.kinds, self.census.totals.values)
+
+    @cached_property
+    def out_of_range(self) -> NDArray[np.int64]:
+        """How many labels of each file are out of range, exactly."""
+        counts = self.census.count_per_file(self.bad_entries)
+        if self.spec.classes is None:
+            return counts
+        for row in np.flatnonzero(self.census.others.where(bool)).tolist():
+            other = self.census.others[row]
+            assert other is not None
+            in_range = other_in_range(other, self.spec)
+            counts[row] += other.count - (self.recounted[row] if in_range is None else in_range)
+        return counts
+
+
+def other_in_range(other: Other, spec: Spec) -> int | None:
+    """How many of a file's `other` values are in range, or None where it must be read again."""
+    if not other.wholes:
+        return 0
+    lowest, highest = other.lowest, other.highest
+    if isinstance(lowest, int) and isinstance(highest, int) and spec.is_uniform_between(lowest, highest):
+        kind = np.array([Kind.WHOLE if lowest < 2**63 else Kind.LARGE], np.uint8)
+        bits = np.array([lowest % 2**64], np.uint64).view(np.int64)
+        return other.wholes if spec.in_range(kind, bits)[0] else 0
+    return None

@@ -1,0 +1,84 @@
+"""What a format module is given, and what it offers.
+
+A format module defines `recognises(head: bytes) -> bool`, unless only its suffix can tell, and either
+
+    read(source, selection, sink) -> Header           one sample: all its labels go to the sink
+    members(source, selection) -> Iterator[Source]    a container of files
+
+and where they apply
+
+    read_header(source) -> Header                     without the pixels, for pairing
+    preview(source, selection) -> NDArray             one plane of stored values, for a thumbnail
+    locate(source, selection, is_bad) -> list[str]    the first bad rows or records
+    rewrite(source, selection, change, target)        a copy in which only the labels differ, into an
+                                                      empty, seekable binary file
+
+A damaged file raises UnreadableError, never a partial count. A request that needs the user's
+decision raises UsageError. Libraries are imported where they are used, to keep start-up short.
+"""
+
+import io
+import os
+import stat
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Protocol, TypeVar
+
+from numpy.typing import NDArray
+
+from labelscan.errors import UnreadableError
+from labelscan.values import Value
+
+Piece = TypeVar("Piece")
+
+HEAD_BYTES = 1024  # What `recognises` sees
+BLOCK_BYTES = 1 << 18  # A block of this size is still in the cache when it is counted.
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk, or a member of a container."""
+
+    path: str
+    data: bytes | None = None  # A member's content
+
+    def open(self) -> BinaryIO:
+        if self.data is not None:
+            return io.BytesIO(self.data)
+        # Opening a pipe would wait for a writer.
+        if not stat.S_ISREG(os.stat(self.path).st_mode):
+            raise UnreadableError("not a regular file")
+        return open(self.path, "rb")
+
+
+class Sink(Protocol):
+    """Takes one sample's labels, in blocks of bounded size. Any call may raise to stop the read."""
+
+    def add(self, labels: NDArray[Any]) -> None:
+        """Bool, integers or floats, in any layout and byte order."""
+
+    def add_colours(self, pixels: NDArray[Any]) -> None:
+        """uint8 or uint16, with grey and alpha, RGB or RGBA on the last axis."""
+
+    def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
+        """One value, or one colour's channels, `count` times."""
+
+    def spread(self, read_piece: Callable[[Piece, "Sink"], None], pieces: Iterable[Piece]) -> None:
+        """Calls `read_piece` for each piece, on as many cores as are idle. `pieces` advances under a lock."""
+
+
+class Change(Protocol):
+    """A rewrite of label values. The plan has checked that its results fit the stored type."""
+
+    @property
+    def takes_colours(self) -> bool:
+        """Whether the file's pixels are colours, which become one channel of indices."""
+
+    def apply(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """The new labels, with the same shape, dtype and byte order."""
+
+    def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """The index of each pixel, without the last axis: uint8 if all of the change's fit, else uint16."""
+
+    def apply_value(self, value: Value) -> Value:
+        """One new value, for metadata that names a label and for text."""

@@ -1,0 +1,54 @@
+"""What a scan was asked to look at, and what it found there."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which files, and which labels inside them."""
+
+    glob: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    column: str | None = None
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The files directly in one folder."""
+
+    root: str  # The argument it lies under
+    below: str  # Its path below the root, "" or ending in "/"
+    names: list[str]
+
+    @property
+    def prefix(self) -> str:
+        """What goes before a name to make its path."""
+        return (self.root if self.root.endswith("/") else self.root + "/") + self.below
+
+    def paths(self) -> list[str]:
+        prefix = self.prefix
+        return [prefix + name for name in self.names]
+
+
+@dataclass
+class Listing:
+    """Where every file under the roots went. Only what --glob and --exclude turn away is not here."""
+
+    roots: tuple[str, ...] = ()
+    selection: Selection = field(default_factory=Selection)
+    files: list[str] = field(default_factory=list)  # To be counted; sorted
+    unreachable: dict[str, str] = field(default_factory=dict)  # Links and folders, with the cause
+    strays: list[str] = field(default_factory=list)  # Hidden files and folders, and system litter
+    skipped: dict[str, list[str]] = field(default_factory=dict)  # Other paths left alone, by reason
+    notes: list[str] = field(default_factory=list)  # Choices made on the user's behalf
+    spec_file: str | None = None  # Found beside the labels
+    image_folders: list[Folder] = field(default_factory=list)  # The images that the labels belong to
+
+    def skip(self, reason: str, paths: list[str]) -> None:
+        if paths:
+            self.skipped.setdefault(reason, []).extend(paths)
+
+    @property
+    def skipped_count(self) -> int:
+        return len(self.strays) + sum(map(len, self.skipped.values()))

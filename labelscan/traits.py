@@ -1,0 +1,43 @@
+"""What is known about a sample besides its values."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+Shape: TypeAlias = tuple[int, ...]
+Detail: TypeAlias = str | int | float
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a sample is stored. Samples stored alike share one instance, so fields are hashable and never nan."""
+
+    format: str = ""  # "png", "tiff", "nifti", "csv", ...
+    dtype: str | None = None  # NumPy's name for the stored type
+    unit: str = "pixel"  # What one count is: "pixel", "voxel", "row", "record", ...
+    bits: int = 0  # Per value, where fewer than the dtype has
+    channels: int = 1  # As stored, even where they turn out equal
+    palette: bytes = b""  # RGB triples, where the values are indices into one
+    transparent: bool = False  # A colour key or palette alpha, such as PNG's tRNS
+    inverted: bool = False  # Zero is shown as white
+    lossy: bool = False
+    orientation: int = 1  # EXIF
+    pages: int = 1  # Frames, pages or series, of which most loaders read only the first
+    nodata: int | float | str | None = None  # "nan" for nan
+    scaling: tuple[float, float] | None = None  # Slope and intercept, already applied to the values
+    affine: tuple[float, ...] | None = None  # Of a volume: 3 rows of 4, from voxel to RAS millimetres
+    key: str | None = None  # The array, column or feature that was read
+    details: tuple[tuple[str, Detail], ...] = ()  # Facts particular to one format
+
+    def detail(self, name: str) -> Detail | None:
+        return dict(self.details).get(name)
+
+
+@dataclass(frozen=True)
+class Header:
+    """A sample's shape, without colour channels, and its traits."""
+
+    shape: Shape | None
+    traits: Traits
+
+
+UNKNOWN = Header(None, Traits())

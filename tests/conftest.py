@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") is None:
+        return
+    from labelscan.engine.gpu import find_gpus
+
+    gpus = find_gpus()
+    if gpus.absence and os.environ.get("LABELSCAN_REQUIRE_GPU") == "1":
+        pytest.fail(f"LABELSCAN_REQUIRE_GPU=1, but {gpus.absence}")
+    if gpus.absence:
+        pytest.skip(gpus.absence)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def corpus():
+    """Real public label files, which are kept outside the repository."""
+    if not CORPUS.is_dir():
+        pytest.skip("../shared/corpus is not here")
+    return CORPUS

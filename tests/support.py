@@ -1,0 +1,50 @@
+"""Small datasets, and the command line as a user runs it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+
+def blocks(values, seed=0, dtype=np.uint8, side=64):
+    """A mask of 8 x 8 squares in which each of up to 64 values occurs."""
+    cells = np.random.default_rng(seed).permutation(np.resize(np.array(values, dtype), 64))
+    return np.kron(cells.reshape(8, 8), np.ones((side // 8, side // 8), dtype))
+
+
+def prepared(path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return Path(path)
+
+
+def save_image(path, pixels, **options):
+    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    image.save(prepared(path), **options)
+
+
+def save_masks(values, files=4, name="masks/{}.png", dtype=np.uint8):
+    for number in range(files):
+        save_image(name.format(number), blocks(values, number, dtype))
+
+
+def numpy_counts(array):
+    values, counts = np.unique(array, return_counts=True)
+    return values.tolist(), counts.tolist()
+
+
+def codes(report):
+    return [finding.code for finding in report.findings]
+
+
+def run(*arguments, **options):
+    command = [sys.executable, "-m", "labelscan", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def run_json(*arguments):
+    done = run(*arguments, "--format", "json")
+    assert done.returncode in (0, 1), done.stderr
+    return done.returncode, json.loads(done.stdout)

@@ -1,0 +1,133 @@
+"""Reads the classes from the files in which training tools keep them."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from labelscan.errors import UsageError
+from labelscan.presets.name_lists import read_name_list, spec_of_names, whole_number
+from labelscan.spec import VOID, Spec
+
+MOST_BYTES = 64 << 20
+
+
+def read_spec_file(path: str) -> Spec:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
+        return _parse(content.decode("utf-8-sig"), Path(path).suffix.lower())
+    except OSError as error:
+        cause = str(error.strerror)
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8 text; save it as UTF-8"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError as error:
+        cause = str(error)
+    raise UsageError(f"cannot read the classes from {path}: {cause}")
+
+
+def _parse(text: str, suffix: str) -> Spec:
+    if "\0" in text:
+        raise ValueError("it is not UTF-8 text; save it as UTF-8")
+    if suffix in (".yaml", ".yml"):
+        return _from_document(_load_yaml(text))
+    if suffix == ".json" or re.match(r'\s*[{\[]\s*"', text):
+        return _from_document(_load_json(text))
+    return read_name_list(text)
+
+
+def _load_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"invalid JSON in line {error.lineno}: {error.msg}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated id would silently lower the number of classes."""
+    counts = Counter(key for key, _ in pairs)
+    if repeated := [key for key, count in counts.items() if count > 1 and key.isdecimal()]:
+        raise ValueError(f"the id {repeated[0]} is listed twice")
+    return dict(pairs)
+
+
+def _load_yaml(text: str) -> Any:
+    import yaml
+
+    try:
+        return yaml.load(text, yaml.BaseLoader)  # Only strings, so that a class called "no" keeps its name.
+    except yaml.YAMLError as error:
+        raise ValueError(f"invalid YAML: {' '.join(str(error).split())}") from None
+
+
+def _from_document(document: Any) -> Spec:
+    if not isinstance(document, dict):
+        return spec_of_names(_names(document))
+    fields = {key.strip().lower(): value for key, value in document.items()}
+    if isinstance(fields.get("id2label"), dict):
+        return spec_of_names(_names(fields["id2label"]))
+    if isinstance(fields.get("labels"), dict):
+        return _from_nnunet(fields["labels"])
+    if "names" in fields or "nc" in fields:
+        return _from_yolo(fields)
+    if isinstance(fields.get("labels"), list):
+        return spec_of_names(_names(fields["labels"]))
+    return spec_of_names(_names(document))
+
+
+def _names(listed: Any) -> list[tuple[int, str]]:
+    """Ids with their names, from a list of names or a map in either direction."""
+    if isinstance(listed, list):
+        listed = dict(enumerate(listed))
+    if isinstance(listed, dict) and all(isinstance(value, str | int) for value in listed.values()):
+        for pairs in (listed.items(), [(value, key) for key, value in listed.items()]):
+            named = [(number, str(name)) for key, name in pairs if (number := whole_number(key)) is not None]
+            if len(named) == len(listed):
+                return named
+    raise ValueError('expected "labels", "names" or "id2label", a map from ids to names, or a list of names')
+
+
+def _from_nnunet(labels: dict[str, Any]) -> Spec:
+    """Version 2 maps each name to a value or a region of values. Version 1 and the Decathlon do the reverse."""
+    if all(whole_number(key) is not None and isinstance(name, str) for key, name in labels.items()):
+        entries = [(name, key) for key, name in labels.items()]
+    else:
+        entries = list(labels.items())
+    regions = [(name, _region(name, values)) for name, values in entries]
+    ignore = sorted({value for name, values in regions if name == "ignore" for value in values})
+    # The smallest region that holds a value names it best.
+    regions.sort(key=lambda region: -len(region[1]))
+    names = {value: name for name, values in regions if name != "ignore" for value in values}
+    if not names:
+        raise ValueError("it lists no classes")
+    if missing := set(range(len(names))) - set(names):
+        raise ValueError(
+            f"nnU-Net needs labels that count up from 0, but {min(missing)} is missing; "
+            "renumber them, or pass --classes in place of this file"
+        )
+    return Spec(len(names), tuple(ignore), dict(sorted(names.items())))
+
+
+def _region(name: str, given: Any) -> list[int]:
+    listed = given if isinstance(given, list) else [given]
+    values = [number for value in listed if (number := whole_number(value)) is not None]
+    if len(values) < len(listed):
+        raise ValueError(f"the label {name!r} needs a whole number, or a list of them")
+    return values
+
+
+def _from_yolo(fields: dict[str, Any]) -> Spec:
+    if fields.get("label_mapping"):
+        raise ValueError("its label_mapping changes the ids on loading; pass --classes for the stored ids")
+    count = whole_number(fields.get("nc"))
+    if "nc" in fields and (count is None or count < 1):
+        raise ValueError("nc must be a whole number, at least 1")
+    spec = spec_of_names(_names(fields["names"])) if fields.get("names") or not count else Spec(count)
+    if count not in (None, spec.classes):
+        raise ValueError(f"nc is {count}, but there are {spec.classes} names")
+    return Spec(spec.classes, (VOID,) if "masks_dir" in fields else spec.ignore, spec.names)

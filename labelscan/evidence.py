@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.census import Census
+from labelscan.column import Column
 from labelscan.listing import Listing
+from labelscan.pairs import Pairs
 from labelscan.spec import Spec
+from labelscan.splits import splits_of
 from labelscan.values import Flags, Kind, Other
 
 
@@ -22,7 +25,7 @@ class Evidence:
     recounted: Mapping[int, int] = field(default_factory=dict)
     # By path, for the first few bad tables and shards: where the first bad labels are, such as "row 7".
     places: Mapping[str, list[str]] = field(default_factory=dict)
-    images: Census | None = None  # The headers of the images that the labels belong to; no counts
+    pairs: Pairs | None = None  # Where there are images to compare the labels with
     baseline: Census | None = None
 
     @cached_property
@@ -47,6 +50,14 @@ class Evidence:
             in_range = other_in_range(other, self.spec)
             counts[row] += other.count - (self.recounted[row] if in_range is None else in_range)
         return counts
+
+    @cached_property
+    def splits(self) -> Column[str | None]:
+        """Each file's split: "train", "val", "test" or None."""
+        tables = self.census.traits.where(
+            lambda traits: traits.unit not in ("pixel", "voxel") and traits.format != "yolo"
+        )
+        return splits_of(self.census.paths, self.listing.roots, tables)
 
 
 def other_in_range(other: Other, spec: Spec) -> int | None:

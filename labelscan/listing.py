@@ -24,7 +24,7 @@ class Folder:
     @property
     def prefix(self) -> str:
         """What goes before a name to make its path."""
-        return (self.root if self.root.endswith("/") else self.root + "/") + self.below
+        return (self.root if self.root.endswith(("/", "::")) else self.root + "/") + self.below
 
     def paths(self) -> list[str]:
         prefix = self.prefix
@@ -43,7 +43,11 @@ class Listing:
     skipped: dict[str, list[str]] = field(default_factory=dict)  # Other paths left alone, by reason
     notes: list[str] = field(default_factory=list)  # Choices made on the user's behalf
     spec_file: str | None = None  # Found beside the labels
-    image_folders: list[Folder] = field(default_factory=list)  # The images that the labels belong to
+    image_roots: tuple[str, ...] = ()  # From --images
+    images: list[str] = field(default_factory=list)  # That the labels belong to; sorted
+    # Not asked about, so never orphans themselves, but they keep their partners from being orphans.
+    spare_labels: list[str] = field(default_factory=list)
+    spare_images: list[str] = field(default_factory=list)
 
     def skip(self, reason: str, paths: list[str]) -> None:
         if paths:

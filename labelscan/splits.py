@@ -1,19 +1,93 @@
 """Which split each sample belongs to, as far as its path tells."""
 
+import os
 import re
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
+import numpy as np
+
+from labelscan.census import MEMBER_SEPARATOR
 from labelscan.column import Column
+from labelscan.values import Flags
 
-_SPLIT = re.compile(r"(?:^|[/_-])(train|val|test)(?:ing|id|idation)?(?:annot|\d{4})?(?=[/_-])", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_CONTENT = r"images?|imgs?|masks?|labels?|annot(?:ations?)?|gt|set|split"
+_SPLIT = re.compile(rf"(?:{_CONTENT})?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:{_CONTENT})?")
+_NEUTRAL = re.compile(rf"{_CONTENT}|\d+")
+_SHORT = re.compile(r"(?:images|labels|masks)_?(tr|va|ts)", re.IGNORECASE)  # nnU-Net and its kin
+_SPELLED_OUT = {"tr": "train", "va": "val", "ts": "test"}
 
 
-def splits_of(paths: list[str]) -> Column[str | None]:
-    """ "train", "val", "test" or None for each path."""
+def splits_of(paths: list[str], roots: Sequence[str], tables: Flags | None = None) -> Column[str | None]:
+    """Each path's split. The file's own name counts only for `tables`, which hold many samples each."""
+    folders = folders_of(paths)
+    by_folder = folder_splits(folders.table, roots)
+    index: dict[str | None, int] = {None: 0, "train": 1, "val": 2, "test": 3}
+    ids = np.array([index[split] for split in by_folder], np.int32)[folders.ids]
+    for row in [] if tables is None else np.flatnonzero(tables).tolist():
+        if split := read_split(os.path.splitext(os.path.basename(paths[row]))[0])[0]:
+            ids[row] = index[split]
+    return Column(list(index), ids).take(np.arange(len(ids)))
 
-    @cache
-    def split_of(folder: str) -> str | None:
-        found = _SPLIT.findall(folder + "/")
-        return str(found[-1]).lower() if found else None
 
-    return Column.of(split_of(path.rpartition("/")[0]) for path in paths)
+def folders_of(paths: list[str]) -> Column[str]:
+    """What precedes each file's own name."""
+    if any(MEMBER_SEPARATOR in path for path in paths):
+        paths = [path.replace(MEMBER_SEPARATOR, "//") for path in paths]
+    return Column.of([path[: path.rfind("/") + 1] for path in paths])
+
+
+def folder_splits(folders: Sequence[str], roots: Sequence[str]) -> list[str | None]:
+    """Folders above the dataset do not count: only those below a root, and those that tell roots apart."""
+    located = locate(folders, roots)
+    bases = {base for base, _ in located}
+    shared = len(os.path.commonprefix(list(bases)))
+    parallel = len(set(map(len, bases))) == 1
+    splits = [
+        _clearest((*base[shared if parallel else max(shared, len(base) - 2) :], *below))
+        for base, below in located
+    ]
+    if any(splits) or len(bases) != 1:
+        return splits
+    split, other_words = read_split("".join(located[0][0][-1:]).partition(".")[0])
+    return [None if other_words else split] * len(splits)
+
+
+def locate(folders: Iterable[str], roots: Sequence[str]) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+    """Each folder's names, cut in two after its outermost root. An archive counts as a folder."""
+    known = set(map(_names, roots))
+    depths = sorted(set(map(len, known)))
+    located = []
+    for names in map(_names, folders):
+        depth = next((depth for depth in depths if names[:depth] in known), len(names))
+        located.append((names[:depth], names[depth:]))
+    return located
+
+
+@lru_cache(maxsize=4096)
+def read_split(name: str) -> tuple[str | None, int]:
+    """The one split that a name mentions, and how many of its words speak of something else."""
+    if short := _SHORT.fullmatch(name):
+        return _SPELLED_OUT[short[1].lower()], 0
+    words = words_of(name)
+    matches = [match for word in words if (match := _SPLIT.fullmatch(word))]
+    splits = {match[match.lastindex or 0] for match in matches}
+    other_words = sum(not _NEUTRAL.fullmatch(word) for word in words) - len(matches)
+    return splits.pop() if len(splits) == 1 else None, other_words
+
+
+def words_of(name: str) -> list[str]:
+    """As in "JPEGImages_2012": jpeg, images and 2012."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _clearest(names: Sequence[str]) -> str | None:
+    """`train/test_tubes` is in train, and so is `test/train`."""
+    mentions = [mention for mention in map(read_split, reversed(names)) if mention[0]]
+    return min(mentions, key=lambda mention: mention[1] > 0)[0] if mentions else None
+
+
+def _names(path: str) -> tuple[str, ...]:
+    names = [name for name in path.replace(MEMBER_SEPARATOR, "/").split("/") if name not in ("", ".")]
+    return ("/", *names) if path.startswith("/") else tuple(names)

@@ -1,0 +1,189 @@
+"""Labels that do not fit their images."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from labelscan.checks.registry import check
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import amount, first_few
+from labelscan.traits import Header, Shape
+
+_TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
+_ARRAY_FORMATS = ("npy", "npz", "hdf5")
+_MOST_CHANNELS = 4
+
+
+@check("missing-mask")
+def missing_mask(evidence: Evidence) -> Finding | None:
+    """An image has no mask.
+
+    A loader that derives the mask's path from the image's stops with `FileNotFoundError` in PyTorch and
+    Paddle, or `NotFoundError` in TensorFlow, and `cv2.imread` returns None. One that zips two sorted lists
+    raises nothing: it gives every later image the wrong mask.
+
+    Add the masks, correct their names, or move the images away. `--exclude` leaves out images that are
+    meant to have none. A test split without masks and YOLO images without objects are not reported.
+    """
+    pairs = evidence.pairs
+    if not pairs or not pairs.lone_images:
+        return None
+    paths = pairs.lone_images
+    message = f"no mask for {amount(len(paths), 'image')}: {first_few(paths, 3)}"
+    if pairs.lone_labels and not len(pairs.label_rows):
+        message += f". No name matches at all; the masks are named like {pairs.lone_labels[0]}"
+    return Finding("missing-mask", message, paths)
+
+
+@check("missing-image")
+def missing_image(evidence: Evidence) -> Finding | None:
+    """A label file has no image.
+
+    A loader that lists the images never sees it, so its labels go unused. One that lists the labels stops
+    with `FileNotFoundError` in PyTorch and Paddle, or `NotFoundError` in TensorFlow. One that zips two
+    sorted lists raises nothing: it gives every later image the wrong mask.
+
+    Add the images, correct their names, or move the label files away.
+    """
+    if not evidence.pairs or not (paths := evidence.pairs.lone_labels):
+        return None
+    message = f"no image for {amount(len(paths), 'label file')}: {first_few(paths, 3)}"
+    return Finding("missing-image", message, paths)
+
+
+@check("shape-mismatch")
+def shape_mismatch(evidence: Evidence) -> Finding | None:
+    """A mask and its image differ in size, as when only one of them was resized, cropped or transposed.
+
+    PyTorch stops with `input and target batch or spatial sizes don't match` or `stack expects each tensor
+    to be equal size`, and TensorFlow with `logits and labels must have the same first dimension`. A
+    pipeline that resizes both raises nothing, and trains on misaligned labels if one was cropped.
+
+    Export the mask again at the image's size. If it shows the same area, resize it with nearest-neighbour
+    interpolation. Channels, layers and time points are not part of the size.
+    """
+
+    def fault(mask: Header, image: Header) -> str | None:
+        if _fits(mask, image) or _fits(_upright(mask), _upright(image)) or _fits(mask, _upright(image)):
+            return None
+        return f"is {_size(mask.shape)}, but its image is {_size(image.shape)}"
+
+    if not (found := _compare(evidence, fault)):
+        return None
+    example, paths = found
+    return Finding("shape-mismatch", f"{amount(len(paths), 'mask')} of the wrong size: {example}", paths)
+
+
+@check("geometry-mismatch")
+def geometry_mismatch(evidence: Evidence) -> Finding | None:
+    """A label volume has its image's size, but another spacing, orientation or origin.
+
+    Usually it was saved from a bare array, without the image's header. PyTorch, Paddle and TensorFlow
+    raise nothing, but any transform that resamples or reorients moves the labels off the anatomy. ITK stops
+    with `Inputs do not occupy the same physical space`. Shifts below 0.05 voxels are not reported.
+
+    Overlay the two arrays. If they agree, copy the image's geometry to the label, as with SimpleITK's
+    `CopyInformation`. Otherwise resample the label onto the image with nearest-neighbour interpolation.
+    """
+    if not (found := _compare(evidence, _geometry_fault)):
+        return None
+    example, paths = found
+    message = f"{amount(len(paths), 'volume')} placed differently from the image: {example}"
+    return Finding("geometry-mismatch", message, paths)
+
+
+def rotated_pairs(evidence: Evidence) -> tuple[str, list[str]] | None:
+    """A clause about the masks whose fit depends on EXIF rotation, and their paths."""
+
+    def fault(mask: Header, image: Header) -> str | None:
+        own, other = mask.traits.orientation, image.traits.orientation
+        if own == other == 1:
+            return None
+        return f"has orientation {own}, and its image has {other}"
+
+    if not (found := _compare(evidence, fault)):
+        return None
+    example, paths = found
+    return (
+        f"EXIF rotation decides how the image lines up with {amount(len(paths), 'mask')}, and OpenCV's "
+        f"imread applies it by default while Pillow does not: {example}"
+    ), paths
+
+
+def _compare(evidence: Evidence, fault: Callable[[Header, Header], str | None]) -> tuple[str, list[str]] | None:
+    """The first faulty pair in words, and all faulty masks. `fault` sees each combination of headers once."""
+    if not (pairs := evidence.pairs) or not len(pairs.label_rows):
+        return None
+    masks, images = evidence.census, pairs.images
+    kinds = np.zeros(len(pairs.label_rows), np.int64)
+    for census, rows in ((masks, pairs.label_rows), (images, pairs.image_rows)):
+        own = census.shapes.ids[rows].astype(np.int64) * len(census.traits.table) + census.traits.ids[rows]
+        _, own = np.unique(own, return_inverse=True)
+        kinds = kinds * len(rows) + own
+    _, firsts, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+    faults = []
+    for mask_row, image_row in zip(pairs.label_rows[firsts], pairs.image_rows[firsts], strict=True):
+        mask = Header(masks.shapes[mask_row], masks.traits[mask_row])
+        image = Header(images.shapes[image_row], images.traits[image_row])
+        faults.append(fault(mask, image) if mask.shape and image.shape else None)
+    faulty = np.flatnonzero(np.array(list(map(bool, faults)))[kinds])
+    if not len(faulty):
+        return None
+    first = faulty[0]
+    example = f"{masks.paths[pairs.label_rows[first]]} {faults[kinds[first]]}"
+    paths = masks.paths_at(np.unique(pairs.label_rows[faulty]))
+    return f"{example} ({images.paths[pairs.image_rows[first]]})", paths
+
+
+def _fits(mask: Header, image: Header) -> bool:
+    grids = _grids(mask), _grids(image)
+    if (mask.traits.affine is None) != (image.traits.affine is None):
+        # Stacks and arrays often list a volume's axes slowest first.
+        return any(one == other or one == other[::-1] for one, other in product(*grids))
+    if mask.traits.affine is None and len(mask.shape or ()) == len(image.shape or ()) == 3:
+        # Equally many axes leave room for channels only where the image plainly has some.
+        grids = grids[0], _grids(image, _MOST_CHANNELS if image.traits.format in _ARRAY_FORMATS else 0)
+    return not grids[0].isdisjoint(grids[1])
+
+
+def _grids(header: Header, most_channels: float = np.inf) -> set[Shape]:
+    """What the spatial size may be, since a first or last axis can hold channels, layers or time."""
+    shape = header.shape or ()
+    grids = {shape}
+    if len(shape) > 3 or (len(shape) == 3 and header.traits.affine is None):
+        grids.update([shape[1:]] if shape[0] <= most_channels else [])
+        grids.update([shape[:-1], shape[:3]] if shape[-1] <= most_channels else [])
+    return {tuple(side for side in grid if side != 1) for grid in grids}
+
+
+def _upright(header: Header) -> Header:
+    shape = header.shape or ()
+    return Header((*shape[:-2], *shape[:-3:-1]), header.traits) if header.traits.orientation > 4 else header
+
+
+def _geometry_fault(mask: Header, image: Header) -> str | None:
+    if mask.traits.affine is None or image.traits.affine is None or not _fits(mask, image):
+        return None
+    own, other = (np.reshape(affine, (3, 4)) for affine in (mask.traits.affine, image.traits.affine))
+    grid = (*min(mask.shape or (), image.shape or (), key=len), 1, 1)[:3]
+    spacings = np.linalg.norm(own[:, :3], axis=0), np.linalg.norm(other[:, :3], axis=0)
+    tolerance = _TOLERANCE_VOXELS * spacings[1].min()
+    corners = np.array([(*corner, 1) for corner in product(*((0, side - 1) for side in grid))])
+    shift = np.linalg.norm(corners @ (own - other).T, axis=1).max()
+    if shift <= tolerance:
+        return None
+    if (abs(spacings[0] - spacings[1]) * (np.array(grid) - 1)).max() > tolerance:
+        return f"has the spacing {_numbers(spacings[0])}, but its image has {_numbers(spacings[1])}"
+    if np.linalg.norm(corners[:, :3] @ (own - other)[:, :3].T, axis=1).max() > tolerance:
+        return f"is flipped or turned, by up to {shift:.3g} mm, against its image"
+    return f"has its origin {shift:.3g} mm from that of its image"
+
+
+def _size(shape: Shape | None) -> str:
+    return " x ".join(map(str, shape or ()))
+
+
+def _numbers(numbers: "np.typing.NDArray[np.float64]") -> str:
+    return " x ".join(f"{number:.6g}" for number in numbers)

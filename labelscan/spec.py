@@ -55,6 +55,14 @@ class Spec:
             return self.names.get(stored - self.stored_classes.start)
         return None
 
+    def as_loaded(self, kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.int64]:
+        """Stored values as the loader yields them."""
+        loaded = values.astype(np.int64)
+        if not self.reduce_zero_label:
+            return loaded
+        reduced = np.where((loaded == 0) | (loaded == VOID), VOID, loaded - 1)
+        return np.where(kinds == Kind.WHOLE.value, reduced, loaded)
+
     def in_range(self, kinds: NDArray[np.uint8], values: Integers) -> Flags:
         """Judges stored values."""
         if self.classes is None:

@@ -93,7 +93,7 @@ def _names(listed: Any) -> list[tuple[int, str]]:
 
 
 def _from_nnunet(labels: dict[str, Any]) -> Spec:
-    """Version 2 maps each name to a value or a region of values. Version 1 and the Decathlon do the reverse."""
+    """Version 2 maps names to values or regions of them. Version 1 and the Decathlon do the reverse."""
     if all(whole_number(key) is not None and isinstance(name, str) for key, name in labels.items()):
         entries = [(name, key) for key, name in labels.items()]
     else:

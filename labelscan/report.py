@@ -1,18 +1,25 @@
 """The result of a scan, as `labelscan.scan` returns it."""
 
+import io
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from labelscan.errors import LabelError
+from labelscan.class_totals import ClassTotals, class_totals
+from labelscan.errors import LabelError, UsageError
 from labelscan.evidence import Evidence
 from labelscan.findings import Finding
-from labelscan.phrases import printable
+from labelscan.phrases import amount, printable
 from labelscan.traits import Shape
-from labelscan.values import Other, Value
+from labelscan.values import Other, Value, decode_values
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,17 +85,31 @@ class Files(Sequence[FileReport]):
 
 
 class Report:
-    """What a scan found. `findings` lists errors first, and a cause before its symptoms."""
+    """What a scan found. `findings` lists errors first, and a cause before its symptoms.
 
-    def __init__(self, evidence: Evidence, findings: list[Finding]) -> None:
+    `known` has the faults of files unchanged since the baseline, and `allowed` those that were waived.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        findings: list[Finding],
+        *,
+        known: Sequence[Finding] = (),
+        allowed: Sequence[Finding] = (),
+        strict: bool = False,
+    ) -> None:
         self._evidence = evidence
+        self._strict = strict
         self.findings = findings
+        self.known = list(known)
+        self.allowed = list(allowed)
         self.files = Files(evidence)
 
     @property
     def ok(self) -> bool:
-        """No finding is an error."""
-        return all(finding.severity != "error" for finding in self.findings)
+        """No finding is an error, nor in a strict scan a warning."""
+        return not self._failures()
 
     @cached_property
     def summary(self) -> Summary:
@@ -103,9 +124,73 @@ class Report:
 
     def raise_for_errors(self) -> None:
         """Raises LabelError, with every error's message, unless the report is ok."""
-        errors = [f"{one.code}: {printable(one.message)}" for one in self.findings if one.severity == "error"]
-        if errors:
-            raise LabelError("\n".join(errors))
+        if failures := self._failures():
+            raise LabelError("\n".join(f"{one.code}: {printable(one.message)}" for one in failures))
+
+    def class_weights(self) -> NDArray[np.float32]:
+        """One weight for each class, inverse to its frequency: total / (classes present * count).
+
+        A class that is ignored or never occurs gets 0. Warns if bad labels or files had to be left out.
+        """
+        spec, census = self._evidence.spec, self._evidence.census
+        if spec.classes is None:
+            raise UsageError("class weights need the classes; scan with classes=, preset= or spec=")
+        totals = self._totals.overall.take(~self._totals.bad).wholes()
+        totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
+        totals = totals.take(~np.isin(totals.values, spec.ignore))
+        if left_out := int(census.sizes.sum() - self._totals.overall.counts[~self._totals.bad].sum()):
+            warnings.warn(f"the weights leave out {amount(left_out, 'label')} out of range", stacklevel=2)
+        if unreadable := self.summary.unreadable:
+            warnings.warn(f"the weights leave out {amount(unreadable, 'unreadable file')}", stacklevel=2)
+        weights = np.zeros(spec.classes, np.float32)
+        weights[totals.values] = totals.counts.sum() / (len(totals) * totals.counts.astype(np.float64))
+        return weights
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row for each file, with the fields of `files` and its split."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise UsageError("to_pandas needs pandas; install labelscan's [pandas] extra") from error
+        evidence, census = self._evidence, self._evidence.census
+        values, counts = decode_values(census.kinds, census.values), census.counts.tolist()
+        owned = list(map(slice, census.offsets[:-1].tolist(), census.offsets[1:].tolist()))
+        objects = {
+            "path": census.paths,
+            "split": evidence.splits.tolist(),
+            "shape": census.shapes.tolist(),
+            "dtype": [traits.dtype for traits in census.traits.tolist()],
+            "values": list(map(values.__getitem__, owned)),
+            "counts": list(map(counts.__getitem__, owned)),
+            "error": census.errors.tolist(),
+        }
+        # As objects, since pandas' own strings cannot hold an undecodable file name.
+        frame = pandas.DataFrame(
+            {name: pandas.Series(items, dtype=object) for name, items in objects.items()}
+        )
+        frame.insert(6, "out_of_range", evidence.out_of_range)
+        frame["other"] = census.sizes - census.count_per_file()
+        return frame
+
+    def _failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if self._strict or finding.severity == "error"]
+
+    @cached_property
+    def _totals(self) -> ClassTotals:
+        return class_totals(self._evidence)
+
+    # Python and notebooks look for these two views here, so they alone reach up to output/.
+    def __str__(self) -> str:
+        from labelscan.output import text
+
+        stream = io.StringIO()
+        text.write(self, stream, None)
+        return stream.getvalue().rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        from labelscan.output.html import notebook_view
+
+        return notebook_view(self)
 
     def __repr__(self) -> str:
         codes = ", ".join(finding.code for finding in self.findings) or "no findings"

@@ -56,19 +56,25 @@ def main() -> NoReturn:
         error.show()
         status = COULD_NOT_RUN
     except KeyboardInterrupt:
-        _die_of(signal.SIGINT)
+        _leave_now(128 + signal.SIGINT)  # Workers may be stuck on a disk.
     except BrokenPipeError:
-        _die_of(signal.SIGPIPE)
-    except (UsageError, OSError) as error:
-        click.echo("labelscan: " + printable(str(error)), err=True)
+        _leave_now(128 + signal.SIGPIPE)
+    except UsageError as error:
+        _complain(str(error))
         status = COULD_NOT_RUN
+    except OSError as error:
+        _complain(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        _leave_now(COULD_NOT_RUN)  # If stdout is what failed, Python's last flush would change the status.
     except Exception:  # Python's own status for a crash, 1, would read as "errors found".
         traceback.print_exc()
         status = COULD_NOT_RUN
     sys.exit(status)
 
 
-def _die_of(cause: signal.Signals) -> NoReturn:
-    """Ends at once with the shell's status for that signal; workers may be stuck on a disk."""
-    sys.stderr.flush()
-    os._exit(128 + cause)
+def _complain(message: str) -> None:
+    click.echo("labelscan: " + printable(message), err=True)
+
+
+def _leave_now(status: int) -> NoReturn:
+    """Skips Python's clean-up, which waits for threads and flushes stdout."""
+    os._exit(status)

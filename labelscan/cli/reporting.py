@@ -1,10 +1,39 @@
 """Prints a report, and turns it into an exit status."""
 
+import errno
 import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import TextIO
 
-from labelscan.output import write_report
+import click
+
+from labelscan.census import MEMBER_SEPARATOR
+from labelscan.errors import UsageError
+from labelscan.formats import ALL_MASK_SUFFIXES
+from labelscan.output.overview import verdict
+from labelscan.phrases import printable
 from labelscan.report import Report
+
+
+def check_output(context: click.Context, option: click.Parameter, output: str | None) -> str | None:
+    """Refuses a hopeless --output before the scan, which may be long."""
+    if output is None or output == "-":
+        return None
+    if os.path.isdir(output):
+        raise UsageError(f"--output {output}: {os.strerror(errno.EISDIR)}")
+    folder = os.path.dirname(output) or "."
+    if not output or not os.path.isdir(folder):
+        raise UsageError(f"--output {output}: {os.strerror(errno.ENOENT)}")
+    if not os.access(output if os.path.exists(output) else folder, os.W_OK):
+        raise UsageError(f"--output {output}: {os.strerror(errno.EACCES)}")
+    # `--output masks/*.png` would spare the scan the first mask, and then overwrite it.
+    if any(name.lower().endswith(ALL_MASK_SUFFIXES) for name in (output, os.path.realpath(output))):
+        raise UsageError(f"--output {output} is named like a label file; choose another name")
+    return output
 
 
 def deliver(
@@ -14,11 +43,48 @@ def deliver(
     listed: str | None = None,
     strict: bool = False,
 ) -> int:
-    if output in (None, "-"):
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
-        write_report(report, format, sys.stdout, listed)
-    else:
-        with open(str(output), "w", encoding="utf-8", errors="backslashreplace") as stream:
-            write_report(report, format, stream, listed)
+    if output is not None and _was_read(output, report):
+        raise UsageError(f"--output {output} would overwrite a file that was scanned; choose another name")
+    extras = [_thumbnails(report)] if format == "html" else []
+    with _opened(output, format) as stream:
+        import_module(f"labelscan.output.{format}").write(report, stream, listed, *extras)
+    if output is not None and sys.stderr.isatty():
+        click.echo(printable(f"{': '.join(verdict(report))}. The report is in {output}"), err=True)
     return int(not report.ok or (strict and bool(report.findings)))
+
+
+def _thumbnails(report: Report) -> object:
+    from labelscan.api.thumbnails import make_thumbnails
+
+    return make_thumbnails(report)
+
+
+def _was_read(output: str, report: Report) -> bool:
+    if not os.path.isfile(output):
+        return False
+    target, evidence = os.stat(output), report._evidence
+    paths = evidence.census.paths
+    if target.st_nlink == 1:  # check_output has seen its only name, and that is not a mask's.
+        paths = [path for path in paths if MEMBER_SEPARATOR in path or not _is_mask(path)]
+    containers = {path.partition(MEMBER_SEPARATOR)[0] for path in paths}
+    for path in filter(None, {evidence.spec.file, *paths, *containers}):
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), target):
+                return True
+    return False
+
+
+def _is_mask(path: str) -> bool:
+    return path.lower().endswith(ALL_MASK_SUFFIXES)
+
+
+@contextmanager
+def _opened(output: str | None, format: str) -> Iterator[TextIO]:
+    if output is not None:
+        with open(output, "w", encoding="utf-8", errors="backslashreplace") as stream:
+            yield stream
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Only text is for the terminal, with whatever encoding that has.
+        sys.stdout.reconfigure(encoding=None if format == "text" else "utf-8", errors="backslashreplace")
+    yield sys.stdout

@@ -1,36 +1,42 @@
 """The report as CSV, one row for each file."""
 
 import csv
+import io
+import re
 from typing import TextIO
 
-from labelscan.output.rows import listed_rows, row_batches
+from labelscan.output.rows import Row, listed_rows, row_batches
 from labelscan.phrases import printable
 from labelscan.report import Report
 
+_HEADER = "path,shape,dtype,values,counts,out_of_range,error,other\n"
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # CSV can hold tabs and newlines.
 
 
 def write(report: Report, stream: TextIO, listed: str | None) -> None:
-    evidence = report._evidence
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(["path", "shape", "dtype", "values", "counts", "out_of_range", "error", "other"])
-    for rows in row_batches(evidence, listed_rows(evidence, listed or "all")):
-        writer.writerows(
-            [
-                _inert_path(row.path),
-                "x".join(map(str, row.shape or ())),
-                row.traits.dtype,
-                " ".join(map(str, row.values)),
-                " ".join(map(str, row.counts)),
-                row.out_of_range,
-                printable(row.error or ""),
-                row.other.count if row.other else 0,
-            ]
-            for row in rows
-        )
+    stream.write(_HEADER)
+    for rows in row_batches(report._evidence, listed_rows(report, listed or "all")):
+        batch = io.StringIO()
+        csv.writer(batch, lineterminator="\n").writerows(map(_cells, rows))
+        stream.write(batch.getvalue())
 
 
-def _inert_path(path: str) -> str:
-    """A spreadsheet would run a name such as "=cmd". With "./" before it, it is still the same path."""
-    shown = printable(path)
-    return "./" + shown if shown.lstrip().startswith(_FORMULA_STARTS) else shown
+def _cells(row: Row) -> tuple[object, ...]:
+    return (
+        _inert(row.path, "./"),  # It is still the same path.
+        "x".join(map(str, row.shape or ())),
+        row.traits.dtype,
+        " ".join(map(str, row.values)),
+        " ".join(map(str, row.counts)),
+        row.out_of_range,
+        row.error and _inert(row.error, "'"),
+        row.other.count if row.other else 0,
+    )
+
+
+def _inert(text: str, guard: str) -> str:
+    """A spreadsheet would run a cell such as "=cmd", and a terminal would obey control characters."""
+    if not text.isprintable():
+        text = _CONTROLS.sub(lambda control: printable(control[0]), text)
+    return guard + text if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,54 +1,107 @@
 """The report as one JSON object, streamed."""
 
 import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any, TextIO
 
+from labelscan.findings import Finding
+from labelscan.output.overview import notes
 from labelscan.output.rows import Row, listed_rows, row_batches
 from labelscan.report import Report
+from labelscan.totals import Totals
+from labelscan.values import Value, json_value
 
 SCHEMA = 1
+_ITEMS_PER_BATCH = 1 << 14
+
+_encode = json.JSONEncoder(allow_nan=False).encode
+_encode_repeated = lru_cache(maxsize=1024)(_encode)
+
+Pieces = Iterable[str]
 
 
 def write(report: Report, stream: TextIO, listed: str | None) -> None:
-    evidence = report._evidence
-    listing = evidence.listing
-    head = {
-        "schema": SCHEMA,
-        "spec": evidence.spec.to_json(),
-        "summary": dict(report.summary),
-        "findings": [
-            {
-                "code": one.code,
-                "severity": one.severity,
-                "message": one.message,
-                "paths": one.paths,
-                "fix": one.fix,
-            }
-            for one in report.findings
-        ],
-        "notes": listing.notes,
-        "skipped": [{"reason": reason, "paths": paths} for reason, paths in listing.skipped.items()],
+    evidence, totals = report._evidence, report._totals
+    named_totals = {"all": totals.overall, **totals.splits}
+    members: dict[str, Pieces] = {
+        "schema": [_encode(SCHEMA)],
+        "spec": [_encode(evidence.spec.to_json())],
+        "summary": [_encode(dict(report.summary))],
+        "findings": _joined("[]", map(_finding, report.findings), ",\n  "),
+        "known": _joined("[]", map(_finding, report.known), ",\n  "),
+        "allowed": _joined("[]", map(_finding, report.allowed), ",\n  "),
+        "notes": [_encode(list(notes(evidence)))],
+        "skipped": _object({reason: _paths(paths) for reason, paths in evidence.listing.skipped.items()}),
+        "totals": _object({name: _totals(some) for name, some in named_totals.items()}, ",\n  "),
+        "files": _joined("[]", _files(report, listed or "all"), ","),
     }
-    stream.write(
-        "{" + "".join(f'"{name}": {json.dumps(value)},\n ' for name, value in head.items()) + '"files": ['
+    stream.writelines(_object(members, ",\n "))
+    stream.write("\n")
+
+
+def _finding(finding: Finding) -> Pieces:
+    return _object(
+        {
+            "code": [_encode(finding.code)],
+            "severity": [_encode(finding.severity)],
+            "message": [_encode(finding.message)],
+            "paths": _paths(finding.paths),
+            "fix": [_encode(finding.fix)],
+        }
     )
-    separator = "\n  "
-    for rows in row_batches(evidence, listed_rows(evidence, listed or "all")):
-        stream.write(separator + ",\n  ".join(json.dumps(_entry(row)) for row in rows))
-        separator = ",\n  "
-    stream.write("]}\n")
 
 
-def _entry(row: Row) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "path": row.path,
-        "shape": row.shape,
-        "dtype": row.traits.dtype,
-        "values": row.values,
-        "counts": row.counts,
-        "out_of_range": row.out_of_range,
-        "error": row.error,
-    }
+def _totals(totals: Totals) -> Pieces:
+    def values(some: slice) -> list[Value]:
+        return list(map(json_value, totals.take(some).decoded()))
+
+    return _object(
+        {
+            "values": _array(len(totals), values),
+            "counts": _array(len(totals), lambda some: totals.counts[some].tolist()),
+            "files": _array(len(totals), lambda some: totals.files[some].tolist()),
+        }
+    )
+
+
+def _files(report: Report, listed: str) -> Iterator[Pieces]:
+    # Python prints a list of whole numbers as JSON does, and much sooner.
+    encode_values = _encode if report._evidence.census.kinds.any() else str
+    for rows in row_batches(report._evidence, listed_rows(report, listed)):
+        yield [",".join([_file(row, encode_values(row.values)) for row in rows])]
+
+
+def _file(row: Row, values: str) -> str:
+    other = ""
     if row.other:
-        entry["other"] = {"count": row.other.count, "min": row.other.lowest, "max": row.other.highest}
-    return entry
+        lowest, highest = json_value(row.other.lowest), json_value(row.other.highest)
+        other = ', "other": ' + _encode({"count": row.other.count, "min": lowest, "max": highest})
+    return (
+        f'\n  {{"path": {_encode(row.path)}, "shape": {_encode_repeated(row.shape)}, '
+        f'"dtype": {_encode_repeated(row.traits.dtype)}, "values": {values}, "counts": {row.counts}, '
+        f'"out_of_range": {row.out_of_range}, "error": {_encode_repeated(row.error)}{other}}}'
+    )
+
+
+def _paths(paths: list[str]) -> Pieces:
+    return _array(len(paths), paths.__getitem__)
+
+
+def _array(length: int, items_at: Callable[[slice], Sequence[Any]]) -> Pieces:
+    batches = (slice(start, start + _ITEMS_PER_BATCH) for start in range(0, length, _ITEMS_PER_BATCH))
+    return _joined("[]", ([_encode(items_at(batch))[1:-1]] for batch in batches), ", ")
+
+
+def _object(members: Mapping[str, Pieces], separator: str = ", ") -> Pieces:
+    return _joined("{}", (chain([f"{_encode(name)}: "], value) for name, value in members.items()), separator)
+
+
+def _joined(brackets: str, items: Iterable[Pieces], separator: str) -> Iterator[str]:
+    yield brackets[0]
+    for position, item in enumerate(items):
+        if position:
+            yield separator
+        yield from item
+    yield brackets[1]

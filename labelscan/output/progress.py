@@ -23,7 +23,9 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[int, int], None] | None]:
         if bar is None and time.monotonic() - start >= _QUIET_SECONDS:
             from tqdm import tqdm
 
-            bar = bars.enter_context(tqdm(total=total, unit=" files", leave=False, file=sys.stderr))
+            bar = bars.enter_context(
+                tqdm(total=total, initial=done, unit=" files", leave=False, file=sys.stderr)
+            )
         if bar is not None:
             bar.update(done - bar.n)
 

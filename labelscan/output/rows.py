@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.report import Report
 from labelscan.traits import Shape, Traits
-from labelscan.values import Integers, Other, Value, decode_values, json_value
+from labelscan.values import Flags, Integers, Other, Value, decode_values, json_value
 
 _ROWS_PER_BATCH = 1024
+_VALUES_PER_BATCH = 1 << 16
 
 
 class Row(NamedTuple):
@@ -23,32 +26,64 @@ class Row(NamedTuple):
     other: Other | None
 
 
-def listed_rows(evidence: Evidence, listed: str) -> Integers:
+def listed_rows(report: Report, listed: str) -> Integers:
     """The row numbers for --list."""
-    if listed == "bad":
-        return np.flatnonzero((evidence.out_of_range > 0) | evidence.census.unreadable)
-    return np.arange(len(evidence.census) if listed == "all" else 0)
+    evidence = report._evidence
+    if listed != "bad":
+        return np.arange(len(evidence.census) if listed == "all" else 0)
+    errors = [finding for finding in report.findings if finding.severity == "error"]
+    return np.flatnonzero(faulty(evidence) | named_by(errors, evidence))
+
+
+def faulty(evidence: Evidence) -> Flags:
+    """Which files are unreadable or have labels out of range, apart from those that a baseline knows."""
+    found = (evidence.out_of_range > 0) | evidence.census.unreadable
+    return found if getattr(evidence, "changes", None) is None else found & ~evidence.changes.unchanged
+
+
+def worst_rows(evidence: Evidence, most: int) -> Integers:
+    """The files with most labels out of range, then unreadable ones. Neither kind crowds out the other."""
+    rows = np.flatnonzero(faulty(evidence))
+    unread = evidence.census.unreadable[rows]
+    bad, unreadable = rows[~unread], rows[unread]
+    unreadable = unreadable[: max(most - len(bad), most // 2)]
+    bad = bad[np.argsort(-evidence.out_of_range[bad], kind="stable")[: most - len(unreadable)]]
+    return np.concatenate([bad, unreadable])
+
+
+def named_by(findings: list[Finding], evidence: Evidence) -> Flags:
+    named = set[str]().union(*(finding.paths for finding in findings))
+    paths = evidence.census.paths
+    return np.fromiter(map(named.__contains__, paths), bool, len(paths))
 
 
 def row_batches(evidence: Evidence, numbers: Integers) -> Iterator[list[Row]]:
-    for start in range(0, len(numbers), _ROWS_PER_BATCH):
+    offsets, start = evidence.census.offsets, 0
+    while start < len(numbers):
         some = numbers[start : start + _ROWS_PER_BATCH]
-        part = evidence.census.take(some)
-        values = decode_values(part.kinds, part.values)
-        if part.kinds.any():
-            values = list(map(json_value, values))
-        counts, offsets = part.counts.tolist(), part.offsets.tolist()
-        owned = list(map(slice, offsets, offsets[1:]))
-        yield list(
-            map(
-                Row,
-                part.paths,
-                part.shapes.tolist(),
-                part.traits.tolist(),
-                map(values.__getitem__, owned),
-                map(counts.__getitem__, owned),
-                evidence.out_of_range[some].tolist(),
-                part.errors.tolist(),
-                part.others.tolist(),
-            )
+        held = np.cumsum(offsets[some + 1] - offsets[some])
+        some = some[: np.searchsorted(held, _VALUES_PER_BATCH) + 1]
+        yield _rows(evidence, some)
+        start += len(some)
+
+
+def _rows(evidence: Evidence, numbers: Integers) -> list[Row]:
+    part = evidence.census.take(numbers)
+    values = decode_values(part.kinds, part.values)
+    if part.kinds.any():
+        values = list(map(json_value, values))
+    counts, offsets = part.counts.tolist(), part.offsets.tolist()
+    owned = list(map(slice, offsets, offsets[1:]))
+    return list(
+        map(
+            Row,
+            part.paths,
+            part.shapes.tolist(),
+            part.traits.tolist(),
+            map(values.__getitem__, owned),
+            map(counts.__getitem__, owned),
+            evidence.out_of_range[numbers].tolist(),
+            part.errors.tolist(),
+            part.others.tolist(),
         )
+    )

@@ -1,0 +1,37 @@
+"""The spec that would fit a dataset that was scanned without one."""
+
+from labelscan.phrases import amount
+from labelscan.report import Report
+from labelscan.values import Kind
+
+_VOID_VALUES = {2**8 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1}
+_MOST_NEGATIVE = 2  # More of them are no markers of unlabelled data.
+_LEAD = "No --classes given."
+
+
+def fitting_spec(report: Report) -> str:
+    evidence, totals = report._evidence, report._totals.overall
+    if not len(totals):
+        return f"{_LEAD} No labels were counted."
+    if (totals.kinds >= Kind.RGB).any():
+        return f"{_LEAD} None would fit, as there are colours in place of class numbers."
+    if (totals.kinds != Kind.WHOLE).any():
+        return f"{_LEAD} None would fit, as some values are no class numbers."
+    if evidence.census.others.where(bool).any() or (totals.values < 0).sum() > _MOST_NEGATIVE:
+        return f"{_LEAD} These values do not look like class numbers."
+    values: list[int] = totals.values.tolist()
+    if values == [0, 255] and not evidence.spec.reduce_zero_label:
+        # --classes 1 --ignore 255 would fit too, and hide the foreground.
+        return f"{_LEAD} These look like black-and-white masks: try --classes 2"
+    markers = {*evidence.spec.ignore, *(traits.nodata for traits in evidence.census.traits.table)} - {0}
+    void = [value for value in values if value < 0 or value in markers or _is_void(value, values)]
+    classes = [value for value in values if value not in void]
+    count = max(classes, default=0) + 1
+    options = " ".join([f"--classes {count}", *(f"--ignore {value}" for value in void)])
+    unused = count - len(classes)
+    caveat = f", with {amount(unused, 'class', 'classes')} unused" if unused else ""
+    return f"{_LEAD} The values would fit {options}{caveat}"
+
+
+def _is_void(value: int, values: list[int]) -> bool:
+    return value in _VOID_VALUES and value == values[-1] and value - 1 not in values

@@ -1,0 +1,151 @@
+"""The report as one self-contained page, and as a notebook shows it."""
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import chain
+from typing import Any, TextIO
+
+import jinja2
+import numpy as np
+
+from labelscan.findings import Finding
+from labelscan.output import overview
+from labelscan.output.colours import colour_of
+from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
+from labelscan.output.screen import pasteable
+from labelscan.output.value_table import brief, share
+from labelscan.phrases import amount, first_few, printable
+from labelscan.report import Report
+from labelscan.values import Integers
+
+_MOST_FILES = 1000
+_MOST_VALUES, _MOST_VALUES_IN_NOTEBOOK = 256, 40
+_MOST_VALUES_OF_FILE = 40
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    path: str
+    png: bytes
+    caption: str
+
+
+def write(report: Report, stream: TextIO, listed: str | None, thumbnails: Sequence[Thumbnail] = ()) -> None:
+    script = _asset("page.js")
+    page = _templates().get_template("page.html")
+    pieces = page.generate(
+        _overview(report, _MOST_VALUES),
+        thumbnails=thumbnails,
+        files=list(_files(report, listed or "all")),
+        script=script,
+        script_hash=hashlib.sha256(script.encode()).digest(),
+    )
+    stream.writelines(pieces)
+
+
+def notebook_view(report: Report) -> str:
+    return _templates().get_template("notebook.html").render(_overview(report, _MOST_VALUES_IN_NOTEBOOK))
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text("utf-8")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.filters.update(
+        amount=amount,
+        base64=lambda data: base64.b64encode(data).decode(),
+        number="{:,}".format,
+        pasteable=pasteable,
+        share=share,
+    )
+    return templates
+
+
+def _overview(report: Report, most_values: int) -> dict[str, Any]:
+    evidence, totals = report._evidence, report._totals
+    word, sentence = overview.verdict(report)
+    return {
+        "word": word,
+        "sentence": sentence,
+        "roots": first_few(evidence.listing.roots, 2),
+        "remarks": overview.remarks(report),
+        "summary": report.summary,
+        "findings": report.findings,
+        "unit": overview.unit_of(evidence),
+        "everything": int(evidence.census.sizes.sum()),
+        "splits": {name: int(totals.splits[name].counts.sum()) for name in totals.partial_splits()},
+        "bars": list(_bars(report, most_values)),
+        "distinct": len(totals.overall),
+    }
+
+
+def _bars(report: Report, most: int) -> Iterator[dict[str, Any]]:
+    totals, spec = report._totals, report._evidence.spec
+    rows = totals.most_telling(most)
+    some = totals.overall.take(rows)
+    by_split = {name: totals.split_counts(name, rows) for name in totals.partial_splits()}
+    for position, (value, bad) in enumerate(zip(some.decoded(), totals.bad[rows].tolist(), strict=True)):
+        yield {
+            "value": brief(value),
+            "meaning": overview.meaning(value, bad, spec),
+            "bad": bad,
+            "colour": colour_of(value, bad, spec),
+            "length": round(100 * (some.counts[position] / some.counts.max()), 2),
+            "count": int(some.counts[position]),
+            "files": int(some.files[position]),
+            "splits": {name: counts[position] for name, counts in by_split.items()},
+        }
+
+
+def _files(report: Report, listed: str) -> Iterator[dict[str, Any]]:
+    evidence = report._evidence
+    numbers = _worst_first(report, listed)
+    codes = _codes_by_path(report.findings, evidence.census.paths_at(numbers))
+    for number, row in zip(numbers, chain.from_iterable(row_batches(evidence, numbers)), strict=True):
+        size = int(evidence.census.sizes[number])
+        yield {"row": row, "size": size, "listed": _values_of(row), "codes": codes[row.path]}
+
+
+def _worst_first(report: Report, listed: str) -> Integers:
+    """Faulty files, then those that a finding names, then the rest."""
+    if listed == "none":
+        return np.empty(0, int)
+    evidence = report._evidence
+    worst = worst_rows(evidence, _MOST_FILES)
+    rest = listed_rows(report, listed)
+    rest = rest[~np.isin(rest, worst)]
+    rarest_first = sorted(report.findings, key=lambda one: (one.severity != "error", len(one.paths)))
+    rank = np.full(len(evidence.census), len(rarest_first))
+    for position, finding in reversed(list(enumerate(rarest_first if len(worst) < _MOST_FILES else []))):
+        rank[named_by([finding], evidence)] = position
+    return np.concatenate([worst, rest[np.argsort(rank[rest], kind="stable")]])[:_MOST_FILES]
+
+
+def _codes_by_path(findings: list[Finding], paths: list[str]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {path: [] for path in paths}
+    for finding in findings:
+        for path in set(paths).intersection(finding.paths):
+            codes[path].append(finding.code)
+    return codes
+
+
+def _values_of(row: Row) -> str:
+    shown = " ".join(map(brief, row.values[:_MOST_VALUES_OF_FILE]))
+    if row.other:
+        return f"{shown} and many more, up to {brief(row.other.highest)}"
+    left_out = len(row.values) - _MOST_VALUES_OF_FILE
+    return f"{shown} and {left_out:,} more, up to {brief(row.values[-1])}" if left_out > 0 else shown

@@ -1,0 +1,106 @@
+"""The sentences that open a report, in any format."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.output.fitting import fitting_spec
+from labelscan.phrases import amount, first_few
+from labelscan.report import Report
+from labelscan.spec import VOID, Spec
+from labelscan.values import Value
+
+
+def verdict(report: Report) -> tuple[str, str]:
+    """One word and one sentence. Only a dataset whose range was checked is called OK."""
+    summary, evidence = report.summary, report._evidence
+    files = amount(summary.files, "file")
+    checked = evidence.spec.classes is not None and bool(evidence.census.sizes.any())
+    if changes := getattr(evidence, "changes", None):
+        new, unchanged = int(changes.new.sum()), int(changes.unchanged.sum())
+        state = f"{files}, {new:,} new, {summary.files - new - unchanged:,} changed"
+        state += "" if report.findings else "; no new faults" if checked else "; range not checked"
+    elif summary.out_of_range:
+        state = f"labels out of range in {summary.files_out_of_range:,} of {files}"
+    elif summary.unreadable:
+        state = f"{summary.unreadable:,} of {files} could not be read"
+    elif checked:
+        state = f"{files}, all labels in range"
+    else:
+        state = f"{files}, range not checked"
+    errors = sum(finding.severity == "error" for finding in report.findings)
+    counted = [(errors, "error"), (len(report.findings) - errors, "warning")]
+    tally = ", ".join(amount(count, noun) for count, noun in counted if count)
+    word = "FAILED" if not report.ok else "WARNING" if report.findings else "OK" if checked else "COUNTED"
+    return word, f"{state} ({tally})" if tally else state
+
+
+def remarks(report: Report) -> list[str]:
+    """What goes under the verdict."""
+    waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
+    return [
+        _describe_spec(report),
+        *(
+            f"{reason}: {', '.join(map(_code_and_files, findings))}"
+            for reason, findings in waived
+            if findings
+        ),
+        *notes(report._evidence),
+        *_skipped(report._evidence),
+    ]
+
+
+def _code_and_files(finding: Finding) -> str:
+    return f"{finding.code} ({amount(len(finding.paths), 'file')})" if finding.paths else finding.code
+
+
+def _describe_spec(report: Report) -> str:
+    spec = report._evidence.spec
+    if spec.classes is None:
+        return fitting_spec(report)
+    parts = [f"0 to {spec.classes - 1}" if spec.classes > 1 else "0"]
+    ignored = sorted({*spec.ignore, VOID}) if spec.reduce_zero_label else spec.ignore
+    parts.append(f"ignoring {first_few(ignored)}" if ignored else "nothing ignored")
+    source = f" (preset {spec.preset})" if spec.preset else f" (from {spec.file})" if spec.file else ""
+    return f"Classes: {', '.join(parts)}{source}"
+
+
+def notes(evidence: Evidence) -> Iterator[str]:
+    """Choices made on the user's behalf, and what the totals do not show."""
+    yield from evidence.listing.notes
+    census = evidence.census
+    if keys := sorted({traits.key for traits in census.traits.table if traits.key}):
+        yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"
+    if evidence.spec.reduce_zero_label:
+        yield "Totals show values as loaded: 0 becomes 255, and the classes drop by 1"
+    if spilling := int(np.count_nonzero(census.others.where(bool))):
+        spilled = int(census.sizes.sum() - census.totals.counts.sum())
+        yield (
+            f"Too many distinct values in {amount(spilling, 'file')}: the totals leave out "
+            f"{amount(spilled, unit_of(evidence))} with other values"
+        )
+
+
+def _skipped(evidence: Evidence) -> Iterator[str]:
+    for reason, paths in evidence.listing.skipped.items():
+        yield f"Skipped {len(paths):,} ({reason}): {paths[0]}{', ...' if len(paths) > 1 else ''}"
+
+
+def unit_of(evidence: Evidence) -> str:
+    """What one count is, such as "pixel"."""
+    units = {traits.unit for traits in evidence.census.traits.table if traits.format}
+    return units.pop() if len(units) == 1 else "label"
+
+
+def meaning(value: Value, bad: bool, spec: Spec) -> str:
+    """What a value, as loaded, stands for."""
+    if bad:
+        return "out of range"
+    name = spec.names.get(value, "") if isinstance(value, int) else ""
+    return f"{name} (ignored)".lstrip() if is_ignored(value, spec) else name
+
+
+def is_ignored(value: Value, spec: Spec) -> bool:
+    return value in spec.ignore or (spec.reduce_zero_label and value == VOID)

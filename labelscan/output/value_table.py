@@ -1,0 +1,84 @@
+"""The text report's table of values."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from labelscan.output.overview import meaning, unit_of
+from labelscan.output.screen import COLUMNS, cut_end, width
+from labelscan.phrases import amount, printable
+from labelscan.report import Report
+from labelscan.values import Value
+
+_GAP = "  "
+_NAME_COLUMNS = 24
+_CLASS = "class"
+
+
+def value_table(report: Report, most_rows: int) -> list[str]:
+    """At most `most_rows` lines, with the heading. Split counts are rounded where they would not fit."""
+    total = len(report._totals.overall)
+    if not total:
+        return []
+    shown = total if total < most_rows else most_rows - 2
+    lines = _aligned(_columns(report, shown, "{:,}".format))
+    if max(map(width, lines)) > COLUMNS:
+        lines = _aligned(_columns(report, shown, _rounded))
+    lines = [cut_end(line, COLUMNS) for line in lines]
+    return lines if shown == total else [*lines, _left_out(report, shown)]
+
+
+def share(count: int, total: int) -> str:
+    percent = 100 * count / total
+    return "<0.1%" if 0 < percent < 0.1 else ">99.9%" if 99.9 < percent < 100 else f"{percent:.1f}%"
+
+
+def brief(value: Value) -> str:
+    """A fraction in few digits, unless it would then pass for a whole number."""
+    if not isinstance(value, float):
+        return str(value)
+    return str(value) if float(f"{value:.7g}").is_integer() and abs(value) < 2**63 else f"{value:.7g}"
+
+
+def _columns(report: Report, most: int, split_count: Callable[[int], str]) -> list[list[str]]:
+    """Each starts with its heading."""
+    totals, evidence = report._totals, report._evidence
+    rows = totals.most_telling(most)
+    some, everything = totals.overall.take(rows), int(evidence.census.sizes.sum())
+    values, counts = some.decoded(), some.counts.tolist()
+    names = [meaning(value, bad, evidence.spec) for value, bad in zip(values, totals.bad[rows], strict=True)]
+    return [
+        ["value", *map(brief, values)],
+        *([[_CLASS, *(cut_end(printable(name), _NAME_COLUMNS) for name in names)]] if any(names) else []),
+        [f"{unit_of(evidence)}s", *map("{:,}".format, counts)],
+        ["share", *(share(count, everything) for count in counts)],
+        ["files", *map("{:,}".format, some.files.tolist())],
+        *([name, *map(split_count, totals.split_counts(name, rows))] for name in totals.partial_splits()),
+    ]
+
+
+def _aligned(columns: list[list[str]]) -> list[str]:
+    padded = []
+    for cells in columns:
+        widest = max(map(width, cells))
+        fill = [" " * (widest - width(cell)) for cell in cells]
+        padded.append(list(map(str.__add__, *((cells, fill) if cells[0] == _CLASS else (fill, cells)))))
+    return [_GAP.join(cells) for cells in zip(*padded, strict=True)]
+
+
+def _rounded(count: int) -> str:
+    for size, suffix in ((10**12, "T"), (10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if count >= size:
+            return f"{count / size:.{1 if count < 10 * size else 0}f}{suffix}"
+    return str(count)
+
+
+def _left_out(report: Report, shown: int) -> str:
+    totals = report._totals
+    bad = int(totals.bad.sum() - totals.bad[totals.most_telling(shown)].sum())
+    rest = amount(len(totals.overall) - shown, "more value")
+    lowest, highest = map(brief, totals.overall.take(np.array([0, -1])).decoded())
+    return cut_end(
+        f"  and {rest}{f' ({bad:,} out of range)' if bad else ''}; all lie from {lowest} to {highest}",
+        COLUMNS,
+    )

@@ -27,3 +27,12 @@ class Tally:
         tuple[int, int, tuple[int, int], tuple[int, int]],
         int,
     ]: ...
+
+def survey(array: NDArray[Any], code: str, ignored: NDArray[np.uint64]) -> tuple[int, int, int, int]:
+    """How many are not ignored, how many of those are not whole, and the bits of the lowest and highest."""
+
+def remap(
+    array: NDArray[Any], code: str, sources: NDArray[np.uint64], targets: NDArray[np.uint64]
+) -> NDArray[Any]: ...
+def read_dlpack(capsule: object) -> tuple[int, tuple[int, int, int], list[int], list[int] | None]:
+    """The address, the type's code, bits and lanes, the shape, and the strides in elements."""

@@ -1,0 +1,1 @@
+"""Labels held in memory: NumPy arrays, and tensors on the host or on a GPU."""

@@ -1,0 +1,100 @@
+"""The range check on one array, and the words for what it finds."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.arrays.labels import Labels
+from labelscan.errors import LabelError, UsageError
+from labelscan.phrases import first_few
+from labelscan.spec import Spec, checked_spec
+from labelscan.values import Flags
+
+_SHOWN_VALUES = 6
+
+
+def spec_with_classes(classes: int | None, ignore: int | Iterable[int] | None) -> Spec:
+    if classes is None:
+        raise UsageError("classes must be given, as without it no label is out of range")
+    return checked_spec(classes, ignore)
+
+
+def check_range(labels: Labels, spec: Spec, *, noun: str = "labels", batched: bool = False) -> None:
+    """Raises LabelError unless every label is in range. `batched` says that the first axis is the batch."""
+    classes = spec.classes
+    assert classes is not None
+
+    def is_fine(part: Labels) -> bool:
+        return part.survey(spec.ignore).fits(classes)
+
+    if is_fine(labels):
+        return
+    allowed = f"0 to {classes - 1}" + (f" (ignoring {first_few(spec.ignore)})" if spec.ignore else "")
+    values, counts = labels.count()
+    bad = ~in_range(values, spec)
+    fault = "outside" if labels.survey(spec.ignore).whole else "not whole numbers from"
+    listed = describe_values(labels, values[bad], counts[bad], f"{noun} are {fault} {allowed}")
+    raise LabelError(f"{listed} {describe_first(labels, is_fine, batched)}{_cause(labels, values, spec)}")
+
+
+def in_range(values: NDArray[Any], spec: Spec) -> Flags:
+    """Judges numbers as NumPy holds them, where `Spec.in_range` judges a census's."""
+    numbers = values.astype({"f": np.float64, "b": np.uint8}.get(values.dtype.kind, values.dtype))
+    allowed: Flags = (numbers >= 0) & (numbers < spec.classes)
+    if numbers.dtype.kind == "f":
+        allowed &= numbers == np.floor(numbers)
+    for value in spec.ignore:
+        allowed |= numbers == value
+    return allowed
+
+
+def describe_values(labels: Labels, values: NDArray[Any], counts: NDArray[np.int64], fault: str) -> str:
+    """As in "40 of 100 labels are outside 0 to 1: 254 (30 times) and 255 (10 times)."."""
+    shown = [
+        f"{value!s} ({'once' if count == 1 else f'{count:,} times'})"
+        for value, count in zip(values[:_SHOWN_VALUES], counts[:_SHOWN_VALUES].tolist(), strict=True)
+    ]
+    return (
+        f"{int(counts.sum()):,} of {labels.size:,} {fault}: {first_few(shown, _SHOWN_VALUES, len(values))}."
+    )
+
+
+def describe_first(labels: Labels, is_fine: Callable[[Labels], bool], batched: bool) -> str:
+    """Finds the first bad label by halving each axis, which takes no memory and works on any device."""
+    position = []
+    for axis, length in enumerate(labels.shape):
+        start, stop = 0, length
+        while stop - start > 1:
+            middle = (start + stop) // 2
+            start, stop = (middle, stop) if is_fine(labels.part(axis, start, middle)) else (start, middle)
+        position.append(start)
+        labels = labels.part(axis, start, stop)
+    first = f"The first is {labels.count()[0][0]!s}"
+    if not position:
+        return f"{first}."
+    batch = f", in batch index {position[0]}" if batched else ""
+    return f"{first} at position {tuple(position) if position[1:] else position[0]}{batch}."
+
+
+def look_divided_by_255(values: NDArray[Any]) -> bool:
+    """Whether ascending distinct values are small class numbers over 255, within bfloat16's rounding."""
+    if values.dtype.kind != "f" or not len(values) or not 0 <= values[0] <= values[-1] <= 1:
+        return False
+    scaled = values.astype(np.float64) * 255
+    return bool(
+        np.any((scaled > 0) & (scaled < 128)) and np.allclose(scaled, scaled.round(), rtol=2**-8, atol=0)
+    )
+
+
+DIVIDED_BY_255 = "The mask was divided by 255, as ToTensor() does. Convert masks with torch.as_tensor(np.array(mask)) instead."
+
+
+def _cause(labels: Labels, values: NDArray[Any], spec: Spec) -> str:
+    from labelscan.checks.arrays import likely_cause
+
+    if look_divided_by_255(values):
+        return f"\nLikely cause: {DIVIDED_BY_255}"
+    finding = likely_cause(labels.tally(), spec, labels.shape)
+    return f"\nLikely cause ({finding.code}): {finding.message}" if finding else ""

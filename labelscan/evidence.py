@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.census import Census
+from labelscan.changes import Changes
 from labelscan.column import Column
 from labelscan.listing import Listing
 from labelscan.pairs import Pairs
@@ -23,10 +24,10 @@ class Evidence:
     listing: Listing = field(default_factory=Listing)
     # By row, where only a second read could tell: how many of the file's `other` values are in range.
     recounted: Mapping[int, int] = field(default_factory=dict)
-    # By path, for the first few bad tables and shards: where the first bad labels are, such as "row 7".
-    places: Mapping[str, list[str]] = field(default_factory=dict)
+    # By finding code and path, for a few bad tables and shards: where the bad labels are, as in "row 7".
+    places: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     pairs: Pairs | None = None  # Where there are images to compare the labels with
-    baseline: Census | None = None
+    changes: Changes | None = None  # Since the baseline
 
     @cached_property
     def bad_entries(self) -> Flags:

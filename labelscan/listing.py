@@ -11,6 +11,8 @@ class Selection:
     exclude: tuple[str, ...] = ()
     column: str | None = None
     key: str | None = None
+    # Real paths of the cache and the baseline, which are never labels
+    own_files: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from labelscan.errors import UsageError
 
-_TOKEN = re.compile(r"\*+|\?|\[!?\]?[^\]/]*\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\*+|\?|\[[!^]?+\]?+[^\]/]*\]|.", re.DOTALL)
+_REPEATED_STARS = re.compile(r"(?<![^/])(?:\*\*/)+")
 _SUFFIXES = re.compile(r"(?:\.[A-Za-z0-9]+)+\Z")
 
 
@@ -17,13 +18,7 @@ class Patterns:
     """
 
     def __init__(self, patterns: Iterable[str], root: str = "") -> None:
-        own_prefix = root.rstrip("/") + "/"
-        spellings = []
-        for pattern in patterns:
-            spellings.append(pattern.removeprefix(".") if pattern.startswith("./") else pattern)
-            if root and pattern.startswith(own_prefix):
-                spellings.append("/" + pattern.removeprefix(own_prefix))
-        expressions = [_translate(spelling) for spelling in spellings]
+        expressions = [_translate(spelling) for pattern in patterns for spelling in _spellings(pattern, root)]
         self._search = re.compile("|".join(expressions), re.DOTALL).search if expressions else None
 
     def __bool__(self) -> bool:
@@ -40,9 +35,18 @@ class Patterns:
         return [name for name in names if not search(f"/{below}{name}")] if search else names
 
 
+def _spellings(pattern: str, root: str) -> list[str]:
+    spellings = [pattern.removeprefix(".") if pattern.startswith("./") else pattern]
+    own_prefix = root.removeprefix("./").rstrip("/") + "/"
+    if root and (plain := pattern.removeprefix("./")).startswith(own_prefix):
+        spellings.append("/" + plain.removeprefix(own_prefix))
+    # A final slash names a folder, and so all that is in it.
+    return spellings + [spelling + "**" for spelling in spellings if spelling.endswith("/")]
+
+
 def _translate(pattern: str) -> str:
     stem = _SUFFIXES.sub("", body := pattern.strip("/"))
-    names = [_translate_name(name) for name in stem.split("/")]
+    names = [_translate_name(name) for name in _REPEATED_STARS.sub("**/", stem).split("/")]
     expression = "/".join(names).replace("\0/", "(?:.*/)?").replace("\0", ".*")
     whole = f"{'^/' if pattern.startswith('/') else '/'}{expression}(?i:{re.escape(body[len(stem) :])})\\Z"
     try:
@@ -72,5 +76,6 @@ def _translate_character(token: str) -> str:
         return "[^/]"
     if len(token) < 3:
         return re.escape(token)
-    members = "-".join(map(re.escape, token[1:-1].removeprefix("!").split("-")))
-    return f"[^/{members}]" if token[1] == "!" else f"[{members}]"
+    negated = token[1] in "!^"
+    members = "-".join(map(re.escape, token[1 + negated : -1].split("-")))
+    return f"(?!/)[{'^' * negated}{members}]"

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def folder_splits(folders: Sequence[str], roots: Sequence[str]) -> list[str | No
     """Folders above the dataset do not count: only those below a root, and those that tell roots apart."""
     located = locate(folders, roots)
     bases = {base for base, _ in located}
-    shared = len(os.path.commonprefix(list(bases)))
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))))
     parallel = len(set(map(len, bases))) == 1
     splits = [
         _clearest((*base[shared if parallel else max(shared, len(base) - 2) :], *below))

@@ -1,15 +1,50 @@
 """From a census to a report."""
 
+from dataclasses import replace
+
 from labelscan.census import Census
+from labelscan.changes import Changes
 from labelscan.checks import run_checks
+from labelscan.engine.locate import locate_bad_labels
 from labelscan.engine.recount import recount_others
 from labelscan.engine.schedule import Engine
+from labelscan.engine.skipped import set_aside_skipped
 from labelscan.evidence import Evidence
+from labelscan.journal import unfinished_notes
 from labelscan.listing import Listing
 from labelscan.report import Report
 from labelscan.spec import Spec
 
 
-def judge(census: Census, spec: Spec, listing: Listing, engine: Engine) -> Report:
-    evidence = Evidence(census, spec, listing, recount_others(census, spec, listing.selection, engine.jobs))
+def judge(
+    census: Census,
+    spec: Spec,
+    listing: Listing,
+    engine: Engine,
+    images: Census | None = None,
+    changes: Changes | None = None,
+) -> Report:
+    """`images` holds the headers of the listing's images. Without it, they are read here."""
+    listing = _copied(listing)
+    census = set_aside_skipped(census, listing)
+    if listing.spec_file:
+        used = spec.file == listing.spec_file
+        listing.notes.append(f"{'Took' if used else 'Did not take'} the classes from {listing.spec_file}")
+    pairs = None
+    if listing.images:
+        from labelscan.engine.pairs import pair
+
+        pairs, notes = pair(census, listing, engine, images)
+        listing.notes += notes
+    listing.notes += unfinished_notes(listing.roots, listing.files)
+    recounted = recount_others(census, spec, listing.selection, engine.jobs)
+    evidence = Evidence(census, spec, listing, recounted, pairs=pairs, changes=changes)
+    if places := locate_bad_labels(evidence):
+        evidence = replace(evidence, places=places)
     return Report(evidence, run_checks(evidence))
+
+
+def _copied(listing: Listing) -> Listing:
+    """A copy to add remarks to, as one listing may be judged several times."""
+    skipped = {reason: [*paths] for reason, paths in listing.skipped.items()}
+    return replace(listing, notes=[*listing.notes], strays=[*listing.strays], skipped=skipped)

@@ -112,7 +112,9 @@ def rotated_pairs(evidence: Evidence) -> tuple[str, list[str]] | None:
     ), paths
 
 
-def _compare(evidence: Evidence, fault: Callable[[Header, Header], str | None]) -> tuple[str, list[str]] | None:
+def _compare(
+    evidence: Evidence, fault: Callable[[Header, Header], str | None]
+) -> tuple[str, list[str]] | None:
     """The first faulty pair in words, and all faulty masks. `fault` sees each combination of headers once."""
     if not (pairs := evidence.pairs) or not len(pairs.label_rows):
         return None

@@ -2,32 +2,117 @@
 
 import os
 import stat
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from labelscan.engine.walk import Walk
+from labelscan.engine.manifests import choose_spec_file, spare_voc_images, spec_candidates
+from labelscan.engine.pair_listing import list_images, list_spares
+from labelscan.engine.walk import Walk, identity_of
 from labelscan.errors import UsageError
+from labelscan.formats import CONTAINER_SUFFIXES
 from labelscan.formats.picking import pick_label_files
-from labelscan.listing import Listing, Selection
+from labelscan.listing import Folder, Listing, Selection
+from labelscan.patterns import Patterns
 from labelscan.phrases import amount, first_few
+from labelscan.presets.layouts import REASONS, apply_layout
+from labelscan.presets.layouts.folders import label_folder
 
 
 def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
-    """Lists the label files. A file that is named itself is always one."""
-    listing = Listing(tuple(dict.fromkeys(roots)), selection)
-    walk = Walk(listing, selection.glob, selection.exclude)
-    # A pattern that spells out how names end has chosen its files, whatever their suffix.
-    chosen = bool(selection.glob) and not any(pattern.endswith("*") for pattern in selection.glob)
-    for root in listing.roots:
-        if not _is_folder(root):
-            listing.files.append(root)
-            continue
-        folders = list(walk.folders(root))
-        for folder in folders if chosen else pick_label_files(folders, listing):
-            listing.files += folder.paths()
-    listing.files = sorted(listing.files if len(listing.roots) == 1 else dict.fromkeys(listing.files))
+    """Lists the label files, and the images they belong to. A file that is named needs no known suffix."""
+    listing = Listing(tuple(dict.fromkeys(roots)), selection, image_roots=tuple(dict.fromkeys(images)))
+    trees = [root for root in listing.roots if _is_folder(root)]
+    named = sorted({*listing.roots} - {*trees})
+    aliases: dict[str, str] = {}
+    specs: dict[str, str] = {}
+    picked = [folder for root in trees for folder in _label_folders(root, listing, aliases, specs)]
+    listing.files = _each_once(picked, _passing(named, selection), len(listing.roots) > 1)
+    if listing.image_roots:
+        list_images(listing)
+    _tidy(listing)
     if not listing.files and listing.unreachable.keys() <= set(listing.roots):
         raise UsageError(_describe_nothing(listing))
+    if any(reason in listing.skipped for reason in REASONS):
+        places = first_few(sorted({label_folder(folder) for folder in picked if folder.names}), 2)
+        listing.notes.insert(0, f"Picked the labels in {places}; --glob overrides this")
+    choose_spec_file(specs, listing)
+    if listing.images:
+        list_spares(listing, trees, named, aliases)
+        spare_voc_images(listing)
     return listing
+
+
+def _label_folders(
+    root: str, listing: Listing, aliases: dict[str, str], specs: dict[str, str]
+) -> list[Folder]:
+    glob, exclude = listing.selection.glob, listing.selection.exclude
+    walk = Walk(root, listing, glob, exclude)
+    folders = list(walk.folders())
+    aliases.update(walk.aliases)
+    specs.update(spec_candidates(root, folders))
+    if not glob:
+        return pick_label_files(apply_layout(folders, listing), listing)
+    if not folders:  # The patterns may be meant for the members of archives.
+        everything = Walk(root, Listing(selection=listing.selection), (), exclude).folders()
+        return [replace(one, names=list(filter(_is_container, one.names))) for one in everything]
+    # A pattern that spells out how names end has chosen its files, whatever their suffix.
+    return pick_label_files(folders, listing) if any(one.endswith(("*", "/")) for one in glob) else folders
+
+
+def _passing(named: list[str], selection: Selection) -> list[str]:
+    """The named files that --glob and --exclude let through, as when the shell has expanded `masks/*`."""
+    if not selection.glob and not selection.exclude:
+        return named
+
+    def matches(patterns: tuple[str, ...], path: str) -> bool:
+        folder, name = os.path.split(path)
+        if (patterns, folder) not in compiled:
+            compiled[patterns, folder] = Patterns(patterns, folder)
+        own = compiled[patterns, folder]
+        return bool(own.select("", [name, path.removeprefix("./").lstrip("/")]))
+
+    compiled: dict[tuple[tuple[str, ...], str], Patterns] = {}
+    return [
+        path
+        for path in named
+        if not matches(selection.exclude, path)
+        and (not selection.glob or _is_container(path) or matches(selection.glob, path))
+    ]
+
+
+def _each_once(folders: list[Folder], named: list[str], may_overlap: bool) -> list[str]:
+    """The sorted paths. Of several roots that reach a file, the first names it."""
+    groups = [(folder.prefix, folder.names) for folder in folders]
+    by_prefix = defaultdict(list)
+    for path in named:
+        prefix, slash, name = path.rpartition("/")
+        by_prefix[prefix + slash].append(name)
+    given: dict[object, list[str]] = {}
+    paths = []
+    for prefix, names in [*groups, *by_prefix.items()]:
+        if may_overlap:
+            before = given.setdefault(identity_of(prefix) or prefix, [])
+            names = sorted({*names} - {*before}) if before else names
+            before += names
+        paths += [prefix + name for name in names]
+    paths.sort()
+    return paths
+
+
+def _tidy(listing: Listing) -> None:
+    """One root may take as a label what another has left alone."""
+    if len(listing.roots) > 1 or listing.image_roots:
+        taken = set(listing.files)
+        listing.strays = sorted({*listing.strays} - taken)
+        listing.images = list({*listing.images} - taken)
+        kept = {reason: sorted({*paths} - taken) for reason, paths in listing.skipped.items()}
+        listing.skipped = {reason: paths for reason, paths in kept.items() if paths}
+    listing.images.sort()
+
+
+def _is_container(name: str) -> bool:
+    return name.lower().endswith(CONTAINER_SUFFIXES)
 
 
 def _is_folder(root: str) -> bool:
@@ -36,7 +121,7 @@ def _is_folder(root: str) -> bool:
     except OSError as error:
         if os.path.islink(root) and os.path.splitext(root)[1]:
             return False  # A dangling file among those that the shell expanded
-        raise UsageError(f"{root}: {error.strerror}") from None
+        raise UsageError(f"{root or repr(root)}: {error.strerror}") from None
 
 
 def _describe_nothing(listing: Listing) -> str:

@@ -2,77 +2,104 @@
 
 import errno
 import os
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from heapq import heappop, heappush
+from typing import TypeAlias
 
 from labelscan import _cpu
 from labelscan.listing import Folder, Listing
 from labelscan.patterns import Patterns
 
 _UNREMARKED = frozenset({".git", ".labelscan"})
-_LITTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"})
+_LITTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "lost+found", "$RECYCLE.BIN"})
 _MOST_ALIASES = 16  # Links that lead to links would otherwise multiply without end.
 
-_Identity = tuple[int, int]
+Identity: TypeAlias = tuple[int, int]
 
 
 class Walk:
-    """Gives out each file once, however many roots or linked folders reach it, and files the rest in `listing`."""
+    """Gives out each file under a root once, however many links reach its folder."""
 
-    def __init__(self, listing: Listing, glob: tuple[str, ...] = (), exclude: tuple[str, ...] = ()) -> None:
-        self._listing = listing
-        self._glob, self._exclude = glob, exclude
-        self._visits: Counter[_Identity] = Counter()
-        self._given: dict[_Identity, list[str]] = {}
+    def __init__(
+        self, root: str, listing: Listing, glob: tuple[str, ...] = (), exclude: tuple[str, ...] = ()
+    ) -> None:
+        self._root, self._listing = root, listing
+        self._glob, self._exclude = Patterns(glob, root), Patterns(exclude, root)
+        self._visits: Counter[Identity] = Counter()
+        self._given: dict[Identity, list[str]] = {}
+        self._first_prefixes: dict[Identity, str] = {}
+        self._own_files = [
+            (identity_of(os.path.dirname(one)), os.path.basename(one)) for one in listing.selection.own_files
+        ]
+        self.aliases: dict[str, str] = {}  # Folders met again, with the prefix they were read under
 
-    def folders(self, root: str) -> Iterator[Folder]:
-        """The folders under `root` that have files passing --glob and --exclude."""
-        glob, exclude = Patterns(self._glob, root), Patterns(self._exclude, root)
+    def folders(self) -> Iterator[Folder]:
+        """The folders that have files passing --glob and --exclude, with their names sorted."""
         # Fewest links first, so that a file is known by its real path where it has one.
-        waiting: list[tuple[int, str, tuple[_Identity, ...]]] = [(0, "", ())]
+        waiting: list[tuple[int, str, frozenset[Identity | None]]] = [(0, "", _identities_above(self._root))]
         while waiting:
-            links, below, ancestors = heappop(waiting)
-            prefix = Folder(root, below, []).prefix
-            path = prefix[:-1] if below else root
+            links, below, above = heappop(waiting)
+            prefix = Folder(self._root, below, []).prefix
+            path = prefix[:-1] if below else self._root
             try:
                 status = os.stat(path)
                 identity = (status.st_dev, status.st_ino)
-                # A pattern may match a folder under only one of its names.
-                if identity in ancestors or self._visits[identity] >= (
-                    _MOST_ALIASES if glob or exclude else 1
-                ):
-                    self._listing.skip("leads to a folder that was already read", [path])
+                if not self._enters(identity, prefix, above):
+                    self._listing.skip("a link back to a folder", [path])
                     continue
                 files, folders, linked, broken = _cpu.list_folder(path)
             except OSError as error:
                 self._listing.unreachable[path] = f"the folder cannot be listed: {error.strerror}"
                 continue
-            self._visits[identity] += 1
-            files, folders, linked, dangling = (
-                self._visible(prefix, exclude.reject(below, names))
-                for names in (files, folders, linked, [*broken])
-            )
-            for name in dangling:
-                self._listing.unreachable[prefix + name] = _link_fault(broken[name])
             for names, depth in ((folders, links), (linked, links + 1)):
-                for name in names:
-                    heappush(waiting, (depth, f"{below}{name}/", (*ancestors, identity)))
-            if names := self._not_yet_given(identity, glob.select(below, files) if glob else files):
-                yield Folder(root, below, names)
+                for name in self._admitted(prefix, below, names):
+                    heappush(waiting, (depth, f"{below}{name}/", above | {identity}))
+            for name in self._admitted(prefix, below, [*broken]):
+                # Without a suffix, it may have been a folder of files that match.
+                if not self._glob or "." not in name or self._glob.select(below, [name]):
+                    self._listing.unreachable[prefix + name] = _link_fault(broken[name])
+            if names := self._files(identity, below, self._admitted(prefix, below, files)):
+                yield Folder(self._root, below, names)
 
-    def _visible(self, prefix: str, names: list[str]) -> list[str]:
-        hidden = {name for name in names if name[0] == "." or name in _LITTER}
-        if not hidden:
+    def _enters(self, identity: Identity, prefix: str, above: frozenset[Identity | None]) -> bool:
+        if identity in above:
+            return False
+        if self._first_prefixes.setdefault(identity, prefix) != prefix:
+            self.aliases[prefix] = self._first_prefixes[identity]
+        self._visits[identity] += 1
+        # A pattern may match a folder under only one of its names.
+        return self._visits[identity] <= (_MOST_ALIASES if self._glob or self._exclude else 1)
+
+    def _admitted(self, prefix: str, below: str, names: list[str]) -> list[str]:
+        """The names that are neither excluded nor hidden."""
+        if not (names := self._exclude.reject(below, names)):
             return names
+        hidden = {*names[bisect_left(names, ".") : bisect_left(names, "/")], *_LITTER.intersection(names)}
         self._listing.strays.extend(prefix + name for name in sorted(hidden - _UNREMARKED))
-        return [name for name in names if name not in hidden]
+        return [name for name in names if name not in hidden] if hidden else names
 
-    def _not_yet_given(self, identity: _Identity, names: list[str]) -> list[str]:
-        given = self._given.get(identity, [])
+    def _files(self, identity: Identity, below: str, names: list[str]) -> list[str]:
+        names = self._glob.select(below, names) if self._glob else names
+        given = self._given.get(identity) or [name for home, name in self._own_files if home == identity]
         fresh = sorted({*names} - {*given}) if given else names
         self._given[identity] = given + fresh if given else fresh
         return fresh
+
+
+def identity_of(path: str) -> Identity | None:
+    with suppress(OSError):
+        status = os.stat(path or ".")
+        return status.st_dev, status.st_ino
+    return None
+
+
+def _identities_above(root: str) -> frozenset[Identity | None]:
+    """A link to one of these leads back into the root, by way of everything around it."""
+    names = os.path.realpath(root).rstrip("/").split("/")
+    return frozenset(identity_of("/".join(names[:depth]) + "/") for depth in range(1, len(names)))
 
 
 def _link_fault(number: int) -> str:

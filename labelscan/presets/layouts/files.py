@@ -1,0 +1,109 @@
+"""Sorts out a folder in which masks lie among their images or their renderings."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from labelscan.presets.layouts.names import Name, Role, cores, read_names, sample, stems
+from labelscan.presets.layouts.vocabulary import RAW_MARK, TRAINING_MARK
+
+_LEAST_MATCHED = 0.1  # Of one kind of file. A few chance matches do not make all the others images.
+
+Kind: TypeAlias = tuple[Role | None, str, str]  # Role, mark and suffix
+
+
+@dataclass
+class Group:
+    """The files of one kind."""
+
+    names: list[str] = field(default_factory=list)
+    parts: list[Name] = field(default_factory=list)
+
+    def stems(self) -> list[str]:
+        return stems(self.names, self.parts)
+
+    def cores(self) -> list[str]:
+        return cores(self.names, self.parts)
+
+    def matches(self, keys: set[str]) -> bool:
+        names = sample(self.names)
+        parts = read_names(names)
+        pairs = zip(stems(names, parts), cores(names, parts), strict=True)
+        return sum(stem in keys or core in keys for stem, core in pairs) >= _LEAST_MATCHED * len(names)
+
+
+@dataclass
+class Sorted:
+    """The names that are not labels."""
+
+    images: list[str] = field(default_factory=list)
+    derived: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    image_kinds: set[Kind] = field(default_factory=set)
+
+
+def sort_files(names: list[str], folder: Role | None, yolo: bool) -> Sorted:
+    """`folder` is what the folder is known to hold, and `yolo` whether text files are known to be labels."""
+    result = Sorted()
+    if len({part[:3] for part in read_names(sample(names))}) < 2:
+        return result
+    groups = group_by_kind(names)
+    texts = [name[:-4] for name in groups.pop((None, "", ""), Group()).names if name[-4:].lower() == ".txt"]
+    result.replaced = _pop_raw_ids(groups)
+    result.image_kinds = _image_kinds(groups, set(texts), folder, yolo)
+    result.images = [name for kind in result.image_kinds for name in groups.pop(kind).names]
+    if derived := [groups.pop(kind) for kind in list(groups) if kind[0] is Role.DERIVED]:
+        masks = {key for group in groups.values() for key in _mask_keys(group)}
+        beside_masks = (group for group in derived if masks and (result.images or group.matches(masks)))
+        result.derived = [name for group in beside_masks for name in group.names]
+    return result
+
+
+def group_by_kind(names: list[str]) -> dict[Kind, Group]:
+    """Files other than pictures make one group."""
+    groups: dict[Kind, Group] = defaultdict(Group)
+    parts = read_names(names)
+    group_of = {part: groups[part[:3] if part.suffix else (None, "", "")] for part in dict.fromkeys(parts)}
+    for name, part in zip(names, parts, strict=True):
+        group = group_of[part]
+        group.names.append(name)
+        group.parts.append(part)
+    return dict(groups)
+
+
+def _mask_keys(group: Group) -> list[str]:
+    """The names that other files of the same samples would have."""
+    if group.parts[0].role is Role.LABEL:
+        return group.cores()
+    return [] if group.parts[0].is_jpeg else group.stems()
+
+
+def _pop_raw_ids(groups: dict[Kind, Group]) -> list[str]:
+    """Only a file whose own twin exists is replaced, so that a half-done conversion shows."""
+    converted = {core for kind, group in groups.items() if TRAINING_MARK in kind[1] for core in group.cores()}
+    replaced = []
+    for kind, group in list(groups.items()) if converted else []:
+        if kind == (None, "", ".png") or kind[1].endswith(RAW_MARK):
+            twinned = [core in converted for core in group.cores()]
+            replaced += [name for name, twin in zip(group.names, twinned, strict=True) if twin]
+            del groups[kind]  # Those without a twin are labels, whatever lies beside them.
+    return replaced
+
+
+def _image_kinds(groups: dict[Kind, Group], texts: set[str], folder: Role | None, yolo: bool) -> set[Kind]:
+    candidates = {kind: group for kind, group in groups.items() if kind[0] in (None, Role.IMAGE)}
+    if not candidates:
+        return set()
+    marked = {core for kind, group in groups.items() if kind[0] is Role.LABEL for core in group.cores()}
+    kinds = set()
+    for kind, group in candidates.items():
+        is_jpeg = group.parts[0].is_jpeg
+        keys = marked if folder is not Role.LABEL or is_jpeg or kind[0] else set()
+        if folder is None and is_jpeg:
+            others = (other for other in groups.values() if not other.parts[0].is_jpeg)
+            keys = keys.union(*(other.stems() for other in others))
+        if folder is not Role.LABEL and (is_jpeg or yolo):
+            keys = keys | texts
+        if group.matches(keys):
+            kinds.add(kind)
+    return kinds

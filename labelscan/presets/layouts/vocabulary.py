@@ -1,0 +1,59 @@
+"""The words by which datasets name their folders and files. To teach labelscan a layout, add its words.
+
+Words are regular expressions in lower case, in which 0 stands for any digit.
+"""
+
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+# Whatever a mask or its image may be saved as. The last few only ever hold images.
+PICTURE_SUFFIXES = (
+    *JPEG_SUFFIXES,
+    *[".png", ".tif", ".tiff", ".btf", ".tf8", ".gif", ".bmp", ".webp", ".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"],
+    *[".npy", ".npz", ".h5", ".hdf5", ".dcm", ".jp2", ".jfif", ".ppm", ".pgm", ".avif", ".heic"],
+)
+TEXT_SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".xml", ".parquet")
+YOLO_FILES = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt")
+
+# Words in folder names
+
+LABEL_FOLDERS = (
+    "masks? labels? lbls? label(?:train)?ids labelmaps? gts? gtfine gtcoarse groundtruths? truths? targets?",
+    "annotations? annots? annos? anns?",  # ADE20K, mmsegmentation's ann_dir, CamVid's trainannot
+    "stuffthingmaps pixelmaps trimaps? manual",  # COCO-Stuff, Oxford Pets, DRIVE
+)
+# Whole datasets are named like this too, so what lies inside may be anything.
+TASK_FOLDERS = ("segs? segm segmentations? segmentationclass(?:aug)? semantics? semseg",)
+IMAGE_FOLDERS = ("images? imgs? jpegimages leftimg photos? pictures? pics",)
+# These hold the images only if their files are named like the labels.
+LIKELY_IMAGE_FOLDERS = ("rgb raw originals? inputs? frames? scans? volumes? ct mri? data src source tiles",)
+# These are left alone only beside a label folder.
+DERIVED_FOLDERS = (
+    "colou?r(?:s|ed|i[sz]ed)? vis viz visuali[sz]ations? overlays? previews? thumbnails?",
+    "instances? inst panoptic preds? predictions? depth disparity",
+)
+DERIVED_PHRASES = "segmentationobject|rightimg|(?:masks?|labels?)rgb|rgb(?:mask|label)"
+
+# Words in file names
+
+LABEL_MARKS = (
+    "masks? labels? lbl labelmap gt ground[-_]?truth annotations? annot anno ann target trimap",
+    "seg segm segmentations? semantic",  # BraTS, KiTS, ISIC
+    "gtfine gtcoarse label[a-z0]*ids",  # Cityscapes
+    "manual0? l$",  # DRIVE, CamVid
+)
+IMAGE_MARKS = (
+    "images? img imaging photo input raw rgb sat volume scan",
+    "leftimg0bit training$ test$",  # Cityscapes, DRIVE
+    "ct mri? pet t0(?:c|ce|n|w|f|gd)? flair adc dwi",  # BraTS and other scans
+)
+DERIVED_MARKS = (
+    "colou?r(?:ed)? vis viz overlay preview depth",
+    "instance(?:s|[a-z0]*ids)? panoptic parts_0 0d",  # Cityscapes, ADE20K, ACDC's 4d
+)
+TRAINING_MARK = "labeltrainids"  # Its file replaces the one with the raw ids.
+RAW_MARK = "labelids"
+
+UNLABELLED_FOLDERS = ("unlabell?ed unannotated extra inference predict demo",)  # Their images need no masks.
+
+
+def either(*vocabularies: tuple[str, ...]) -> str:
+    return "(?:" + "|".join(word for lines in vocabularies for line in lines for word in line.split()) + ")"

@@ -9,7 +9,7 @@ Detail: TypeAlias = str | int | float
 
 @dataclass(frozen=True)
 class Traits:
-    """How a sample is stored. Samples stored alike share one instance, so fields are hashable and never nan."""
+    """How a sample is stored. Those stored alike share one instance, so fields are hashable and never nan."""
 
     format: str = ""  # "png", "tiff", "nifti", "csv", ...
     dtype: str | None = None  # NumPy's name for the stored type

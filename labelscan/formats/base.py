@@ -3,15 +3,20 @@
 A format module defines `recognises(head: bytes) -> bool`, unless only its suffix can tell, and either
 
     read(source, selection, sink) -> Header           one sample: all its labels go to the sink
-    members(source, selection) -> Iterator[Source]    a container of files
+    list_members(source, selection) -> list[Member]   a container of files, as container.py describes,
+    read_members(source, members) -> Iterator[bytes]  with their contents
 
 and where they apply
 
     read_header(source) -> Header                     without the pixels, for pairing
     preview(source, selection) -> NDArray             one plane of stored values, for a thumbnail
+    planes(source, selection) -> Iterator[NDArray]    each such plane of a volume or stack
     locate(source, selection, is_bad) -> list[str]    the first bad rows or records
+    outlook(source, selection, traits, takes_colours) -> Outlook
+                                                      asked before any file is rewritten; refuses this one
+                                                      with a UsageError that leaves out the path
     rewrite(source, selection, change, target)        a copy in which only the labels differ, into an
-                                                      empty, seekable binary file
+                                                      empty file that is open for reading and writing
 
 A damaged file raises UnreadableError, never a partial count. A request that needs the user's
 decision raises UsageError. Libraries are imported where they are used, to keep start-up short.
@@ -49,6 +54,14 @@ class Source:
         if not stat.S_ISREG(os.stat(self.path).st_mode):
             raise UnreadableError("not a regular file")
         return open(self.path, "rb")
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a rewrite of one file can hold, and what it will be called."""
+
+    suffix: str | None = None  # Of the new file, where the format changes
+    limits: tuple[int, int] | None = None  # Lowest and highest label, where the traits do not tell
 
 
 class Sink(Protocol):

@@ -1,0 +1,52 @@
+"""TIFF and BigTIFF: every page and series, but not the overviews."""
+
+from typing import Any, BinaryIO
+
+from numpy.typing import NDArray
+
+from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.flat import Blocks, busiest_plane
+from labelscan.listing import Selection
+from labelscan.traits import Header, Traits
+
+# The other TIFF modules import tifffile, which a file that is merely tested for being a TIFF should not cost.
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    from labelscan.formats.tiff_count import count_tiff
+
+    return count_tiff(source, sink)
+
+
+def read_header(source: Source) -> Header:
+    from labelscan.formats.tiff_pages import open_tiff
+
+    with open_tiff(source) as tiff:
+        return tiff.header()
+
+
+def preview(source: Source, selection: Selection) -> NDArray[Any]:
+    return busiest_plane(planes(source, selection))
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    from labelscan.formats.tiff_count import tiff_planes
+
+    return tiff_planes(source)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    from labelscan.formats.tiff_rewrite import check_rewritable
+
+    check_rewritable(source, takes_colours)
+    return Outlook()
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    from labelscan.formats.tiff_rewrite import rewrite_tiff
+
+    rewrite_tiff(source, change, target)

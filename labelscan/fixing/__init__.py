@@ -1,0 +1,1 @@
+"""Planning a fix, writing it safely, and undoing it."""

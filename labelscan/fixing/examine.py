@@ -1,0 +1,134 @@
+"""Decides what a fix does with one file."""
+
+import os
+from dataclasses import dataclass
+from enum import Enum
+
+from labelscan.census import Sample
+from labelscan.errors import UsageError
+from labelscan.fixing.actions import Action, Map, Threshold, is_colour
+from labelscan.fixing.change import FileChange, Outcome
+from labelscan.fixing.disk import content_hash
+from labelscan.fixing.history import History, Standing
+from labelscan.fixing.photographs import is_photograph
+from labelscan.fixing.places import Places
+from labelscan.formats import format_of, rewrite_refusal
+from labelscan.formats.base import Outlook, Source
+from labelscan.listing import Selection
+from labelscan.spec import Spec
+
+
+class Fate(Enum):
+    """The text completes "left alone:"."""
+
+    CHANGE = "to be changed"
+    UNCHANGED = "no label changes"
+    CONVERTED = "converted before"
+    COPY = "a copy of a converted file"
+    PHOTOGRAPH = "looks like a photograph or a scan; if these are labels, --classes N says so"
+    COLOURS = "holds colours, which only a --map of colours or --threshold converts"
+    AMBIGUOUS = "its content is both an original and a result of this fix; --force converts it"
+    EDITED = "changed since this fix converted it, and may hold converted labels; --force converts it again"
+
+
+_FATES = {
+    Standing.CONVERTED: Fate.CONVERTED,
+    Standing.COPY: Fate.COPY,
+    Standing.AMBIGUOUS: Fate.AMBIGUOUS,
+    Standing.EDITED: Fate.EDITED,
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fate: Fate
+    content: str = ""  # The file's hash, and the rest too, only where it will change
+    change: FileChange | None = None
+    outcome: Outcome | None = None
+    changed: int = 0  # Labels
+    suffix: str | None = None  # Of the result, where that has another format
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Raises UsageError, without the path, where a file rules out the whole fix."""
+
+    action: Action
+    spec: Spec
+    selection: Selection
+    places: Places
+    history: History
+    force: bool
+
+    def examine(self, sample: Sample) -> Verdict:
+        if is_photograph(sample, self.action, self.spec):
+            return Verdict(Fate.PHOTOGRAPH)
+        change = FileChange(self.action, sample)
+        if not change.takes_colours and any(map(is_colour, change.olds)):
+            return Verdict(Fate.COLOURS)
+        if not self._may_alter(sample, change):
+            return self._unchanged(sample, change)
+        if refusal := rewrite_refusal(sample.path, sample.header.traits):
+            raise UsageError(refusal)
+        content = content_hash(sample.path) or ""
+        if fate := self._earlier_fate(sample, change, content):
+            return Verdict(fate)
+        self._check_repetition(sample, change, content)
+        outlook = self._outlook(sample, change)
+        change.check_fit(outlook.limits)
+        outcome, changed = change.predict(self.selection)
+        if not changed and not change.is_listed and not change.takes_colours:
+            return Verdict(Fate.UNCHANGED)
+        return Verdict(Fate.CHANGE, content, change, outcome, changed, outlook.suffix)
+
+    def _may_alter(self, sample: Sample, change: FileChange) -> bool:
+        if isinstance(self.action, Threshold):
+            if sample.header.traits.lossy:
+                if ignored := {*change.olds} & {*self.action.staying}:
+                    raise UsageError(
+                        f"no exact value survives in a lossy file, so drop --ignore {min(ignored)}"
+                    )
+                return True
+            if {*change.olds} <= {0, 1, *self.action.staying}:
+                return False
+        return change.takes_colours or not change.is_listed or bool(change.moves())
+
+    def _unchanged(self, sample: Sample, change: FileChange) -> Verdict:
+        known = self.history.runs and self._earlier_fate(sample, change, content_hash(sample.path) or "")
+        return Verdict(Fate.CONVERTED if known == Fate.CONVERTED else Fate.UNCHANGED)
+
+    def _earlier_fate(self, sample: Sample, change: FileChange, content: str) -> Fate | None:
+        if not self.history.runs:
+            return None
+        real, key = self.places.real(sample.path), sample.header.traits.key
+        fate = _FATES.get(self.history.standing(real, content, key, change.olds, change.moves()))
+        return None if self.force and fate in (Fate.AMBIGUOUS, Fate.EDITED) else fate
+
+    def _check_repetition(self, sample: Sample, change: FileChange, content: str) -> None:
+        if self.force:
+            return
+        real, key = self.places.real(sample.path), sample.header.traits.key
+        if pair := self.history.repeated_pair(real, content, key, change.moves()):
+            raise UsageError(
+                f"an earlier fix turned {pair[0]} into {pair[1]} here, and this one would do so again to its "
+                "results; undo that fix first, or pass --force"
+            )
+        if isinstance(self.action, Map) and self.action.preset and not change.takes_colours:
+            results = set(self.action.pairs.values())
+            if {*change.olds} <= results and (made := {*change.olds} - self.action.pairs.keys()):
+                raise UsageError(
+                    f"it holds {min(made)}, which raw {self.action.preset} labels never do, so it seems to be "
+                    "converted already; --force converts it again"
+                )
+
+    def _outlook(self, sample: Sample, change: FileChange) -> Outlook:
+        source = Source(sample.path)
+        module = format_of(source)
+        if not hasattr(module, "outlook"):
+            return Outlook()
+        outlook: Outlook = module.outlook(source, self.selection, sample.header.traits, change.takes_colours)
+        if outlook.suffix is None or sample.path.lower().endswith(outlook.suffix):
+            return Outlook(limits=outlook.limits)
+        if self.places.in_place and os.path.islink(sample.path):
+            raise UsageError(f"this link would break when its file becomes a {outlook.suffix}; use --out")
+        return outlook

@@ -1,0 +1,166 @@
+"""What the journals say about a file: whether this fix has converted it already."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from os.path import lexists
+from typing import Any, TypeAlias
+
+from labelscan.errors import UsageError
+from labelscan.fixing.actions import Action, is_colour
+from labelscan.fixing.disk import content_hash
+from labelscan.journal import DONE, Entry, Run
+from labelscan.values import Value
+
+Step: TypeAlias = tuple[Run, Entry]
+Moves: TypeAlias = Sequence[tuple[Value, Value, int]]
+
+
+class Standing(Enum):
+    RAW = auto()
+    CONVERTED = auto()
+    COPY = auto()  # Of a converted file, under another name
+    AMBIGUOUS = auto()  # Its content is both an original and the result of another
+    EDITED = auto()  # After it was converted, or so it may be
+
+
+@dataclass
+class _Contents:
+    """The hashes that this fix has read and made, for one array or column."""
+
+    olds: set[str] = field(default_factory=set)
+    news: dict[str, list[Step]] = field(default_factory=dict)  # Also what later fixes made of them
+
+
+class History:
+    def __init__(self, runs: Sequence[Run], action: Action) -> None:
+        self.runs = runs
+        self._same = {run for run in runs if is_same_fix(run, action)}
+        self._tables = {run: dict(map(tuple, run.table)) for run in runs}
+        self._by_target: dict[str, list[Step]] = defaultdict(list)
+        self._by_source: dict[str, list[Step]] = defaultdict(list)
+        self._by_job: dict[tuple[int, int], list[Entry]] = defaultdict(list)
+        self._contents: dict[str | None, _Contents] = defaultdict(_Contents)
+        for run in runs:
+            for entry in run.entries:
+                self._add(run, entry)
+
+    def _add(self, run: Run, entry: Entry) -> None:
+        self._by_target[entry.target].append((run, entry))
+        if run in self._same:
+            self._by_source[entry.source].append((run, entry))
+            self._by_job[run.number, entry.job].append(entry)
+        if self._converts(run, entry, entry.key) and entry.old != entry.new:
+            self._contents[entry.key].olds.add(entry.old)
+        for key, contents in self._contents.items():
+            descends = run not in self._same and entry.old in contents.news
+            if entry.new and (self._converts(run, entry, key) or descends):
+                contents.news.setdefault(entry.new, []).append((run, entry))
+
+    def _converts(self, run: Run, entry: Entry, key: str | None) -> bool:
+        return run in self._same and entry.converted and entry.key == key
+
+    def unfinished(self, same: bool) -> list[Run]:
+        return [run for run in self.runs if run.state != DONE and (run in self._same) == same]
+
+    def standing(
+        self, path: str, content: str, key: str | None, olds: Sequence[Value], moves: Moves
+    ) -> Standing:
+        """The path speaks first, as one file's result can be, byte for byte, another's original."""
+        for run, entry in self._lineage(path, content):
+            if self._converts(run, entry, key):
+                return Standing.CONVERTED
+            path, content = entry.source, entry.old
+        if any(
+            entry.old == content and self._converts(run, entry, key)
+            for run, entry in self._by_source.get(path, ())
+        ):
+            return Standing.RAW
+        contents = self._contents.get(key) or _Contents()
+        if content in contents.news:
+            renamed = any(
+                run.state == DONE and not lexists(entry.target) for run, entry in contents.news[content]
+            )
+            return Standing.COPY if renamed or content not in contents.olds else Standing.AMBIGUOUS
+        earlier = [
+            run
+            for run, entry in self._by_target.get(path, ())
+            if entry.new and self._converts(run, entry, key)
+        ]
+        if (
+            earlier
+            and content not in contents.olds
+            and _may_be_converted(self._tables[earlier[-1]], olds, moves)
+        ):
+            return Standing.EDITED
+        return Standing.RAW
+
+    def _lineage(self, path: str, content: str) -> list[Step]:
+        """The steps that made this file, latest first."""
+        steps: list[Step] = []
+        while step := next(
+            (
+                (run, entry)
+                for run, entry in reversed(self._by_target.get(path, ()))
+                if entry.new == content and (not steps or run.number < steps[-1][0].number)
+            ),
+            None,
+        ):
+            steps.append(step)
+            path, content = step[1].source, step[1].old
+        return steps
+
+    def repeated_pair(
+        self, path: str, content: str, key: str | None, moves: Moves
+    ) -> tuple[Value, Value] | None:
+        """A pair that another fix has applied to this file, and that would now move that fix's results."""
+        for run, entry in self._lineage(path, content):
+            table = self._tables[run] if entry.converted and entry.key == key else {}
+            results = {new for old, new in table.items() if old != new}
+            for old, new, _ in moves:
+                if old in results and table.get(old) == new:
+                    return old, new
+        return None
+
+    def product(self, source: str, content: str, key: str | None) -> str | None:
+        """A finished result of this very file, as when a crash fell between two of its hard links."""
+        for run, entry in self._by_source.get(source, ()):
+            if entry.old == content and entry.new and self._converts(run, entry, key):
+                for twin in self._by_job[run.number, entry.job]:
+                    if content_hash(twin.target) == entry.new:
+                        return twin.target
+        return None
+
+    def made(self, target: str, source_content: str) -> bool:
+        """Whether the file at `target` is what this fix made of that content."""
+        steps = self._lineage(target, content_hash(target) or "")
+        return any(run in self._same and entry.old == source_content for run, entry in steps)
+
+
+def is_same_fix(run: Run, action: Action) -> bool:
+    """Whether the action is the run's, in whatever words: it does the same to every value that the run met."""
+    if _without_ignore(run.action) == _without_ignore(action.to_json()):
+        return True
+    try:
+        agrees = all(_result(action, old) == new for old, new in run.table)
+    except UsageError:
+        return False
+    return agrees and any(old != new for old, new in run.table)
+
+
+def _result(action: Action, old: Value) -> Value:
+    return action.colour(old) if is_colour(old) and action.takes_colours([old]) else action.value(old)
+
+
+def _without_ignore(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A shift or a threshold run again with another --ignore would still move the classes twice."""
+    return {**record, "ignore": None} if "shift" in record or "threshold" in record else record
+
+
+def _may_be_converted(table: Mapping[Value, Value], olds: Sequence[Value], moves: Moves) -> bool:
+    """Whether a result would move again, while the values do not prove the file raw."""
+    results = set(table.values())
+    only_raw = any(old not in results for old, _, _ in moves)
+    only_converted = any(old in results and old not in table for old in olds)
+    return any(old in results for old, _, _ in moves) and (only_converted or not only_raw)

@@ -1,0 +1,129 @@
+"""Reads the argument of --map: pairs, a preset's name, or a JSON or CSV file."""
+
+import csv
+import json
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from labelscan.errors import UsageError
+from labelscan.fixing.actions import Map
+from labelscan.presets import preset_mapping
+from labelscan.values import Value, json_value
+
+MapSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str]
+
+MAX_FILE_BYTES = 64 << 20
+_COLOUR = re.compile(r"#(?:[0-9a-f]{6}|[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16})")
+_OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original"})
+_NEW_WORDS = frozenset({"new", "to", "target", "dst", "train"})
+
+
+def read_map(given: MapSource) -> Map:
+    if isinstance(given, Mapping):
+        return _checked(given.items())
+    text = os.fspath(given)
+    if isinstance(given, str) and not os.path.isfile(text):
+        if ":" in text and "/" not in text:
+            return _checked(
+                map(_split_pair, filter(None, re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", text))))
+            )
+        if (pairs := preset_mapping(text)) == {}:
+            raise UsageError(
+                f"the labels of {text} are published ready to train on; there is nothing to convert"
+            )
+        if pairs:
+            return Map(_checked(pairs.items()).pairs, preset=text)
+        raise UsageError(
+            f"--map takes pairs such as 255:1,2:0, a preset's name or a file; {text!r} is none of them"
+        )
+    try:
+        return _checked(_file_pairs(Path(text)))
+    except (ValueError, csv.Error, RecursionError) as error:
+        raise UsageError(f"{text}: {error}") from None
+    except OSError as error:
+        raise UsageError(f"{text}: {error.strerror}") from None
+
+
+def _split_pair(text: str) -> tuple[str, str]:
+    if text.count(":") != 1:
+        raise UsageError(f"{text!r} is not a pair such as 255:1")
+    old, new = text.split(":")
+    return old, new
+
+
+def _checked(pairs: Iterable[tuple[Any, Any]]) -> Map:
+    checked: dict[Value, int] = {}
+    for given_old, given_new in pairs:
+        old, new = _value(given_old), _value(given_new)
+        if old is None:
+            raise UsageError(f"{given_old!r} is neither a number nor a colour such as #0000ff")
+        if not isinstance(new, int):
+            raise UsageError(f"{given_old} must become a whole number, not {given_new!r}")
+        if checked.setdefault(json_value(old), new) != new:
+            raise UsageError(f"{old} is mapped twice, to {checked[json_value(old)]} and to {new}")
+    if not checked:
+        raise UsageError("the map has no pairs")
+    return Map(checked)
+
+
+def _value(given: Any) -> Value | None:
+    if isinstance(given, numbers.Integral):
+        return int(given)
+    if isinstance(given, tuple | list):
+        is_rgb = len(given) in (3, 4) and all(channel in range(256) for channel in given)
+        return "#" + bytes(map(int, given)).hex() if is_rgb else None
+    text = str(given).strip().lower().replace("\N{MINUS SIGN}", "-")
+    if _COLOUR.fullmatch(text):
+        return text
+    try:
+        number = int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        return None
+    return (
+        int(number) if isinstance(number, float) and math.isfinite(number) and number.is_integer() else number
+    )
+
+
+def _file_pairs(path: Path) -> list[tuple[Any, Any]]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"a map file may have up to {MAX_FILE_BYTES >> 20} MB")
+    text = path.read_text("utf-8-sig")
+    if not text.lstrip().startswith(("{", "[")):
+        return _csv_pairs(text)
+    pairs = json.loads(text, object_pairs_hook=list)  # A dict would hide a repeated key.
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise UsageError('expected an object such as {"255": 1}, or a list of pairs such as [[255, 1]]')
+    return list(map(tuple, pairs))
+
+
+def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
+    """Two columns. Rows of words above the first pair are a title or a header."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    separator = next((one for one in ";\t|,:" if lines and one in lines[-1]), " ")
+    pairs: list[tuple[Any, Any]] = []
+    header: list[str] = []
+    reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row if cell.strip()]
+        if not cells or (cells[0].startswith("#") and _value(cells[0]) is None and len(cells) != 2):
+            continue
+        if not pairs and all(_value(cell) is None for cell in cells):
+            header = cells
+        elif len(cells) == 2:
+            pairs.append((cells[0], cells[1]))
+        else:
+            raise UsageError(f"line {reader.line_num} must hold an old value and a new one, not {cells}")
+    return [(old, new) for new, old in pairs] if _names_new_first(header) else pairs
+
+
+def _names_new_first(header: list[str]) -> bool:
+    words = [set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())) for cell in header]
+    if len(words) != 2:
+        return False
+    leanings = [bool(cell & _NEW_WORDS) - bool(cell & _OLD_WORDS) for cell in words]
+    return leanings[0] > leanings[1]

@@ -1,0 +1,274 @@
+"""Carries out a plan so that each file is wholly old or wholly new, whenever the process or the power stops.
+
+The journal lists every file before the first is touched. Then, for each batch:
+
+1. Write each new file inside `.labelscan/`, sync it, and count it against the prediction.
+2. Link each original into the backup, and sync that folder.
+3. Append the new hashes to the journal, and sync it.
+4. Check that each original is as it was, rename the new file over it, and sync its folder.
+
+Nothing records step 4: a file's hash tells whether it happened.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from labelscan.census import Sample
+from labelscan.engine.crew import Crew
+from labelscan.engine.devices import Devices
+from labelscan.engine.read import count_source, describe_failure
+from labelscan.errors import UsageError
+from labelscan.fixing import disk, store
+from labelscan.fixing.change import FileChange, Outcome
+from labelscan.fixing.plan import Job, Plan
+from labelscan.formats import format_of
+from labelscan.formats.base import Source
+from labelscan.journal import DONE, Entry, Run, ready_line
+from labelscan.phrases import amount
+
+_BATCH_FILES = 32  # They share the syncs of the journal and the folders.
+_BATCH_BYTES = 8 << 20
+
+
+@dataclass(frozen=True)
+class _Staged(Source):
+    """A new file under the name it will have, as that tells some formats apart."""
+
+    location: str = ""
+
+    def open(self) -> BinaryIO:
+        return open(self.location, "rb")
+
+
+class Writer:
+    def __init__(self, plan: Plan, crew: Crew) -> None:
+        self._plan = plan
+        self._crew = crew
+        self._places = plan.examiner.places
+        self._history = plan.examiner.history
+        self._runs: dict[str, Run] = {}  # By home
+        self._lock = threading.Lock()
+        self._failures: dict[str, str] = {}
+        self._done = 0
+
+    def write(self, progress: Callable[[int, int], None] | None) -> None:
+        resumed = self._history.unfinished(same=True)
+        _finish_moves(resumed)
+        total = len(self._plan.jobs)
+        try:
+            self._begin(resumed)
+            with closing(Devices("cpu", self._crew)) as devices:
+                self._crew.run(
+                    lambda: self._crew.spread(
+                        lambda batch: self._write_batch(batch, devices), self._batches()
+                    ),
+                    lambda: progress(self._done, total) if progress else None,
+                )
+        except OSError as error:
+            with suppress(OSError):
+                self._end_early(resumed)
+            raise UsageError(f"{error}. {self._outlook()}") from error
+        if self._failures:
+            self._end_early(resumed)
+            path, cause = min(self._failures.items())
+            more = f" {amount(len(self._failures) - 1, 'more file')} failed too." * (len(self._failures) > 1)
+            raise UsageError(f"{path} was left as it was: {cause}.{more} {self._outlook()}")
+        for run in self._runs.values():
+            if run.entries:
+                store.clear(run, keeping=store.backups_of(run))
+                store.set_state(run, DONE)
+            else:
+                store.keep_only(run, [], DONE)
+        store.settle(resumed)
+
+    def _outlook(self) -> str:
+        if not self._done:
+            return "No file was changed."
+        return (
+            f"{self._done:,} of {amount(len(self._plan.jobs), 'file')} were written, and none is damaged. "
+            "Run the fix again to finish it, or `labelscan undo`."
+        )
+
+    def _begin(self, resumed: list[Run]) -> None:
+        number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
+        action = self._plan.examiner.action.to_json()
+        table = [[old, new] for old, new in self._plan.table.items()]
+        runs: dict[str, Run] = {}
+
+        def run_in(home: str) -> Run:
+            return runs.get(home) or runs.setdefault(
+                home, Run(home, number, resumed[-1].fix if resumed else number, action, table)
+            )
+
+        for job in self._plan.jobs:
+            for entry in job.entries:
+                run_in(self._home(entry)).entries.append(entry)
+        if runs.keys() - {*self._places.named, self._places.out}:
+            # A scan looks for unfinished fixes where it is pointed, not where links lead.
+            for home in self._places.named:
+                if os.access(home, os.W_OK):
+                    run_in(home)
+        for home, run in runs.items():
+            store.save(run)
+            self._runs[home] = run
+            disk.make_folder(run.store)
+
+    def _end_early(self, resumed: list[Run]) -> None:
+        for run in self._runs.values():
+            if self._done:
+                store.clear(run, keeping=store.backups_of(run))
+            else:
+                store.keep_only(run, [], DONE)
+        store.settle([*resumed, *self._runs.values()] if self._done else resumed)
+
+    def _home(self, entry: Entry) -> str:
+        return self._places.home_of(os.path.dirname(entry.target))
+
+    def _staged(self, entry: Entry, place: int = 0) -> str:
+        return store.staged_path(self._runs[self._home(entry)], entry.job, place)
+
+    def _batches(self) -> Iterator[list[Job]]:
+        most = min(_BATCH_FILES, 1 + len(self._plan.jobs) // (2 * self._crew.jobs))
+        batch, size = [], 0
+        for job in self._plan.jobs:
+            batch.append(job)
+            size += job.size
+            if len(batch) == most or size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _write_batch(self, batch: list[Job], devices: Devices) -> None:
+        jobs = self._verified([job for job in batch if self._stage(job)], devices)
+        ready: dict[Run, dict[int, str]] = {}
+        for job in jobs:
+            content = disk.content_hash(self._staged(job.entries[0])) or ""
+            for place, entry in enumerate(job.entries):
+                run = self._runs[self._home(entry)]
+                if place:
+                    disk.link_or_copy(self._staged(job.entries[0]), self._staged(entry, place))
+                if entry.replaces and entry.job not in ready.get(run, ()):
+                    _back_up(job, entry, run)
+                ready.setdefault(run, {})[entry.job] = entry.new = content
+        disk.sync_folders(run.store for run in ready)
+        with self._lock:
+            for run, hashes in ready.items():
+                disk.append(run.path, ready_line(hashes))
+        placed = [entry for job in jobs for entry in self._place(job)]
+        disk.sync_folders(os.path.dirname(entry.target) for entry in placed)
+        _remove_replaced(placed)
+
+    def _stage(self, job: Job) -> bool:
+        self._crew.raise_if_stopped()
+        entry = job.entries[0]
+        staged = self._staged(entry)
+        if job.row is None:
+            disk.copy(entry.source, staged)
+        elif product := self._history.product(entry.source, entry.old, entry.key):
+            disk.link_or_copy(product, staged)
+        else:
+            source, examiner = Source(job.path), self._plan.examiner
+            try:
+                with disk.new_file(staged, like=entry.source) as file:
+                    change = FileChange(examiner.action, self._plan.census[job.row])
+                    format_of(source).rewrite(source, examiner.selection, change, file)
+            except Exception as error:  # Libraries raise anything at all.
+                if (
+                    isinstance(error, OSError)
+                    and error.errno
+                    and error.filename not in (job.path, entry.source)
+                ):
+                    raise
+                self._failures[job.path] = f"it could not be rewritten ({describe_failure(error)})"
+                return False
+        return True
+
+    def _verified(self, jobs: list[Job], devices: Devices) -> list[Job]:
+        """Those whose new file, read back from the disk, holds what the plan predicts."""
+        pngs = [job for job in jobs if job.row is not None and job.entries[0].target.lower().endswith(".png")]
+        answered, _ = devices.count_files([self._staged(job.entries[0]) for job in pngs])
+        counted = {path: answered[row] for row, path in enumerate(answered.paths)}
+        for job in jobs:
+            if fault := self._fault(job, counted.get(self._staged(job.entries[0]))):
+                self._failures[job.path] = fault
+        return [job for job in jobs if job.path not in self._failures]
+
+    def _fault(self, job: Job, counted: Sample | None) -> str | None:
+        entry, examiner = job.entries[0], self._plan.examiner
+        if job.row is None:
+            return (
+                None if disk.content_hash(self._staged(entry)) == entry.old else "it changed during the fix"
+            )
+        before = self._plan.census[job.row]
+        name = job.path if entry.target.endswith(os.path.splitext(job.path)[1]) else entry.target
+        after = counted or count_source(
+            _Staged(name, location=self._staged(entry)), examiner.selection, self._crew
+        )
+        if after.error:
+            return f"its new version could not be read back ({after.error})"
+        predicted = job.outcome or FileChange(examiner.action, before).predict(examiner.selection)[0]
+        if Outcome.of(after.counts) == predicted and after.header.shape == before.header.shape:
+            return None
+        if disk.content_hash(entry.source) != entry.old:
+            return "it changed during the fix"
+        return "its new version does not hold the labels that the plan predicts"
+
+    def _place(self, job: Job) -> list[Entry]:
+        self._crew.raise_if_stopped()
+        for entry in job.entries:
+            in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
+            if in_the_way or (entry.replaces and disk.content_hash(entry.source) != entry.old):
+                self._failures[job.path] = (
+                    f"{entry.target} has appeared" if in_the_way else "it changed during the fix"
+                )
+                for unplaced in job.entries:
+                    unplaced.new = None
+                return []
+        for place, entry in enumerate(job.entries):
+            with self._lock:
+                disk.make_folder(os.path.dirname(entry.target))
+            os.replace(self._staged(entry, place), entry.target)
+            with self._lock:
+                self._done += not place
+        return job.entries
+
+
+def _back_up(job: Job, entry: Entry, run: Run) -> None:
+    if job.links > len(job.entries):
+        disk.copy(entry.source, store.backup_path(run, entry.job))
+        with suppress(OSError):
+            os.link(entry.source, store.link_path(run, entry.job))
+    else:
+        disk.link_or_copy(entry.source, store.backup_path(run, entry.job))
+
+
+def _remove_replaced(entries: list[Entry]) -> None:
+    """The originals whose results have another name."""
+    replaced = [entry.source for entry in entries if entry.replaces and entry.source != entry.target]
+    for path in replaced:
+        os.unlink(path)
+    disk.sync_folders(map(os.path.dirname, replaced))
+
+
+def _finish_moves(runs: list[Run]) -> None:
+    """After a crash between writing a JPEG's PNG and removing the JPEG."""
+    moves = [
+        entry for run in runs for entry in run.entries if entry.replaces and entry.source != entry.target
+    ]
+    _remove_replaced(
+        list(
+            {
+                entry.source: entry
+                for entry in moves
+                if entry.new
+                and (disk.content_hash(entry.source), disk.content_hash(entry.target))
+                == (entry.old, entry.new)
+            }.values()
+        )
+    )

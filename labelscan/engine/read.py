@@ -1,31 +1,47 @@
-"""Counts one file with its format's own reader."""
+"""Counts files with their formats' own readers."""
 
-from labelscan.census import Census, Sample
+import os
+from functools import lru_cache
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from labelscan.census import MEMBER_SEPARATOR, Census, Sample
 from labelscan.engine.crew import Crew
 from labelscan.engine.devices import Devices
 from labelscan.engine.sinks import CountingSink
 from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats import format_of
+from labelscan.formats import container_of, format_of
 from labelscan.formats.base import Source
 from labelscan.listing import Selection
 
+if TYPE_CHECKING:
+    from labelscan.formats.container import Member
+
 
 def count_sources(sources: list[Source], selection: Selection, crew: Crew, devices: Devices) -> Census:
-    """Counts what the run decoder was not offered, or declined."""
-    return Census.of([count_source(source, selection, crew) for source in sources])
+    """Counts what the run decoder was not offered, or declined. The rows are in no particular order."""
+    parts = []
+    if texts := [source for source in sources if source.path.endswith(".txt")]:
+        from labelscan.engine.boxes import count_plain_yolo
+
+        counted, rest = count_plain_yolo(texts)
+        parts.append(counted)
+        sources = rest + [source for source in sources if not source.path.endswith(".txt")]
+    samples = []
+    for source in sources:
+        result = _count_any(source, selection, crew, devices)
+        if isinstance(result, Sample):
+            samples.append(result)
+        else:
+            parts.append(result)
+    return Census.concatenate([*parts, Census.of(samples)])
 
 
 def count_source(source: Source, selection: Selection, crew: Crew) -> Sample:
-    """A fault in the file becomes the sample's error."""
-    crew.raise_if_stopped()
-    sink = CountingSink(crew)
-    try:
-        header = format_of(source).read(source, selection, sink)
-    except UsageError:
-        raise
-    except Exception as error:  # Libraries raise anything at all on a damaged file.
-        return Sample(source.path, error=describe_failure(error))
-    return Sample(source.path, header, sink.counter.counts())
+    """Counts a file that is one sample. A fault in the file becomes the sample's error."""
+    result = _count_any(source, selection, crew, None)
+    assert isinstance(result, Sample)
+    return result
 
 
 def describe_failure(error: Exception) -> str:
@@ -40,4 +56,59 @@ def describe_failure(error: Exception) -> str:
 
 def open_sample(path: str, selection: Selection) -> Source:
     """The source of a census row, for a second read."""
-    return Source(path)
+    outer = container_of(path)
+    if outer == path:
+        return Source(path)
+    status = os.stat(outer)
+    module, members = _members_by_name(outer, selection, (status.st_ino, status.st_size, status.st_ctime_ns))
+    member = members.get(path[len(outer + MEMBER_SEPARATOR) :])
+    if member is None:
+        raise UnreadableError("it is no longer in its archive")
+    [data] = module.read_members(Source(outer), [member])
+    return Source(path, data)
+
+
+@lru_cache(1)
+def _members_by_name(
+    path: str, selection: Selection, stamp: tuple[int, ...]
+) -> tuple[ModuleType, dict[str, "Member"]]:
+    from labelscan.formats.container import fault_of
+
+    module = format_of(Source(path))
+    members = module.list_members(Source(path), selection) or []
+    return module, {member.name: member for member in members if not fault_of(member)}
+
+
+def _count_any(source: Source, selection: Selection, crew: Crew, devices: Devices | None) -> Sample | Census:
+    crew.raise_if_stopped()
+    try:
+        module = format_of(source)
+        if devices and source.data is None and hasattr(module, "list_members"):
+            members = module.list_members(source, selection)
+            if members is not None:
+                return _count_members(source, module, members, selection, crew, devices)
+        if not hasattr(module, "read"):
+            raise UnreadableError("an archive inside an archive is not opened; unpack the outer one")
+        sink = CountingSink(crew)
+        header = module.read(source, selection, sink)
+    except UsageError:
+        raise
+    except Exception as error:  # Libraries raise anything at all on a damaged file.
+        return Sample(source.path, error=describe_failure(error))
+    return Sample(source.path, header, sink.counter.counts())
+
+
+def _count_members(
+    source: Source,
+    module: ModuleType,
+    members: list["Member"],
+    selection: Selection,
+    crew: Crew,
+    devices: Devices,
+) -> Census:
+    from labelscan.engine.containers import Container
+
+    def count_general(sources: list[Source], own_crew: Crew) -> Census:
+        return count_sources(sources, selection, own_crew, devices)
+
+    return Container(source, module, crew, devices, count_general).count(members, selection)

@@ -1,0 +1,60 @@
+"""Counts many small YOLO files at once, as columns."""
+
+import os
+from itertools import chain
+
+import numpy as np
+
+from labelscan.census import Census, narrowed
+from labelscan.column import Column
+from labelscan.formats import yolo
+from labelscan.formats.base import Source
+
+_SMALL_BYTES = 1 << 16
+_CLASS_BITS = 32
+
+
+def count_plain_yolo(sources: list[Source]) -> tuple[Census, list[Source]]:
+    """The census of the files that are small and plainly written, and the others."""
+    paths, found, rest = [], [], []
+    for source in sources:
+        data = _read_small(source.path) if source.data is None else source.data
+        if data is None or (classes := yolo.plain_classes(data)) is None:
+            rest.append(source)
+        else:
+            paths.append(source.path)
+            found.append(classes)
+    return _census(paths, found), rest
+
+
+def _read_small(path: str) -> bytes | None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            data = os.pread(descriptor, _SMALL_BYTES, 0)  # Fails on a pipe
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    return data if len(data) < _SMALL_BYTES else None
+
+
+def _census(paths: list[str], found: list[list[bytes]]) -> Census:
+    files = len(paths)
+    objects = list(map(len, found))
+    classes = np.fromiter(map(int, chain.from_iterable(found)), np.int64)
+    keys = np.repeat(np.arange(files), objects) << _CLASS_BITS | classes
+    entries, counts = np.unique(keys, return_counts=True)
+    run_starts = np.diff(keys, prepend=-1) != 0
+    return Census(
+        paths,
+        np.searchsorted(entries >> _CLASS_BITS, np.arange(files + 1)),
+        np.zeros(len(entries), np.uint8),
+        narrowed(entries % 2**_CLASS_BITS),
+        narrowed(counts),
+        np.bincount(keys[run_starts] >> _CLASS_BITS, minlength=files),
+        Column.of((count,) for count in objects),
+        Column.filled(yolo.yolo_traits(), files),
+        Column.filled(None, files),
+        Column.filled(None, files),
+    )

@@ -1,0 +1,86 @@
+"""WebDataset's convention: `a/001.seg.png` is the field `seg.png` of the sample `a/001`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+
+from labelscan.errors import UnreadableError, UsageError
+from labelscan.formats import ALL_MASK_SUFFIXES
+from labelscan.formats.base import Source
+from labelscan.formats.cells import parse_cell, shown
+from labelscan.formats.container import Member
+from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder
+from labelscan.formats.places import Gaps, Number
+from labelscan.phrases import first_few
+
+_CLASS_FIELDS = ("cls", "cls2", "class", "label")
+_LABEL_FIELD = re.compile(r"mask|seg|label|ann|target|(?<![a-z])gt(?![a-z])")
+_IMAGE_FIELD = re.compile(r"image|img|input|rgb|depth")
+_ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5")
+_MOST_FIELDS = 32
+_MAX_CLASS_BYTES = 256
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The sample and the field."""
+    dot = name.find(".", name.rfind("/") + 1)
+    return (name, "") if dot < 0 else (name[:dot], name[dot + 1 :].lower())
+
+
+def holds_number(field: str) -> bool:
+    return not f".{field}".endswith(ALL_MASK_SUFFIXES)
+
+
+def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None:
+    """The field that holds the labels: "" where none does, and None where the names are not of samples."""
+    samples, fields = (Counter(part) for part in zip(*map(split_name, names), strict=True))
+    if key is not None:
+        wanted = key.lower().removeprefix(".")
+        stems = [field for field in fields if field.partition(".")[0] == wanted]
+        if wanted in fields or len(stems) == 1:
+            return wanted if wanted in fields else stems[0]
+    several = sum(count > 1 for count in samples.values())
+    if 2 * several <= len(samples) or len(fields) > _MOST_FIELDS or len({*map(in_image_folder, samples)}) > 1:
+        return None
+    found = _evident(sorted(fields))
+    if key is not None:  # It may name an array inside each member.
+        found = [field for field in sorted(fields) if f".{field}".endswith(_ARRAY_SUFFIXES)]
+        if len(found) != 1:
+            raise UsageError(f"{path} has no field {key!r}; --key can be {first_few(sorted(fields), 12)}")
+    if len(found) > 1:
+        raise UsageError(
+            f"{path} has several fields of labels; choose with --key among {first_few(found, 12)}"
+        )
+    if found:
+        return found[0]
+    # In a shard the text is a caption. Elsewhere it is a photograph's YOLO labels.
+    return None if "txt" in fields and not path.lower().endswith(".tar") else ""
+
+
+def _evident(fields: list[str]) -> list[str]:
+    pictures = [field for field in fields if not holds_number(field)]
+    classes = [field for field in fields if field in _CLASS_FIELDS]
+    named = [field for field in pictures if _LABEL_FIELD.search(field)]
+    plain = [
+        field for field in pictures if not (f".{field}".endswith(JPEG_SUFFIXES) or _IMAGE_FIELD.search(field))
+    ]
+    # Beside a class, a lone picture is the input.
+    return named + (plain if classes and len(pictures) > 1 and not named else []) + classes or plain
+
+
+def class_labels(
+    source: Source, container: ModuleType, members: Sequence[Member], gaps: Gaps
+) -> Iterator[tuple[int, Number]]:
+    """The number in each member, with the member's place in the list."""
+    for member in members:
+        if member.fault or member.size > _MAX_CLASS_BYTES:
+            raise UnreadableError(f"{member.name}: {member.fault or 'holds neither a class nor a mask'}")
+    for place, data in enumerate(container.read_members(source, members)):
+        label = parse_cell(data.decode("utf-8-sig", "replace"))
+        if isinstance(label, str):
+            raise UnreadableError(f"{members[place].name} holds {shown(label)}, a name in place of a number")
+        if label is None:
+            gaps.note(f"sample {split_name(members[place].name)[0]}")
+        else:
+            yield place, label

@@ -37,11 +37,7 @@ def check_output(context: click.Context, option: click.Parameter, output: str | 
 
 
 def deliver(
-    report: Report,
-    format: str = "text",
-    output: str | None = None,
-    listed: str | None = None,
-    strict: bool = False,
+    report: Report, format: str = "text", output: str | None = None, listed: str | None = None
 ) -> int:
     if output is not None and _was_read(output, report):
         raise UsageError(f"--output {output} would overwrite a file that was scanned; choose another name")
@@ -50,7 +46,7 @@ def deliver(
         import_module(f"labelscan.output.{format}").write(report, stream, listed, *extras)
     if output is not None and sys.stderr.isatty():
         click.echo(printable(f"{': '.join(verdict(report))}. The report is in {output}"), err=True)
-    return int(not report.ok or (strict and bool(report.findings)))
+    return int(not report.ok)
 
 
 def _thumbnails(report: Report) -> object:

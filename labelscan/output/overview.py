@@ -18,7 +18,7 @@ def verdict(report: Report) -> tuple[str, str]:
     summary, evidence = report.summary, report._evidence
     files = amount(summary.files, "file")
     checked = evidence.spec.classes is not None and bool(evidence.census.sizes.any())
-    if changes := getattr(evidence, "changes", None):
+    if changes := evidence.changes:
         new, unchanged = int(changes.new.sum()), int(changes.unchanged.sum())
         state = f"{files}, {new:,} new, {summary.files - new - unchanged:,} changed"
         state += "" if report.findings else "; no new faults" if checked else "; range not checked"

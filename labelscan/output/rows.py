@@ -38,7 +38,7 @@ def listed_rows(report: Report, listed: str) -> Integers:
 def faulty(evidence: Evidence) -> Flags:
     """Which files are unreadable or have labels out of range, apart from those that a baseline knows."""
     found = (evidence.out_of_range > 0) | evidence.census.unreadable
-    return found if getattr(evidence, "changes", None) is None else found & ~evidence.changes.unchanged
+    return found if evidence.changes is None else found & ~evidence.changes.unchanged
 
 
 def worst_rows(evidence: Evidence, most: int) -> Integers:

@@ -1,20 +1,142 @@
 """Values that no loss accepts."""
 
+import numpy as np
+
+from labelscan.checks.diagnosis import diagnose, fractional_files
+from labelscan.checks.diagnosis.columns import files_with, is_float, part
+from labelscan.checks.diagnosis.texture import ROUNDING_TOLERANCE, distance_to_whole, numbers_of
 from labelscan.checks.registry import check
+from labelscan.checks.remedy import Remedy, finding, map_cure
 from labelscan.evidence import Evidence
-from labelscan.findings import Finding
+from labelscan.findings import Cure, Finding
 from labelscan.phrases import amount, first_few
+from labelscan.spec import VOID
+from labelscan.totals import Totals
+from labelscan.values import Flags, Value
+
+_MOST_SHOWN = 6
 
 
 @check("out-of-range")
 def out_of_range(evidence: Evidence) -> Finding | None:
-    """Some labels are neither a class nor an ignore value."""
-    paths = evidence.census.paths_at(evidence.out_of_range > 0)
-    if not paths or evidence.spec.classes is None:
+    """Some labels are neither a class nor an ignore value.
+
+    PyTorch stops with `IndexError: Target 255 is out of bounds`. On a GPU it reports `t >= 0 && t <
+    n_classes` and `device-side assert triggered`, often at an unrelated line. Paddle's assertion prints the
+    class count, the ignore index and the value. TensorFlow stops with `Received a label value of 255 which is
+    outside the valid range`, but on a GPU gives a loss of NaN.
+
+    Where the cause is clear, it is the finding before this one. Otherwise compare the values with the
+    dataset's documentation, and correct `--classes` and `--ignore` or give `labelscan fix --map` the right
+    ids. Forcing values into range only hides the error: the labels stay wrong.
+    """
+    spec, census = evidence.spec, evidence.census
+    rows = evidence.out_of_range > 0
+    if spec.classes is None or not rows.any():
         return None
-    bad = evidence.census.totals.take(evidence.bad_totals)
+    paths, count = census.paths_at(rows), int(evidence.out_of_range.sum())
+    bad = census.totals.take(evidence.bad_totals)
+    classes = spec.stored_classes
     message = (
-        f"{amount(int(evidence.out_of_range.sum()), 'label')} in {amount(len(paths), 'file')} outside "
-        f"0 to {evidence.spec.classes - 1}: {first_few(bad.take(slice(8)).decoded(), 8, len(bad))}"
+        f"{amount(count, 'label')} in {amount(len(paths), 'file')} {'is' if count == 1 else 'are'} outside "
+        f"{classes[0]} to {classes[-1]}{f': {_listed(bad)}' if len(bad) else ''}"
     )
-    return Finding("out-of-range", message, paths)
+    return Finding("out-of-range", message + _first_place(evidence, "out-of-range"), paths)
+
+
+@check("non-integer")
+def non_integer(evidence: Evidence) -> Finding | None:
+    """Some labels are fractions.
+
+    Saving floats under an integer NIfTI header rescales them, so that 1 comes back as 0.99998. Smooth
+    resampling and dividing by 255 make fractions too. PyTorch refuses a float target with `expected scalar
+    type Long but found Float`. The usual answer, `.long()`, cuts 0.99998 to 0 and silently loses the class.
+
+    Where every value is within 0.05 of a whole number, run the suggested `labelscan fix --round`.
+    Otherwise make the labels again, with nearest-neighbour resampling.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (rows := fractional_files(evidence)).any():
+        return None
+    roundable = rows & _roundable(evidence)
+    # Pictures and blends have their own findings, and must not cost the other files their cure.
+    explained = diagnosis.texture.pictures | diagnosis.texture.blended
+    if roundable.any():
+        rows, others = roundable, int((rows & ~roundable & ~explained).sum())
+    totals = part(evidence.census, rows).totals
+    fractions = totals.take(distance_to_whole(numbers_of(totals.kinds, totals.values)) > 0)
+    text = f"labels are fractions ({_listed(fractions, 3)})"
+    remedy = None
+    if roundable.any():
+        text += " close to whole numbers, and a cast would cut some down to the wrong class"
+        text += f". Rounding cannot cure {amount(others, 'other file')}" if others else ""
+        remedy = Remedy(Cure(("--round",), safe=True), fractional_files(evidence))
+    elif mapping := _divided_by_255(evidence, fractions):
+        text += ": class indices divided by 255"
+        remedy = Remedy(map_cure(mapping, safe=False), rows)
+    return finding(evidence, "non-integer", text + _first_place(evidence, "non-integer"), rows, remedy)
+
+
+def _roundable(evidence: Evidence) -> Flags:
+    census = evidence.census
+    numbers = numbers_of(census.kinds, census.values)
+    distance = distance_to_whole(numbers)
+    # Unless a header's slope explains it, 0.004 is more likely 1 / 255 than a damaged 0.
+    scaled = np.repeat(census.traits.where(lambda traits: traits.scaling), np.diff(census.offsets))
+    tiny_class = (np.abs(numbers) < 0.5) & (distance > 1e-3) & ~scaled
+    return ~files_with(census, (distance > ROUNDING_TOLERANCE) | tiny_class) & ~census.others.where(bool)
+
+
+def _divided_by_255(evidence: Evidence, fractions: Totals) -> dict[Value, int]:
+    numbers = numbers_of(fractions.kinds, fractions.values)
+    if len(numbers) > 32 or np.abs(numbers).max() > 1:
+        return {}
+    classes = np.rint(numbers * 255).astype(int).tolist()
+    fits = np.allclose(numbers * 255, classes, atol=1e-3) and all(map(evidence.spec.class_of, classes))
+    has_one = 1 in evidence.census.totals.wholes().values  # Which would be 255 / 255
+    return dict(zip(fractions.decoded(), classes, strict=True)) if fits and not has_one else {}
+
+
+@check("non-finite")
+def non_finite(evidence: Evidence) -> Finding | None:
+    """Some labels are NaN or infinite.
+
+    Float rasters use NaN where they have no data, and failed arithmetic leaves it too. A cast to integers
+    makes it arbitrary, so PyTorch stops with `Target -9223372036854775808 is out of bounds`. With
+    `BCEWithLogitsLoss` the loss becomes NaN.
+
+    If it means "no data", run `labelscan fix --map nan:255` and ignore 255. Otherwise make the labels again.
+    """
+    census = evidence.census
+    totals = census.totals.take(is_float(census.totals.kinds))
+    totals = totals.take(~np.isfinite(numbers_of(totals.kinds, totals.values)))
+    if evidence.spec.classes is None or not len(totals):
+        return None
+    rows = files_with(census, ~np.isfinite(numbers_of(census.kinds, census.values)))
+    count = int(totals.counts.sum())
+    text = f"{amount(count, 'label')} {'is' if count == 1 else 'are'} {_listed(totals)}"
+    diagnosis, values = diagnose(evidence), totals.decoded()
+    if diagnosis and not set(map(str, values)) <= set(map(str, diagnosis.nodata.values)):
+        void = next(iter(evidence.spec.stored_ignore), VOID)
+        text += f". If that means no data, run `labelscan fix --map {values[-1]}:{void}` and ignore {void}"
+    return finding(evidence, "non-finite", text + _first_place(evidence, "non-finite"), rows)
+
+
+def _listed(totals: Totals, most: int = _MOST_SHOWN) -> str:
+    return first_few([_short(value) for value in totals.take(slice(most)).decoded()], most, len(totals))
+
+
+def _short(value: Value) -> str:
+    """Six digits, or as many as it takes to show that a fraction is not whole."""
+    if not isinstance(value, float):
+        return str(value)
+    return next(
+        (text for digits in range(6, 17) if not float(text := f"{value:.{digits}g}").is_integer()),
+        f"{value:g}",
+    )
+
+
+def _first_place(evidence: Evidence, code: str) -> str:
+    for path, places in evidence.places.get(code, {}).items():
+        return f". First in {path}: {', '.join(places[:3])}"
+    return ""

@@ -1,0 +1,73 @@
+"""Labels that are fine, judged by the wrong arguments. These findings never suggest a rewrite."""
+
+from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.numbering import Question, fitting_presets
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import finding
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import first_few
+from labelscan.spec import Spec
+
+_ORIGINS = {254: "255 lowered by one", 156: "-100 stored in a byte"}
+
+
+@check("undeclared-ignore")
+def undeclared_ignore(evidence: Evidence) -> Finding | None:
+    """A value such as 255 or -1 marks unlabelled pixels, but it is not declared as ignored.
+
+    labelscan ignores nothing by default, and the losses of PyTorch and Paddle ignore only -100. PyTorch
+    stops with `Target 255 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    The data is fine. Scan with `--ignore 255`, and give the loss `ignore_index=255`, or in Keras
+    `ignore_class=255`. A loss takes one such value, so if there are several, map them to one.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (voids := diagnosis.voids.values):
+        return None
+    spec = evidence.spec
+    loaded = [value - spec.reduce_zero_label for value in voids]
+    text = f"{first_few(voids)} {'looks' if len(voids) == 1 else 'look'} like a mark for unlabelled data"
+    if origin := _ORIGINS.get(voids[0]):
+        text += f", probably {origin}"
+    if spec.ignore:
+        text += f", but only {first_few(spec.ignore)} is ignored"
+    flags = " ".join(f"--ignore {value}" for value in loaded)
+    text += f". Pass {flags}, and have the loss ignore it too"
+    return finding(evidence, "undeclared-ignore", text, diagnosis.voids.rows)
+
+
+@check("too-few-classes")
+def too_few_classes(evidence: Evidence) -> Finding | None:
+    """The labels carry on past the last class, most often because the background was not counted.
+
+    With labels from 0 to N, a model needs N+1 outputs. With N, PyTorch stops with `Target 2 is out of
+    bounds`, and TensorFlow with `Received a label value of 2 which is outside the valid range of [0, 2)`.
+
+    The data is fine. Raise `--classes` and the model's number of outputs. If the last value marks
+    unlabelled pixels, as 11 does in CamVid, pass it as `--ignore`. If 0 does, as in ADE20K and LoveDA, pass
+    `--reduce-zero-label` and have the loader do the same.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or (question := diagnosis.more_classes) is None:
+        return None
+    spec, highest = evidence.spec, diagnosis.beyond.values[-1]
+    needed = highest + 1 - spec.stored_classes.start
+    source = f" of {spec.file or spec.preset}" if "--classes" not in spec.arguments and spec.arguments else ""
+    text = (
+        f"labels go up to {highest}, which takes {needed} classes, not the {spec.classes}{source}. "
+        f"Pass --classes {needed}{_alternatives(spec, question, highest)}{fitting_presets(question)}"
+    )
+    return finding(evidence, "too-few-classes", text, diagnosis.beyond.rows)
+
+
+def _alternatives(spec: Spec, question: Question, highest: int) -> str:
+    if spec.reduce_zero_label:
+        return ""
+    if 0 not in question.found.counts:
+        return f", or --classes {highest} --reduce-zero-label, as 0 never occurs"
+    if highest != spec.classes or spec.classes == 1:
+        return ""
+    if 0 in spec.ignore:
+        return ", or --reduce-zero-label if the loader lowers the labels by 1"
+    return f"; or if 0 means unlabelled, --reduce-zero-label; or if {highest} does, --ignore {highest}"

@@ -1,0 +1,93 @@
+"""Masks that show their classes as colours."""
+
+import numpy as np
+
+from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.columns import files_with, part
+from labelscan.checks.diagnosis.palettes import Palette, palettes_for
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import Remedy, finding, map_cure
+from labelscan.evidence import Evidence
+from labelscan.findings import Cure, Finding
+from labelscan.phrases import amount, first_few
+from labelscan.spec import VOID, Spec
+from labelscan.values import Flags, Kind, Value
+
+_BLACK = "#000000"
+_MOST_COLOURS = 256
+
+
+@check("colour-mask")
+def colour_mask(evidence: Evidence) -> Finding | None:
+    """The masks hold colours, but a loss needs one class index for each pixel.
+
+    The target then has an extra axis of three channels, and PyTorch stops with `only batches of spatial
+    targets supported (3D tensors)`. Converting to grey gives values such as 38 and 75, which are out of range.
+
+    Run `labelscan fix --map '#000000:0,#0000ff:1'` with a pair for each colour; it writes one-channel masks.
+    The map is suggested where a preset, a CVAT `labelmap.txt` or a lone colour on black settles it.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (rows := diagnosis.texture.coloured).any():
+        return None
+    census, spec = evidence.census, evidence.spec
+    # One mask with blended or unknown colours must not hide the palette of the rest.
+    crisp = rows & ~census.others.where(bool) & (np.diff(census.offsets) <= _MOST_COLOURS)
+    if not crisp.any():
+        text = "the masks hold hundreds of colours, not class indices; they were probably resized or saved lossily"
+        return finding(evidence, "colour-mask", text + ", and need making again", rows)
+    totals = part(census, crisp).totals
+    colours = _as_colours(totals.decoded())
+    for palette in [*palettes_for(spec), *_lone_colour(spec, colours, totals.files.tolist())]:
+        if found := _by_palette(evidence, palette, rows, crisp):
+            return found
+    distinct = list(dict.fromkeys(colours))
+    example = ",".join(f"{colour}:{number}" for number, colour in enumerate(distinct[:2]))
+    text = (
+        f"the masks hold {amount(len(distinct), 'colour')} ({first_few(distinct, 3)}), not class indices. "
+        f"Give each its class with `labelscan fix --map '{example}{',...' * (len(distinct) > 2)}'`"
+    )
+    return finding(evidence, "colour-mask", text, rows)
+
+
+def _as_colours(values: list[Value]) -> list[str]:
+    """A mask whose channels are equal everywhere was counted as grey."""
+    return [value if isinstance(value, str) else "#" + f"{int(value):02x}" * 3 for value in values]
+
+
+def _lone_colour(spec: Spec, colours: list[str], files: list[int]) -> list[Palette]:
+    others = sorted((count, colour) for colour, count in zip(colours, files, strict=True) if colour != _BLACK)
+    if spec.classes != 2 or spec.colours or spec.reduce_zero_label or _BLACK not in colours or not others:
+        return []
+    return [Palette("", {_BLACK: 0, others[-1][1]: 1}, declared=False)]
+
+
+def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags) -> Finding | None:
+    census, spec = evidence.census, evidence.spec
+    fitting = crisp & ~_files_with_other_colours(evidence, palette)
+    misfits = int((rows & ~fitting).sum())
+    if not fitting.any() or (not palette.declared and misfits > max(1, rows.sum() // 50) * (rows.sum() > 3)):
+        return None
+    colours = dict.fromkeys(_as_colours(part(census, fitting).totals.decoded()))
+    if not palette.declared and len(colours) < min(len(spec.stored_classes), 3):
+        return None
+    mapping: dict[Value, int] = {colour: palette.colours[colour] for colour in colours}
+    safe = palette.declared and len(set(mapping.values())) == len(mapping)
+    cure = Cure(("--map", palette.preset), safe) if palette.preset else map_cure(mapping, safe)
+    voids = set(mapping.values()) - set(spec.ignore)
+    ignore = tuple(value for value in voids if value not in spec.stored_classes or value == VOID)
+    source = f"the colours of {palette.title}" if palette.title else first_few(list(colours))
+    text = f"the masks hold {source}, not class indices"
+    if ignore:
+        text += f". The result needs --ignore {ignore[0]}"
+    if misfits:
+        text += f". Other colours occur in {first_few(census.paths_at(rows & ~fitting), 1)}, left out here"
+    return finding(evidence, "colour-mask", text, fitting, Remedy(cure, census.sizes > 0, ignore=ignore))
+
+
+def _files_with_other_colours(evidence: Evidence, palette: Palette) -> Flags:
+    census = evidence.census
+    packed = [int(colour[1:], 16) for colour in palette.colours]
+    greys = [colour & 255 for colour in packed if colour == (colour & 255) * 0x010101]
+    known = census.entries_among(greys) | (np.isin(census.values, packed) & (census.kinds == Kind.RGB.value))
+    return files_with(census, ~known)

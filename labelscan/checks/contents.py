@@ -1,0 +1,93 @@
+"""Files that hold something other than one class index for each pixel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.columns import part
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import finding
+from labelscan.checks.thresholds import threshold_remedy
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import first_few
+
+
+@check("instance-ids")
+def instance_ids(evidence: Evidence) -> Finding | None:
+    """The masks number the objects, not their classes.
+
+    Cityscapes' `_instanceIds.png` holds class * 1000 + instance. VOC's `SegmentationObject` and most cell
+    masks count 1, 2, 3 within each image. PyTorch stops with `Target 26001 is out of bounds`, or on a GPU
+    with `t >= 0 && t < n_classes`.
+
+    Use the class masks that come with them, such as `_labelIds.png` or `SegmentationClass`. Otherwise
+    derive the class in the loader. No rewrite is suggested, since it would lose the instances.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (rows := diagnosis.thousands | diagnosis.counted).any():
+        return None
+    values = part(evidence.census, rows).totals.wholes().values
+    if diagnosis.thousands.any():
+        example = values[(values > 1000) & (values % 1000 > 0)][0]
+        text = (
+            f"values such as {example} are class * 1000 + instance. Use the class masks, such as "
+            "_labelIds.png, or divide the values from 1000 up by 1000 on loading"
+        )
+    else:
+        text = (
+            "each object seems to have its own number. Use the dataset's class masks, or for one kind "
+            "of object take mask > 0 on loading"
+        )
+    return finding(evidence, "instance-ids", text, rows)
+
+
+@check("interpolated")
+def interpolated(evidence: Evidence) -> Finding | None:
+    """Edges hold values between those of the classes, because the masks were resized or rotated smoothly.
+
+    Bilinear or bicubic resampling, and anti-aliased drawing, turn the edge between 0 and 255 into 1 to 254.
+    PyTorch stops with `Target 254 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Blends that
+    land in range are wrong too: the edge between classes 0 and 2 becomes class 1.
+
+    Make the masks again with nearest-neighbour resampling: `Image.NEAREST`, `cv2.INTER_NEAREST` or
+    `order=0`. Only black-and-white masks can be repaired, by the suggested `labelscan fix --threshold`.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None:
+        return None
+    rows = diagnosis.texture.blended & ~evidence.census.traits.where(lambda traits: traits.lossy)
+    if not rows.any():
+        return None
+    text = "edges hold in-between values, as after a bilinear resize or anti-aliasing. "
+    curable, remedy = threshold_remedy(evidence, rows)
+    if remedy and np.array_equal(curable, rows):
+        return finding(evidence, "interpolated", text + "A threshold restores two classes", rows, remedy)
+    text += "Those in range are wrong too, so make the masks again with nearest-neighbour resampling"
+    return finding(evidence, "interpolated", text, rows)
+
+
+@check("not-a-mask")
+def not_a_mask(evidence: Evidence) -> Finding | None:
+    """A file looks like a photograph, a scan or a probability map: its values change at nearly every pixel.
+
+    Usually an image was saved among the labels, or the two folders were swapped. PyTorch stops with
+    `Target 183 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    Point the scan at the masks, leave these files out with `--exclude`, or restore their real labels.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (rows := diagnosis.texture.pictures).any():
+        return None
+    found = finding(
+        evidence,
+        "not-a-mask",
+        "values change at nearly every pixel, as in a photograph, scan or probability map",
+        rows,
+    )
+    if not evidence.listing.roots:
+        return found
+    return replace(
+        found, message=f"{found.message}: {first_few(found.paths, 1)}. Check the path, or --exclude"
+    )

@@ -1,0 +1,190 @@
+"""Labels that are all in range, and still teach a model less than they should."""
+
+from itertools import islice
+
+import numpy as np
+
+from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.columns import files_holding, files_with, masks, whole_totals
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import Remedy, finding, map_cure
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import first_few
+from labelscan.spec import VOID, Spec
+from labelscan.values import Flags
+
+_FEWEST_TO_COMPARE = 3
+
+
+@check("ignore-hides-class")
+def ignore_hides_class(evidence: Evidence) -> Finding | None:
+    """The foreground has the value that the loss ignores.
+
+    Black-and-white masks store it as 255, which PaddleSeg and MMSegmentation ignore by default. Reducing the
+    labels of a two-class task likewise drops the background. Nothing is out of range and no framework
+    reports an error. The loss falls to 0, and the model predicts one class everywhere.
+
+    Run the suggested `labelscan fix --map 255:1`, or change the ignore value or `reduce_zero_label`.
+    """
+    census, spec, code = evidence.census, evidence.spec, "ignore-hides-class"
+    if spec.classes == 2 and (hidden := _hidden_by_arguments(evidence)):
+        value, flag = hidden
+        text = (
+            f"{flag} hides the value {value}, which leaves one class to learn. Drop it, here and in training"
+        )
+        return finding(evidence, code, text, files_holding(census, [value]))
+    if not (rows := _white_foreground(evidence)).any():
+        return None
+    text = "the only value besides 0 is 255, which is ignored, so the loss never sees an object"
+    remedy = Remedy(map_cure({VOID: 1}, safe=False), files_holding(census, [VOID]))
+    return finding(evidence, code, text, rows, remedy if spec.classes == 2 else None)
+
+
+def _hidden_by_arguments(evidence: Evidence) -> tuple[int, str] | None:
+    spec = evidence.spec
+    found = set(evidence.census.totals.wholes().values[:8].tolist())
+    if spec.reduce_zero_label:
+        return (0, "--reduce-zero-label") if found - {VOID} in ({0, 1}, {0}) and len(found) > 1 else None
+    hidden = [value for value in (1, 0) if value in spec.ignore and value in found and 2 not in found]
+    return (hidden[0], f"--ignore {hidden[0]}") if hidden else None
+
+
+def _white_foreground(evidence: Evidence) -> Flags:
+    """Black-and-white masks, unless other masks show that 255 really is a void."""
+    census, spec = evidence.census, evidence.spec
+    nothing = np.zeros(len(census), bool)
+    if VOID not in spec.ignore or spec.reduce_zero_label or not 2 <= len(spec.stored_classes) <= VOID:
+        return nothing
+    white = files_holding(census, [VOID]) & masks(census)
+    plain = white & (np.diff(census.offsets) <= 2)
+    if not plain.any():
+        return nothing
+    labelled = files_with(census, ~census.entries_among([0, VOID]))
+    with_classes = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, *spec.ignore]))
+    with_classes &= evidence.out_of_range == 0
+    plain &= ~labelled
+    telling, counterexamples = (plain & files_holding(census, [0])).sum(), (white & with_classes).sum()
+    if not telling or counterexamples > (telling + 40) // 50:
+        return nothing
+    if spec.classes == 2 and not with_classes.any():
+        return plain
+    enough = telling >= _FEWEST_TO_COMPARE and (spec.classes == 2 or with_classes.sum() <= telling // 10)
+    return plain if enough else nothing
+
+
+@check("all-ignored")
+def all_ignored(evidence: Evidence) -> Finding | None:
+    """Every label of a file is ignored.
+
+    A mean over no labels is 0 / 0. If a batch holds only such samples, PyTorch's `cross_entropy` returns NaN
+    without an error. That is likely with small batches, and it spoils every average that includes it.
+
+    Remove those samples from training. A test split whose labels are withheld is not reported.
+    """
+    census, spec = evidence.census, evidence.spec
+    few_values = np.diff(census.offsets) <= len(spec.stored_ignore)
+    rows = few_values & (census.sizes > 0) & census.traits.where(lambda traits: traits.format != "yolo")
+    if not rows.any():
+        return None
+    rows &= ~files_with(census, ~census.entries_among(_storable(spec.stored_ignore))) & ~_withheld(evidence)
+    if not rows.any():
+        return None
+    paths = census.paths_at(rows)
+    text = f"every label is ignored, which can make the loss NaN. Leave out {first_few(paths, 2)}"
+    return finding(evidence, "all-ignored", text, rows)
+
+
+def _storable(values: tuple[int, ...]) -> list[int]:
+    return [value for value in values if value < 2**63]
+
+
+def _withheld(evidence: Evidence) -> Flags:
+    """A test split that has nothing but ignored labels, beside other splits."""
+    test = evidence.splits.where(lambda split: split == "test")
+    if test.any() and not test.all():
+        values = whole_totals(evidence.census, test).values
+        if np.isin(values, _storable(evidence.spec.stored_ignore)).all():
+            return test
+    return np.zeros(len(test), bool)
+
+
+@check("missing-class")
+def missing_class(evidence: Evidence) -> Finding | None:
+    """A class never occurs in a split, or anywhere.
+
+    No framework reports an error. A class that training lacks is never predicted. One that validation lacks
+    has an IoU of 0 / 0, so the mean IoU is NaN or covers fewer classes than it seems to.
+
+    Split the data again so that each part has every class. If a class occurs nowhere, check `--classes`,
+    and that the labels were not converted twice.
+    """
+    census, spec = evidence.census, evidence.spec
+    labelled = (census.sizes > 0) & ~_withheld(evidence)
+    if spec.classes is None or not labelled.any() or not _values_are_classes(evidence):
+        return None
+    everywhere = set(census.totals.wholes().values.tolist())
+    clauses, rows = [], np.zeros(len(census), bool)
+    if (
+        labelled.sum() > 1 or not masks(census)[labelled].all()
+    ):  # One mask is not expected to show everything.
+        clauses = _never(spec, everywhere)
+        rows |= labelled & bool(clauses)
+    for split in sorted(filter(None, evidence.splits.table)):
+        own = labelled & evidence.splits.where(split.__eq__)
+        lacking = everywhere.difference(whole_totals(census, own).values.tolist()) if own.any() else set()
+        if missing := sorted(value for value in lacking if spec.class_of(value) is not None):
+            clauses.append(f"{split} lacks {_classes(spec, missing, len(missing))}")
+            rows |= own
+    return Finding("missing-class", "; ".join(clauses), census.paths_at(rows)) if clauses else None
+
+
+def _values_are_classes(evidence: Evidence) -> bool:
+    """While labels are numbered wrongly, it means nothing that a class is missing."""
+    if evidence.census.others.where(bool).any() or ignore_hides_class(evidence):
+        return False
+    diagnosis = diagnose(evidence)
+    if diagnosis is None:
+        return True
+    harmless = (
+        diagnosis.voids.rows | diagnosis.strays.rows | diagnosis.nodata.rows | diagnosis.texture.pictures
+    )
+    in_doubt = ((evidence.out_of_range > 0) & ~harmless).any() or diagnosis.texture.pictures.all()
+    return not (in_doubt or diagnosis.match or diagnosis.more_classes)
+
+
+def _never(spec: Spec, found: set[int]) -> list[str]:
+    classes = spec.stored_classes
+    count = len(classes) - sum(value in classes for value in found.union(spec.stored_ignore))
+    absent = (value for value in classes if value not in found and value not in spec.stored_ignore)
+    return [f"no file has {_classes(spec, list(islice(absent, 4)), count)}"] if count else []
+
+
+def _classes(spec: Spec, stored: list[int], count: int) -> str:
+    named = [
+        f"{spec.class_of(value)} ({name})" if (name := spec.name_of(value)) else spec.class_of(value)
+        for value in stored[:4]
+    ]
+    return f"{'class' if count == 1 else 'classes'} {first_few(named, 3 if count > 4 else 4, count)}"
+
+
+@check("empty-masks")
+def empty_masks(evidence: Evidence) -> Finding | None:
+    """Most masks hold nothing but 0.
+
+    A failed export does this, and so does a cast of masks that were divided by 255. No framework reports an
+    error. The model learns to predict background, and a Dice score is 0 / 0.
+
+    Check how the masks were written. Some empty masks are normal, so this is reported only when they are
+    more than half. If your dataset really is mostly negative, pass `--allow empty-masks`.
+    """
+    census, spec = evidence.census, evidence.spec
+    if spec.classes == 1 or 0 in spec.stored_ignore:
+        return None
+    among = masks(census) & (census.sizes > 0)
+    rows = among & (np.diff(census.offsets) == 1)
+    first = census.offsets[:-1][rows]
+    rows[rows] = (census.values[first] == 0) & (census.kinds[first] == 0)
+    if 2 * rows.sum() <= among.sum():
+        return None
+    return finding(evidence, "empty-masks", "every pixel is 0. Check how the masks were written", rows)

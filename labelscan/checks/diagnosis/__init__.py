@@ -1,0 +1,117 @@
+"""Works out once which cause explains which files, so that the checks never contradict each other.
+
+Files that are no crisp index masks are set apart first. The values of the rest are then explained as
+fills, voids, strays and at most one numbering. What nothing explains stays a plain out-of-range.
+"""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from labelscan.checks.diagnosis.columns import Found, files_with, is_float
+from labelscan.checks.diagnosis.instances import counted_instances, thousands_instances
+from labelscan.checks.diagnosis.nodata import Nodata, nodata_of
+from labelscan.checks.diagnosis.numbering import Question
+from labelscan.checks.diagnosis.rarity import stray_values
+from labelscan.checks.diagnosis.scope import Match, Search
+from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
+from labelscan.evidence import Evidence
+from labelscan.values import Flags
+
+# 254 is 255 after a shift by one, and 156 is -100 in a byte.
+_USUAL_VOIDS = (255, -1, -100, 65535, 2**31 - 1, 2**32 - 1, 254, 156)
+
+
+@dataclass(frozen=True)
+class Values:
+    """Bad values with one cause, and the files that have them."""
+
+    values: list[int]
+    rows: Flags
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    texture: Texture
+    nodata: Nodata
+    thousands: Flags  # Files of class * 1000 + instance
+    counted: Flags  # Files in which each object has its own number
+    match: Match | None
+    more_classes: Question | None  # Where the values are fine and there are just more classes
+    beyond: Values  # The values of those classes
+    voids: Values
+    strays: Values
+
+
+_DIAGNOSES: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
+
+
+def diagnose(evidence: Evidence) -> Diagnosis | None:
+    """None where nothing is out of range."""
+    if evidence.spec.classes is None or not evidence.out_of_range.any():
+        return None
+    if evidence not in _DIAGNOSES:
+        _DIAGNOSES[evidence] = _diagnose(evidence)
+    return _DIAGNOSES[evidence]
+
+
+def _diagnose(evidence: Evidence) -> Diagnosis:
+    census, spec = evidence.census, evidence.spec
+    texture = texture_of(evidence)
+    crisp = (census.sizes > 0) & ~(texture.pictures | texture.coloured | texture.blended)
+    crisp &= ~census.traits.where(lambda traits: traits.lossy)
+    nodata = nodata_of(evidence, ~texture.pictures)
+    thousands = thousands_instances(census, spec, crisp)
+    pool = crisp & ~(fractional_files(evidence) | thousands | nodata.apart)
+
+    search = Search(census, spec, pool)
+    found = search.found
+    voids = _voids(set(found.bad(spec)) - nodata.fills)
+    strays = set(stray_values(found, spec)) - voids - nodata.fills
+    match = search.match(nodata.fills, voids, strays)
+    counted = np.zeros(len(census), bool)
+    more_classes = None
+    beyond: set[int] = set()
+    if match:
+        voids, strays = voids - set(match.numbering.mapping), strays - set(match.numbering.mapping)
+    elif (counted := counted_instances(census, spec, pool, found)).any():
+        strays = set()
+    elif more_classes := _more_classes(evidence, found, voids | nodata.fills, strays):
+        beyond = set(found.bad(spec)).intersection(more_classes.values)
+        strays -= beyond
+    elif set(found.bad(spec)) - voids - strays - nodata.fills:
+        strays = set()  # Among unexplained values, the rare ones are nothing special.
+    groups = (Values(sorted(values), search.holding(values)) for values in (beyond, voids, strays))
+    return Diagnosis(texture, nodata, thousands, counted, match, more_classes, *groups)
+
+
+def fractional_files(evidence: Evidence) -> Flags:
+    census = evidence.census
+    if not is_float(census.totals.kinds).any():
+        return np.zeros(len(census), bool)
+    return files_with(census, distance_to_whole(numbers_of(census.kinds, census.values)) > 0)
+
+
+def _voids(bad: set[int]) -> set[int]:
+    """Usual ignore values that stand apart from the other values."""
+    return {
+        value
+        for value in bad.intersection(_USUAL_VOIDS)
+        if not any(near in bad and near not in _USUAL_VOIDS for near in range(value - 4, value + 5))
+        and (value != 156 or len(bad) == 1)
+    }
+
+
+def _more_classes(evidence: Evidence, found: Found, aside: set[int], strays: set[int]) -> Question | None:
+    """The bad values carry on where the classes end, with few gaps."""
+    spec = evidence.spec
+    bad = set(found.bad(spec)) - aside
+    if bad <= strays:
+        return None
+    for beyond in (bad, bad - strays):
+        span = max(beyond) - spec.stored_classes.stop + 1
+        dense = 2 * len(beyond) >= span or not found.complete
+        if min(beyond) >= 0 and dense and (max(beyond) not in range(250, 256) or span < 100):
+            return Question(spec, found, found.without({*aside, *(bad - beyond), *spec.stored_ignore}))
+    return None

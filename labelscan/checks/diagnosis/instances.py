@@ -1,0 +1,57 @@
+"""Masks that number objects, not classes."""
+
+import re
+from statistics import mean
+
+import numpy as np
+
+from labelscan.census import Census
+from labelscan.checks.diagnosis.columns import Found, files_holding, masks, part, whole_totals
+from labelscan.spec import Spec
+from labelscan.values import Flags
+
+_NAME_HINT = re.compile(r"instance|SegmentationObject|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
+
+
+def thousands_instances(census: Census, spec: Spec, among: Flags) -> Flags:
+    """Files with ids such as 26000 and 26001: class * 1000 + instance, as in Cityscapes."""
+    nothing = np.zeros(len(census), bool)
+    first = max(1000, spec.stored_classes.stop)
+    if census.totals.wholes().values.max(initial=0) < first:
+        return nothing
+    rows = among & masks(census)
+    values = whole_totals(census, rows).values
+    ids = values[(values >= first) & (values < 256_000) & ~np.isin(values, [*spec.stored_ignore, 65535])]
+    follows = np.isin(ids - 1, ids)
+    orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < 500)
+    is_legend = len(np.setdiff1d(values, spec.stored_ignore)) == spec.classes
+    if is_legend or not follows.any() or orderly.mean() < 0.8:
+        return nothing
+    return files_holding(census, ids.tolist()) & rows
+
+
+def counted_instances(census: Census, spec: Spec, pool: Flags, found: Found) -> Flags:
+    """Files that number their objects 1, 2, 3 and so on, far past the classes, as those of cells do."""
+    nothing = np.zeros(len(census), bool)
+    ids = [value for value in found.without(spec.stored_ignore) if value > 0]
+    rows = pool & masks(census)
+    if not rows.any() or len(ids) < len(spec.stored_classes) + 1:
+        return nothing
+    rows &= files_holding(census, set(found.bad(spec)).intersection(ids) - {255})
+    if not rows.any():
+        return nothing
+    if _NAME_HINT.search("/".join(census.paths[int(rows.argmax())].split("/")[-2:])):
+        return rows
+    background = found.counts.get(0, 0) == max(found.counts.values())
+    if not background or len(ids) < max(8, 3 * len(spec.stored_classes)):
+        return nothing
+    # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
+    areas = [found.counts[value] / found.files[value] for value in ids]
+    alike = max(areas) <= 8 * mean(areas)
+    return rows if alike and (len(ids) >= 40 or _count_up_to_varying_ends(part(census, rows))) else nothing
+
+
+def _count_up_to_varying_ends(census: Census) -> bool:
+    highest = census.values[census.offsets[1:] - 1]
+    gapless = highest == np.diff(census.offsets) - 1
+    return bool(gapless.mean() >= 0.8 and len(np.unique(highest)) > 1)

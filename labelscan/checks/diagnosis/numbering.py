@@ -1,0 +1,195 @@
+"""Other ways to number classes, each recognised from a set of values."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from labelscan.checks.diagnosis.columns import Found
+from labelscan.checks.diagnosis.palettes import grey_levels, palettes_for
+from labelscan.phrases import first_few
+from labelscan.presets.datasets import PRESETS, Preset
+from labelscan.spec import VOID, Spec
+
+_SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
+
+
+@dataclass(frozen=True)
+class Numbering:
+    code: str
+    text: str
+    mapping: Mapping[int, int]  # From every value that this numbering uses
+    certain: bool = False  # The mapping involves no guess.
+    curable: bool = True
+    preset: str | None = None  # Whose conversion the mapping is
+    converted: Collection[int] = ()  # Values that mark a file as already converted
+
+
+@dataclass(frozen=True)
+class Question:
+    spec: Spec
+    found: Found
+    values: list[int]  # Those to explain: not ignored, and not set aside as void or stray
+
+    @property
+    def classes(self) -> int:
+        return self.spec.classes or 0
+
+
+def numberings(question: Question) -> Iterator[Numbering]:
+    """The ones that fit, most specific first."""
+    spec = question.spec
+    rules = (_raw_ids, _binary, _one_based, _grey_palette, _scaled, _sparse)
+    for rule in (_sparse,) if spec.reduce_zero_label else rules:
+        numbering = rule(question)
+        if numbering and not _hides_a_class(numbering, spec):
+            yield numbering
+
+
+def _hides_a_class(numbering: Numbering, spec: Spec) -> bool:
+    """Whether a class would be moved onto an ignore value."""
+    hidden = {value for value in spec.stored_ignore if value in spec.stored_classes}
+    return numbering.preset is None and any(
+        target in hidden and source != target for source, target in numbering.mapping.items()
+    )
+
+
+def _raw_ids(question: Question) -> Numbering | None:
+    for preset in PRESETS.values():
+        declared = preset.name == question.spec.preset
+        if preset.classes != question.classes or not all(map(preset.raw.__contains__, question.values)):
+            continue
+        if declared or _is_telling(question, preset):
+            bad = first_few([value for value in question.values if value >= preset.classes], 3)
+            text = f"these are the raw ids of {preset.title} ({bad}), not its training ids"
+            if any(preset.raw[value] != value for value in question.values if value < preset.classes):
+                text += ", so values in range are wrong too"
+            if preset.reduces_zero:
+                text += ". If the loader reduces labels, pass --reduce-zero-label; otherwise convert them"
+            elif preset.ignore:
+                text += ". Convert them, unless the loader does"
+            converted = {*preset.ignore, *(set(range(preset.classes)) - set(preset.raw))}
+            return Numbering("unconverted-ids", text, preset.raw, declared, True, preset.name, converted)
+    return None
+
+
+def _is_telling(question: Question, preset: Preset) -> bool:
+    """Whether the values point to this preset although nobody named it."""
+    values = question.values
+    beyond = [value for value in values if value >= preset.classes]
+    if preset.reduces_zero or not preset.ignore or len(beyond) < 2 or beyond[-1] < preset.classes + 2:
+        return False
+    merely_more_classes = values == list(range(len(values))) and len(values) < len(preset.raw)
+    return len(values) >= 4 and not merely_more_classes and is_mostly_kept(question, preset.raw)
+
+
+def is_mostly_kept(question: Question, mapping: Mapping[int, int]) -> bool:
+    counts = question.found.counts
+    dropped = sum(counts[value] for value in question.values if mapping.get(value) == VOID)
+    return 2 * dropped < sum(counts[value] for value in question.values)
+
+
+def _binary(question: Question) -> Numbering | None:
+    if question.values != [0, 255] and (question.values != [255] or question.classes != 2):
+        return None
+    text = "the masks are black and white: foreground is stored as 255"
+    if question.classes == 2:
+        return Numbering("binary-255", f"{text}, but its class is 1", {0: 0, 255: 1}, certain=True)
+    if question.classes == 1:
+        text += ". Pass --classes 2, which counts the background, to get the fix"
+    else:
+        text += f", which could be any of the {question.classes} classes. For a binary task, pass --classes 2"
+    return Numbering("binary-255", text, {0: 0, 255: 1}, curable=False)
+
+
+def _one_based(question: Question) -> Numbering | None:
+    values, classes = question.values, question.classes
+    if values[0] < 1 or values[-1] != classes or 0 in question.found.counts:
+        return None
+    enough = 2 * len(values) > classes or not question.found.complete
+    if not enough and (values[0] != 1 or len(values) < 3):
+        return None
+    text = f"labels count from 1 to {classes}, and 0 never occurs, but classes count from 0"
+    mapping = {value: value - 1 for value in values}
+    return Numbering("one-based", text, mapping, certain=values[0] == 1, converted=(0,))
+
+
+def _grey_palette(question: Question) -> Numbering | None:
+    shades = [value for value in question.values if value]
+    for palette in palettes_for(question.spec):
+        if not palette.declared and len(shades) < min(question.classes - 1, 2 + question.classes // 20):
+            continue
+        for levels in grey_levels(palette):
+            if not all(value in levels for value in question.values):
+                continue
+            text = f"{first_few(shades, 4)}: colours of {palette.title} turned grey, as by convert('L')"
+            mapping = {value: min(levels[value]) for value in question.values}
+            if shared := [value for value in question.values if len(levels[value]) > 1]:
+                text += f". Several classes share the level {shared[0]}, so make the masks again"
+            return Numbering("unconverted-ids", text, mapping, palette.declared, curable=not shared)
+    return None
+
+
+def _scaled(question: Question) -> Numbering | None:
+    """An ignored white may be the last class, since people ignore 255 by habit."""
+    whites = [white for white in (255, 65535) if white in question.found.counts]
+    options = [question.values]
+    if whites and whites[0] in question.spec.ignore:
+        options.append(sorted([*question.values, whites[0]]))
+    for values in options:
+        if mapping := _evenly_spread(values, question.classes):
+            text = f"classes were spread out for viewing, as {first_few(values)}"
+            certain = values is question.values and len(values) == question.classes
+            return Numbering("scaled-labels", text, mapping, certain)
+    return None
+
+
+def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
+    """Multiples of one step, give or take rounding. With classes missing, only the usual steps count."""
+    if not 2 <= len(values) <= classes or values[0] < 0 or values[-1] < _SMALLEST_SPREAD:
+        return None
+    if len(values) == classes:
+        steps = [values[-1] / (classes - 1)]
+    elif len(values) >= 3 and classes <= 32:
+        steps = [255 / (classes - 1), 255 // (classes - 1), 65535 / (classes - 1)]
+    else:
+        return None
+    for step in steps:
+        mapping = {value: round(value / step) for value in values}
+        fits = all(abs(value - rank * step) <= 1 and rank < classes for value, rank in mapping.items())
+        if step >= 4 and fits and len(set(mapping.values())) == len(values):
+            return mapping
+    return None
+
+
+def _sparse(question: Question) -> Numbering | None:
+    values, classes = question.values, question.spec.stored_classes
+    if not question.found.complete or len(values) > len(classes):
+        return None
+    if len(values) == len(classes):
+        text = f"the {len(values)} classes have the ids {first_few(values, 6)}, which need renumbering from {classes[0]}"
+        mapping = dict(zip(values, classes, strict=True))
+        # Named classes need not come in the order of their codes, and a usual void may not be a class.
+        certain = not question.spec.names and not {255, -100} & set(values) and len(values) > 1
+        return Numbering("sparse-ids", text + fitting_presets(question), mapping, certain)
+    outside = sum(value not in classes for value in values)
+    if len(values) < 3 or 2 * len(values) < len(classes) or 3 * outside < 2 * len(values):
+        return None
+    text = (
+        f"the ids {first_few(values)} look like codes of a legend. Only {len(values)} of {len(classes)} "
+        "occur, so give each its class with `labelscan fix --map`"
+    )
+    return Numbering("sparse-ids", text, dict.fromkeys(values, classes.stop), curable=False)
+
+
+def fitting_presets(question: Question) -> str:
+    """A sentence on the presets whose raw ids these values could be."""
+    titles = [
+        f"{preset.title} (--preset {preset.name})"
+        for preset in PRESETS.values()
+        if preset.classes == question.classes
+        and preset.name != question.spec.preset
+        and all(
+            value in preset.raw or value in preset.ignore or (not preset.raw and 0 <= value < preset.classes)
+            for value in question.values
+        )
+    ]
+    return f". They also fit {first_few(titles)}" if titles else ""

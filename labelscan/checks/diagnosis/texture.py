@@ -1,0 +1,141 @@
+"""Tells pictures and blended masks from crisp masks, by each file's histogram and its number of runs.
+
+The run count measures how much edge a file has. A region's value covers far more pixels than that,
+a blend at the edges covers about as many, and in a photograph nearly every pixel starts a run.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.census import Census
+from labelscan.checks.diagnosis.columns import files_with, folders, is_float, masks, with_neighbours
+from labelscan.evidence import Evidence
+from labelscan.spec import Spec
+from labelscan.values import Flags, Integers, Kind
+
+ROUNDING_TOLERANCE = 0.05  # The same as that of `fix --round`
+WHITES = (255, 65535)
+_FEWEST_BLENDS = 3
+_MANY_VALUES = 24
+_USUAL_RUN = 25  # Pixels; stands in where the runs were not counted
+
+
+@dataclass(frozen=True)
+class Texture:
+    pictures: Flags  # Photographs, scans and probability maps
+    blended: Flags  # Masks with in-between values along their edges
+    coloured: Flags  # Masks whose values are colours
+
+
+def texture_of(evidence: Evidence) -> Texture:
+    census = evidence.census
+    distinct = np.diff(census.offsets)
+    coloured = np.zeros(len(census), bool)
+    coloured[distinct > 0] = census.kinds[census.offsets[1:][distinct > 0] - 1] >= Kind.RGB.value
+    countless = census.others.where(bool) | (distinct > 256)
+    pictures = coloured & countless & ((census.runs == 0) | (2 * census.runs > census.sizes))
+    blended = np.zeros(len(census), bool)
+    if _may_be_blended(evidence):
+        rows = masks(census) & ~coloured & (distinct >= _FEWEST_BLENDS + 2) & (evidence.out_of_range > 0)
+        numbers = np.flatnonzero(rows)
+        for some in np.split(numbers, range(4096, len(numbers), 4096)) if len(numbers) else []:
+            histograms = _Histograms(census.take(some), evidence.spec)
+            blended[some] = histograms.blended()
+            pictures[some] = histograms.busy() & ~blended[some]
+    return Texture(pictures, blended, _with_greys(evidence, coloured & ~pictures) & ~pictures & ~blended)
+
+
+def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
+    """Adds the colour masks that happen to be black, white and grey, and so were counted as numbers."""
+    census = evidence.census
+    greys = census.traits.where(lambda traits: traits.channels >= 3) & ~coloured
+    if coloured.sum() < greys.sum() // 20 or not coloured.any() or not greys.any():
+        return coloured
+    indices = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, 255]))
+    return coloured | (greys & ~indices & with_neighbours(folders(census), coloured))
+
+
+def _may_be_blended(evidence: Evidence) -> bool:
+    """Spares the usual dataset, with a few bad values, a look at each file."""
+    return np.count_nonzero(evidence.bad_totals) >= _FEWEST_BLENDS
+
+
+def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
+    if not kinds.any():
+        return values.astype(np.float64)
+    return np.where(is_float(kinds), values.astype(np.int64).view(np.float64), values)
+
+
+def distance_to_whole(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """nan for numbers that are not finite."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.abs(numbers - np.rint(numbers)))
+
+
+class _Histograms:
+    """Files that each have several entries."""
+
+    def __init__(self, census: Census, spec: Spec) -> None:
+        self._spec = spec
+        self._first, self._last = census.offsets[:-1], census.offsets[1:] - 1
+        self._lengths = np.diff(census.offsets)
+        self._counts, self._sizes = census.counts, census.sizes
+        self._numbers = numbers_of(census.kinds, census.values)
+        self._bad = ~spec.in_range(census.kinds, census.values)
+        self._unlisted = np.array([other.count if other else 0 for other in census.others.table])[
+            census.others.ids
+        ]
+        self._counted_runs = census.runs
+        self._runs = np.where(census.runs > 0, census.runs, self._sizes // _USUAL_RUN)
+        self._foreground = self._sizes - np.maximum.reduceat(self._counts, self._first)
+
+    def _sum(self, entries: Flags | Integers) -> NDArray[np.int64]:
+        return np.add.reduceat(entries, self._first, dtype=np.int64)
+
+    def busy(self) -> Flags:
+        """Many bad values, and a new one at nearly every pixel that is not background."""
+        bad_values = self._sum(self._bad)
+        countless = (bad_values > 1000) | (self._unlisted > 0)
+        changing = self._counted_runs >= np.where(countless, 0.3, 0.6) * self._foreground
+        return np.asarray((bad_values >= _MANY_VALUES) & changing)
+
+    def blended(self) -> Flags:
+        inner = self._bad.copy()
+        inner[self._first] = inner[self._last] = False
+        thin = inner & (self._counts <= np.repeat(2 * self._runs, self._lengths))
+        blends, pixels = self._sum(thin), self._sum(self._counts * thin) + self._unlisted
+        only_edges = (blends >= _FEWEST_BLENDS) & (6 * (self._sum(inner) - blends) <= blends)
+        few = (pixels <= 2 * self._runs) & (20 * pixels >= self._counted_runs)
+        only_edges &= np.where(blends < 8, few, pixels <= 4 * self._runs) & (2 * pixels < self._sizes)
+        if not only_edges.any():
+            return np.asarray(only_edges)
+        return np.asarray(only_edges & (self._has_fractions(thin) | self._bridge_a_gap(thin, blends, pixels)))
+
+    def _has_fractions(self, thin: Flags) -> Flags:
+        """Fractions between at least two whole values that fill regions."""
+        fractions = self._sum(thin & (distance_to_whole(self._numbers) > ROUNDING_TOLERANCE))
+        solid = (distance_to_whole(self._numbers) < 1e-3) & ~thin
+        return np.asarray(
+            (fractions >= _FEWEST_BLENDS)
+            & (self._sum(self._counts * solid) > 0.5 * self._sizes)
+            & (self._sum(solid) >= 2)
+        )
+
+    def _bridge_a_gap(self, thin: Flags, blends: Integers, pixels: Integers) -> Flags:
+        """The blends spread from the lowest value to the highest, of which one is far out and fills a region."""
+        lowest, highest = self._numbers[self._first], self._numbers[self._last]
+        far = np.where(-lowest > highest, self._first, self._last)
+        far_count = self._counts[far].astype(np.int64)
+        stands_out = (20 * far_count >= self._foreground) & (far_count * blends >= 5 * pixels)
+        solid = (2 * far_count >= self._runs) | stands_out
+        usual = np.isin(self._numbers[far], (*WHITES, *self._spec.stored_ignore, -100))
+        regions = self._sum(self._counts > np.repeat(2 * self._runs, self._lengths))
+        unusual = (
+            (blends >= _MANY_VALUES) & (regions <= (self._spec.classes or 0)) & (pixels <= 2.5 * self._runs)
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            upper = self._numbers > np.repeat((lowest + highest) / 2, self._lengths)
+        above = self._sum(thin & upper)
+        return np.asarray(solid & (usual | unusual) & (above > 0) & (above < blends))

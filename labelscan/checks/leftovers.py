@@ -1,0 +1,80 @@
+"""Values that belong to no class: a raster's fill, and accidents."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.columns import entries_of, files_with
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import Remedy, finding, map_cure, void_for
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import amount, first_few
+from labelscan.spec import VOID
+from labelscan.values import Value
+
+_MOST_MAPPED = 64
+
+
+@check("nodata")
+def nodata(evidence: Evidence) -> Finding | None:
+    """A raster's fill value, such as -9999 or NaN, marks pixels that have no data.
+
+    GIS tools hide these pixels, but a loader returns them like any other. PyTorch stops with `Target -9999
+    is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    Ignore the value with `--ignore` and the loss's `ignore_index`. Where another value is ignored already,
+    or the fill is not a whole number, run the suggested `labelscan fix --map`.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (values := diagnosis.nodata.values):
+        return None
+    rows = diagnosis.nodata.rows
+    role = "is the declared nodata value" if diagnosis.nodata.declared else "is a usual nodata value"
+    text = f"{first_few(values)} {role}, not a class"
+    void = void_for(evidence, rows)
+    if void is not None:
+        remedy = _to_void(evidence, values, void, safe=diagnosis.nodata.declared)
+        return finding(evidence, "nodata", f"{text}. Map it to the ignored {void}", rows, remedy)
+    if all(isinstance(value, int) for value in values):
+        flags = " ".join(f"--ignore {int(value) - evidence.spec.reduce_zero_label}" for value in values[:3])
+        return finding(evidence, "nodata", f"{text}. Pass {flags}, and have the loss ignore it too", rows)
+    void = -1 if VOID in evidence.spec.stored_classes else VOID
+    remedy = replace(_to_void(evidence, values, void, safe=False), ignore=(void,))
+    return finding(evidence, "nodata", f"{text}. Map it to {void}, then pass --ignore {void}", rows, remedy)
+
+
+@check("stray-values")
+def stray_values(evidence: Evidence) -> Finding | None:
+    """A few pixels or a few files have a value that the rest of the dataset lacks.
+
+    A slip of the brush or a typing error does this. Training runs until that sample is drawn, perhaps hours
+    in. Then PyTorch stops with `Target 33 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    Look at the files and correct them. With an ignore value, the suggested `labelscan fix --map` takes those
+    labels out of the loss without guessing their class. If the value is a rare class, raise `--classes`.
+    """
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or not (values := diagnosis.strays.values):
+        return None
+    census, spec, rows = evidence.census, evidence.spec, diagnosis.strays.rows
+    count = int(census.count_per_file(census.entries_among(values))[rows].sum())
+    unit = census.traits[int(rows.argmax())].unit
+    text = f"only {amount(count, unit)} {'holds' if count == 1 else 'hold'} {first_few(values)}"
+    if evidence.listing.roots:
+        text += f": {first_few(census.paths_at(rows), 1)}"
+    void = void_for(evidence, rows) if len(values) <= _MOST_MAPPED else None
+    text += ". Correct those labels" + ("" if void is None else ", or have them ignored")
+    if values == [spec.stored_classes.stop]:
+        text += f". If it is a rare class, pass --classes {len(spec.stored_classes) + 1}"
+    remedy = None if void is None else _to_void(evidence, values, void, safe=False)
+    return finding(evidence, "stray-values", text, rows, remedy)
+
+
+def _to_void(evidence: Evidence, values: Sequence[Value], void: int, safe: bool) -> Remedy:
+    census = evidence.census
+    entries = census.entries_among([value for value in values if isinstance(value, int)])
+    for value in values:
+        if isinstance(value, float):
+            entries |= entries_of(census, value)
+    return Remedy(map_cure(dict.fromkeys(values, void), safe), files_with(census, entries))

@@ -1,0 +1,120 @@
+"""What common loaders return for a file, where that is not its stored values."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelscan.census import Census
+from labelscan.checks.diagnosis.columns import files_with
+from labelscan.checks.diagnosis.palettes import luminance
+from labelscan.phrases import first_few
+from labelscan.traits import Traits
+from labelscan.values import Flags
+
+PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
+_MOST_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    feature: str
+    outcome: str  # For one of the files
+    rows: Flags
+
+
+def disagreements(census: Census, among: Flags) -> Iterator[Disagreement]:
+    distinct = np.diff(census.offsets)
+    for feature, applies, describe in _FEATURES:
+        rows = among & census.traits.where(applies)
+        if rows.any() and describe in _NARROWER:
+            rows &= _NARROWER[describe](census)
+        if rows.any():
+            sample = census[int(np.argmax(rows * np.minimum(distinct, _MOST_SHOWN)))]
+            values = [value for value in sample.counts.decoded() if isinstance(value, int)]
+            yield Disagreement(feature, describe(sample.header.traits, values), rows)
+
+
+def _listed(values: list[int]) -> str:
+    return first_few(values, _MOST_SHOWN)
+
+
+def _palette(traits: Traits, values: list[int]) -> str:
+    greys = [luminance(traits.palette[3 * value : 3 * value + 3].ljust(3, b"\0")) for value in values]
+    return (
+        f"Pillow returns the indices {_listed(values)}, but OpenCV returns colours, "
+        f"or in grey mode {_listed(greys)}, as does Pillow's convert('L')"
+    )
+
+
+def _channels(traits: Traits, values: list[int]) -> str:
+    if traits.dtype == "uint16":
+        return f"OpenCV's imread(-1) returns {_listed(values)}, but Pillow {_listed([value >> 8 for value in values])}"
+    return (
+        f"Pillow returns {traits.channels} channels, as can OpenCV, which gives the target an extra axis. "
+        f"convert('L') and imread(path, 0) return {_listed(values)}"
+    )
+
+
+def _few_bits(traits: Traits, values: list[int]) -> str:
+    stretched = _listed([value * 255 // (2**traits.bits - 1) for value in values])
+    if traits.bits == 1:
+        return f"Pillow returns False and True, but OpenCV and Pillow's convert('L') return {stretched}"
+    return f"they store {_listed(values)}, but Pillow and OpenCV both return {stretched}"
+
+
+def _inverted(traits: Traits, values: list[int]) -> str:
+    if traits.dtype not in ("uint8", "bool"):
+        return f"tifffile and Pillow return {_listed(values)}, but OpenCV's grey mode inverts them"
+    white = 2 ** (traits.bits or 8) - 1
+    inverted = [255 - value * 255 // white for value in values]
+    return f"tifffile returns {_listed(values)}, but Pillow and OpenCV return {_listed(inverted)}"
+
+
+def _signed(traits: Traits, values: list[int]) -> str:
+    return f"tifffile and OpenCV's imread(-1) return {values[0]}, but Pillow returns {values[0] % 256}"
+
+
+def _rotated(traits: Traits, values: list[int]) -> str:
+    if traits.format == "tiff":
+        return "tifffile returns them as stored, but Pillow turns them, and OpenCV may fail"
+    return "Pillow returns them as stored, but OpenCV's imread turns them unless its flag is -1"
+
+
+def _pages(traits: Traits, values: list[int]) -> str:
+    return f"Pillow and OpenCV's imread return only the first of {traits.pages:,}"
+
+
+def _intercept(traits: Traits, values: list[int]) -> str:
+    return f"nibabel returns {_listed(values)}, but SimpleITK adds {traits.detail('unapplied_intercept')}"
+
+
+def _without_colours(census: Census) -> Flags:
+    return ~files_with(census, census.kinds > 0)
+
+
+def _with_negatives(census: Census) -> Flags:
+    return files_with(census, census.values < 0)
+
+
+def _has_telling_palette(traits: Traits) -> bool:
+    """In a plain ramp of greys, each index is its own brightness."""
+    ramp = np.arange(len(traits.palette) // 3, dtype=np.uint8).repeat(3).tobytes() if traits.palette else b""
+    return traits.palette != ramp
+
+
+_Describe = Callable[[Traits, list[int]], str]
+_FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
+    ("a palette", _has_telling_palette, _palette),
+    ("grey in several channels", lambda one: one.channels > 1 and one.format in PICTURE_FORMATS, _channels),
+    ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
+    ("white as zero", lambda one: one.inverted, _inverted),
+    ("signed bytes", lambda one: one.format == "tiff" and one.dtype == "int8", _signed),
+    ("an orientation tag", lambda one: one.orientation != 1, _rotated),
+    ("several pages", lambda one: one.pages > 1, _pages),
+    ("an intercept but no slope", lambda one: one.detail("unapplied_intercept"), _intercept),
+)
+_NARROWER: dict[_Describe, Callable[[Census], Flags]] = {
+    _channels: _without_colours,
+    _signed: _with_negatives,
+}

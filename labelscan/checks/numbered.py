@@ -1,0 +1,126 @@
+"""Classes that are numbered in another way than the loss expects."""
+
+from dataclasses import replace
+
+from labelscan.checks.diagnosis import Diagnosis, diagnose
+from labelscan.checks.diagnosis.columns import files_holding, whole_totals
+from labelscan.checks.diagnosis.scope import Match
+from labelscan.checks.registry import check
+from labelscan.checks.remedy import Remedy, finding, map_cure, void_for
+from labelscan.evidence import Evidence
+from labelscan.findings import Cure, Finding
+from labelscan.phrases import amount
+from labelscan.spec import VOID
+
+
+@check("unconverted-ids")
+def unconverted_ids(evidence: Evidence) -> Finding | None:
+    """The masks hold a dataset's raw ids, or its colours turned grey, in place of its training ids.
+
+    Cityscapes ships ids from 0 to 33 and trains on 19 classes. ADE20K, COCO-Stuff, LoveDA and BraTS need a
+    conversion too. Greys such as 38 and 75 are the VOC palette after `convert("L")`. PyTorch stops with
+    `Target 26 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Values in range are wrong too,
+    so forcing the rest into range gives a model that trains and learns the wrong classes.
+
+    Run the suggested `labelscan fix --map`, once. If your loader converts on the fly, leave the files as
+    they are and describe it: `--reduce-zero-label` for ADE20K and LoveDA, `--classes 34` for Cityscapes.
+    Greys that several classes share cannot be told apart; make those masks again from the originals.
+    """
+    return _renumbering(evidence, "unconverted-ids")
+
+
+@check("binary-255")
+def binary_255(evidence: Evidence) -> Finding | None:
+    """Foreground is stored as 255, but a two-class loss expects 1.
+
+    This happens when masks are saved as black-and-white pictures. PyTorch stops with `Target 255 is out of
+    bounds`, or on a GPU with `t >= 0 && t < n_classes`. `BCEWithLogitsLoss` accepts 255, and the loss
+    goes negative. PaddleSeg and MMSegmentation ignore 255, so they train without ever seeing an object.
+
+    Run the suggested `labelscan fix --map 255:1`. No fix is needed if your loader divides by 255.
+    """
+    return _renumbering(evidence, "binary-255")
+
+
+@check("scaled-labels")
+def scaled_labels(evidence: Evidence) -> Finding | None:
+    """The classes were multiplied so that they show in an image viewer, as in 0, 127 and 255.
+
+    PyTorch stops with `Target 127 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    Run the suggested `labelscan fix --map`, which keeps the classes in their order.
+    """
+    return _renumbering(evidence, "scaled-labels")
+
+
+@check("one-based")
+def one_based(evidence: Evidence) -> Finding | None:
+    """Labels count from 1 to N, but a loss with N classes expects 0 to N-1.
+
+    Only the last class is out of range, so training may run for a while. Then PyTorch stops with `Target 5
+    is out of bounds`, and TensorFlow with `Received a label value of 5 which is outside the valid range of
+    [0, 5)`. On a GPU, TensorFlow gives a loss of NaN instead.
+
+    Run the suggested `labelscan fix --shift -1`, which leaves ignore values alone. If your loader already
+    subtracts 1, scan with `--reduce-zero-label` and leave the files as they are.
+    """
+    return _renumbering(evidence, "one-based")
+
+
+@check("sparse-ids")
+def sparse_ids(evidence: Evidence) -> Finding | None:
+    """There are as many values as classes, but they are codes with gaps, such as 11, 22 and 41.
+
+    Land-cover legends and medical atlases number classes like this. A loss takes a label as an index, so
+    PyTorch stops with `Target 11 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
+
+    The suggested `labelscan fix --map` numbers them in ascending order; check that your class names are in
+    that order. If some codes never occur, their places are unknown, and you need to write the map yourself.
+    """
+    return _renumbering(evidence, "sparse-ids")
+
+
+def _renumbering(evidence: Evidence, code: str) -> Finding | None:
+    diagnosis = diagnose(evidence)
+    if diagnosis is None or diagnosis.match is None or diagnosis.match.numbering.code != code:
+        return None
+    match = diagnosis.match
+    text = match.numbering.text
+    if not match.numbering.curable:
+        return finding(evidence, code, text, match.rows)
+    if match.unsure:
+        text += f". Check {amount(match.unsure, 'other file')} yourself, whose values fit both numberings"
+    if match.unsure > match.rows.sum():
+        return finding(evidence, code, text, match.rows)
+    remedy = _remedy(evidence, diagnosis, match)
+    if remedy.ignore:
+        text += f". The result needs --ignore {VOID}"
+    return finding(evidence, code, text, match.rows, remedy)
+
+
+def _remedy(evidence: Evidence, diagnosis: Diagnosis, match: Match) -> Remedy:
+    census, spec, numbering = evidence.census, evidence.spec, match.numbering
+    held = whole_totals(census, match.rows).values.tolist()
+    mapping = dict(numbering.mapping)
+    if numbering.code == "one-based":
+        mapping = {value: value - 1 for value in held if 1 <= value <= len(spec.stored_classes)}
+    void = void_for(evidence, match.rows)
+    if void is not None and VOID not in spec.stored_classes:
+        mapping = {source: void if target == VOID else target for source, target in mapping.items()}
+    moved = {value: mapping[value] for value in held if mapping.get(value, value) != value}
+    results = [mapping.get(value, value) for value in held]
+    safe = numbering.certain and match.everywhere and len(set(results)) == len(results)
+    new_void = VOID in moved.values() and VOID not in (*spec.stored_ignore, *spec.stored_classes)
+    remedy = Remedy(
+        map_cure(moved, safe),
+        files_holding(census, moved),
+        tuple(moved.values()),
+        (VOID,) if new_void else (),
+    )
+    if numbering.preset and mapping == numbering.mapping:
+        changed = [source for source, target in mapping.items() if source != target]
+        affected = files_holding(census, changed) | diagnosis.texture.coloured
+        return replace(remedy, cure=Cure(("--map", numbering.preset), safe), affected=affected)
+    if numbering.code == "one-based" and all(value in moved or value in spec.ignore for value in held):
+        return replace(remedy, cure=Cure(("--shift", "-1"), safe), affected=census.sizes > 0)
+    return remedy

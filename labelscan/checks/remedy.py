@@ -1,0 +1,96 @@
+"""Builds a finding that has a cure, with the command that applies it to the right files."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelscan.census import MEMBER_SEPARATOR
+from labelscan.checks.selecting import select_files
+from labelscan.evidence import Evidence
+from labelscan.findings import Cure, Finding
+from labelscan.phrases import amount
+from labelscan.spec import VOID
+from labelscan.traits import Traits
+from labelscan.values import Flags, Value
+
+_READ_ONLY_FORMATS = ("coco", "tfrecord", "stylegan", "imagefolder")
+_LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
+
+
+@dataclass(frozen=True)
+class Remedy:
+    cure: Cure
+    affected: Flags  # Every file that the action would change or stumble over, whether or not it should
+    results: tuple[int, ...] = ()  # Values that the files must be able to store
+    ignore: tuple[int, ...] = ()  # Results that the spec does not ignore yet
+
+
+def map_cure(mapping: Mapping[Value, int] | Mapping[int, int], safe: bool) -> Cure:
+    pairs = ",".join(f"{source}:{target}" for source, target in mapping.items() if source != target)
+    return Cure(("--map", pairs), safe)
+
+
+def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remedy | None = None) -> Finding:
+    """The message starts with how many files it is about, unless that is all of them."""
+    census = evidence.census
+    paths = census.paths_at(rows)
+    if len(paths) < len(census):
+        text = f"in {len(paths):,} of {amount(len(census), 'file')}, {text}"
+    if remedy is None:
+        return Finding(code, text, paths)
+    if not can_store(evidence, rows, remedy.results):
+        return Finding(
+            code, f"{text}. The files' type cannot hold the new values; save them wider first", paths
+        )
+    if _read_only(evidence)[rows].any():
+        return Finding(code, f"{text}. {_by_hand(remedy.cure)}", paths, None, remedy.cure)
+    fix = fix_command(evidence, rows, remedy)
+    if fix is None and evidence.listing.roots:
+        text += f". No command line can hold this fix; give `labelscan fix {remedy.cure.action[0]}` the files in parts"
+    return Finding(code, text, paths, fix, remedy.cure)
+
+
+def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
+    read_only = _read_only(evidence)
+    if not evidence.listing.roots or read_only[rows].any():
+        return None
+    spared = (remedy.affected | read_only | evidence.census.unreadable) & ~rows
+    selection = select_files(evidence.census.paths, evidence.listing, rows, spared, _LONGEST_COMMAND)
+    if selection is None:
+        return None
+    ignore = [word for value in remedy.ignore for word in ("--ignore", str(value))]
+    command = shlex.join(
+        ["labelscan", "fix", *selection, *evidence.spec.arguments, *ignore, *remedy.cure.action]
+    )
+    return command if len(command) <= _LONGEST_COMMAND else None
+
+
+def can_store(evidence: Evidence, rows: Flags, values: tuple[int, ...]) -> bool:
+    def too_narrow(traits: Traits) -> bool:
+        if traits.dtype is None or traits.scaling or np.dtype(traits.dtype).kind not in "iu":
+            return False
+        limits = np.iinfo(traits.dtype)
+        return min(values) < limits.min or max(values) > (2**traits.bits - 1 if traits.bits else limits.max)
+
+    return not values or not evidence.census.traits.where(too_narrow)[rows].any()
+
+
+def _read_only(evidence: Evidence) -> Flags:
+    census = evidence.census
+    by_format = census.traits.where(lambda traits: traits.format in _READ_ONLY_FORMATS)
+    if MEMBER_SEPARATOR not in "\0".join(census.paths):
+        return by_format
+    return by_format | np.array([MEMBER_SEPARATOR in path for path in census.paths])
+
+
+def _by_hand(cure: Cure) -> str:
+    action = " ".join(cure.action)
+    return f"These cannot be rewritten in place; unpack or remake them with {action if len(action) < 40 else cure.action[0]}"
+
+
+def void_for(evidence: Evidence, rows: Flags) -> int | None:
+    """An ignore value that these files can store, preferably the usual one."""
+    ignored = sorted(evidence.spec.stored_ignore, key=lambda value: value != VOID)
+    return next((value for value in ignored if can_store(evidence, rows, (value,))), None)

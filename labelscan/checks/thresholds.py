@@ -1,0 +1,40 @@
+"""The cure for black-and-white masks whose edges were smeared by resampling or lossy compression."""
+
+import numpy as np
+
+from labelscan.checks.diagnosis.columns import masks
+from labelscan.checks.remedy import Remedy
+from labelscan.evidence import Evidence
+from labelscan.findings import Cure
+from labelscan.values import Flags, Integers, Kind
+
+
+def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | None]:
+    """Those of `rows` that are nearly all black or white, and the remedy if that is all that is wrong."""
+    census, spec = evidence.census, evidence.spec
+    if spec.classes != 2 or spec.reduce_zero_label or any(0 <= value <= 255 for value in spec.ignore):
+        return np.zeros(len(census), bool), None
+    brightest, darkest = _extreme_channels(evidence)
+    black = census.count_per_file((brightest >= 0) & (brightest < 32))
+    white = census.count_per_file((darkest >= 224) & (brightest <= 255))
+    pure_black = census.count_per_file(brightest == 0)
+    ones = census.count_per_file(brightest == 1)
+    grey = census.sizes - black - white
+    curable = rows & masks(census) & census.traits.where(lambda traits: traits.dtype == "uint8")
+    # A region of 1 or of mid-grey is a class, which a threshold would wipe out.
+    curable &= (ones <= 2 * census.runs) & ((grey <= 4 * census.runs) & (5 * grey <= 2 * census.sizes))
+    curable &= (white > 0) | (pure_black == census.sizes)
+    if not white[curable].any():
+        return curable, None
+    return curable, Remedy(Cure(("--threshold", "128"), safe=False), census.sizes > 0)
+
+
+def _extreme_channels(evidence: Evidence) -> tuple[Integers, Integers]:
+    """For each entry, with -1 for whatever is neither a whole number nor an 8-bit colour."""
+    kinds, values = evidence.census.kinds, evidence.census.values
+    if not kinds.any():
+        return values, values
+    grey = np.where(kinds == Kind.WHOLE.value, values, -1)
+    channels = np.stack([values >> shift & 255 for shift in (0, 8, 16)])
+    coloured = kinds == Kind.RGB.value
+    return np.where(coloured, channels.max(0), grey), np.where(coloured, channels.min(0), grey)

@@ -20,6 +20,11 @@ def as_strings(given: Paths | None) -> tuple[str, ...]:
     )
 
 
+def as_file(given: PathLike | None) -> str | None:
+    """An empty name switches off a file that pyproject.toml names."""
+    return None if given is None else os.fsdecode(given) or None
+
+
 def as_roots(paths: Paths) -> tuple[str, ...]:
     roots = as_strings(paths)
     if not roots:

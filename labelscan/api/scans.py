@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
 
-from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
+from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strings
 from labelscan.api.judging import judge
+from labelscan.api.verdicts import Verdict
 from labelscan.census import Census, Sample
+from labelscan.engine.cluster import OnBatch, count_on
 from labelscan.engine.discover import discover
-from labelscan.engine.schedule import Engine, count_files
+from labelscan.engine.schedule import Engine
+from labelscan.errors import UsageError
 from labelscan.listing import Listing, Selection
 from labelscan.output.progress import progress_bar
-from labelscan.presets import resolve_spec
+from labelscan.presets import IMAGEFOLDER, resolve_spec
 from labelscan.report import Report
 
 
@@ -29,23 +35,53 @@ def scan(
     images: Paths | None = None,
     device: str = "auto",
     jobs: int | None = None,
+    scheduler: str | None = None,
+    executor: Any = None,
+    cache: PathLike | None = None,
+    shard: str | tuple[int, int] | None = None,
+    baseline: PathLike | None = None,
+    allow: str | Iterable[str] | None = None,
+    strict: bool = False,
     progress: bool = False,
 ) -> Report:
     """Counts the labels of every file under `paths`, and reports what is wrong with them.
 
-    The arguments are those of `labelscan scan`. Faults in the data are findings; UsageError means
+    The arguments are those of `labelscan scan`. `executor`, a Dask client or a `concurrent.futures`
+    executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    engine = Engine(device, jobs)
+    engine, verdict, roots = Engine(device, jobs), Verdict.of(allow, strict), as_roots(paths)
+    if scheduler and executor is not None:
+        raise UsageError("pass a scheduler or an executor, not both")
     spec_file = None if spec is None else os.fspath(spec)
     wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
     selection = Selection(as_strings(glob), as_strings(exclude), column, key)
-    listing = discover(as_roots(paths), selection, as_strings(images))
-    if listing.spec_file and wanted.classes is None:
-        wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
-    with progress_bar(progress) as show_progress:
-        census = count_files(listing.files, selection, engine, show_progress)
-    return judge(with_unreachable(census, listing), wanted, listing, engine)
+    audit = named = None
+
+    def count(files: list[str], on_batch: OnBatch | None = None) -> Census:
+        if named is not None:
+            return named
+        with progress_bar(progress) as show_progress:
+            return count_on(scheduler or executor, files, listing.selection, engine, show_progress, on_batch)
+
+    with ExitStack() as stack:
+        if as_file(cache) or as_file(baseline) or shard is not None:
+            from labelscan.api.audits import Audit
+
+            audit = stack.enter_context(Audit(as_file(cache), as_file(baseline), shard))
+            roots, selection = audit.without_own_files(roots), replace(selection, own_files=audit.own_files)
+        if wanted.preset == IMAGEFOLDER:
+            from labelscan.engine.imagefolder import survey_class_folders
+
+            listing, named, wanted = survey_class_folders(roots, selection, wanted)
+        else:
+            listing = discover(roots, selection, as_strings(images))
+            if listing.spec_file and wanted.classes is None:
+                wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
+        if audit:
+            return audit.scan(listing, count, wanted, engine, verdict)
+    report = judge(with_unreachable(count(listing.files), listing), wanted, listing, engine)
+    return verdict.report(report._evidence, report.findings)
 
 
 def with_unreachable(census: Census, listing: Listing) -> Census:

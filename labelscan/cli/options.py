@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 import click
 
+from labelscan.cli.config import apply_config
+from labelscan.cli.reporting import check_output
 from labelscan.engine.schedule import DEVICES
 from labelscan.output import FORMATS
 
@@ -35,6 +37,14 @@ spec_options = _group(
     click.option("--preset", metavar="NAME", help="The classes of a well-known dataset."),
     click.option("--spec", metavar="FILE", help="Read the classes from dataset.json, data.yaml or the like."),
     click.option("--reduce-zero-label", is_flag=True, help="The loader ignores 0 and lowers the rest by 1."),
+    click.option(
+        "--no-config",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=apply_config,
+        help="Take no options from [tool.labelscan] in pyproject.toml.",
+    ),
 )
 
 engine_options = _group(
@@ -42,13 +52,21 @@ engine_options = _group(
         "--device", type=click.Choice(DEVICES, case_sensitive=False), default="auto", show_default=True
     ),
     click.option("--jobs", metavar="N", type=int, help="CPU threads. Default: one for each core."),
+    click.option("--scheduler", metavar="ADDRESS", help="Count on the Dask cluster at ADDRESS."),
 )
 
 report_options = _group(
     click.option(
         "--format", type=click.Choice(FORMATS, case_sensitive=False), default="text", show_default=True
     ),
-    click.option("--output", metavar="FILE", help="Write the report here, not to standard output."),
+    click.option(
+        "--output",
+        metavar="FILE",
+        callback=check_output,
+        help="Write the report here, not to standard output.",
+    ),
     click.option("--list", "listed", type=click.Choice(["all", "bad", "none"]), help="Which files to print."),
     click.option("--strict", is_flag=True, help="Exit with 1 on warnings too."),
+    click.option("--allow", metavar="CODE", multiple=True, help="This finding does not fail the run."),
+    click.option("--baseline", metavar="FILE", help="Fail only on what is new since this saved census."),
 )

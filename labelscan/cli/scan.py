@@ -14,7 +14,9 @@ from labelscan.cli.reporting import deliver
 @spec_options
 @click.option("--images", metavar="DIR", multiple=True, help="Pair the labels with the images in DIR.")
 @engine_options
+@click.option("--cache", metavar="FILE", help="Keep the census here, and count only what changed since.")
+@click.option("--shard", metavar="I/N", help="Count only part I of N, from 0, for `labelscan merge`.")
 @report_options
-def command(format: str, output: str | None, listed: str | None, strict: bool, **arguments: Any) -> int:
+def command(format: str, output: str | None, listed: str | None, **arguments: Any) -> int:
     """Count the labels of every file, and say what is wrong."""
-    return deliver(scan(**arguments, progress=sys.stderr.isatty()), format, output, listed, strict)
+    return deliver(scan(**arguments, progress=sys.stderr.isatty()), format, output, listed)

@@ -1,0 +1,126 @@
+"""Scans that keep their census, compare it with an earlier one, or are one shard of many."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+
+from labelscan.api.arguments import as_roots
+from labelscan.api.judging import judge
+from labelscan.api.known import ABOUT_SINGLE_FILES, EarlierFindings, split_known
+from labelscan.api.verdicts import Verdict
+from labelscan.engine.baseline import check_comparable, compare
+from labelscan.engine.cache import Cache, partial_of, warn
+from labelscan.engine.refresh import Count
+from labelscan.engine.saved import DamagedError, Origin, Saved, SavedFile
+from labelscan.engine.schedule import Engine
+from labelscan.engine.shards import WHOLE, parse_shard
+from labelscan.engine.skipped import without_skipped
+from labelscan.engine.stamped import Stamped
+from labelscan.engine.survey import origin_of, survey
+from labelscan.errors import UsageError
+from labelscan.listing import Listing
+from labelscan.presets import IMAGEFOLDER
+from labelscan.report import Report
+from labelscan.spec import Spec
+
+
+class Audit(ExitStack):
+    """The files of --cache and --baseline, opened before any work so that a wrong one is refused at once.
+
+    Where they are one file, it is replaced only by a run that passes. Otherwise a new fault would be known
+    by the next run, just because the run that it failed had saved it.
+    """
+
+    def __init__(
+        self, cache: str | None, baseline: str | None, shard: str | tuple[int, int] | None = None
+    ) -> None:
+        super().__init__()
+        self._shard = parse_shard(shard)
+        files = [os.path.realpath(path) for path in (cache, baseline) if path]
+        self.own_files = (*files, *map(partial_of, files))
+        self.cache = Cache(cache) if cache else None
+        self._one_file = len(files) == 2 and files[0] == files[1]
+        self._baseline = None
+        if self._one_file and not os.path.exists(files[0]):
+            warn(f"there is no baseline {baseline} yet, so every file is judged as new")
+        elif baseline:
+            with refusing_damage("--baseline " + baseline):
+                self._baseline = self.enter_context(closing(SavedFile(baseline)))
+
+    def without_own_files(self, roots: tuple[str, ...]) -> tuple[str, ...]:
+        """The shell puts the cache among the files of `masks/*`."""
+        names = {os.path.basename(path) for path in self.own_files}
+        suspects = [root for root in roots if os.path.basename(root) in names]
+        own = {root for root in suspects if os.path.realpath(root) in self.own_files}
+        return as_roots([root for root in roots if root not in own])
+
+    def begin(self, origin: Origin) -> None:
+        if self._baseline:
+            check_comparable(self._baseline.path, self._baseline.origin, origin)
+        if self.cache:
+            self.cache.prepare()
+
+    def scan(self, listing: Listing, count: Count, spec: Spec, engine: Engine, verdict: Verdict) -> Report:
+        origin = origin_of(listing, self._shard)
+        if spec.preset == IMAGEFOLDER:  # Its labels come from names, and must not be mixed with counted ones.
+            if self._shard != WHOLE:
+                raise UsageError("--preset imagefolder reads only names, so there is nothing to --shard")
+            origin = replace(origin, readers=IMAGEFOLDER)
+        self.begin(origin)
+        cache = None if spec.preset == IMAGEFOLDER else self.cache
+        saved, counted = survey(listing, origin, count, engine, cache, self._load_cache)
+        return self.conclude(saved, counted, spec, engine, verdict)
+
+    def _load_cache(self) -> Saved | None:
+        if self._one_file and self._baseline:
+            return self._load_baseline()  # Damage must not pass for an empty baseline.
+        return self.cache.load() if self.cache else None
+
+    def conclude(
+        self, saved: Saved, counted: Callable[[], Stamped], spec: Spec, engine: Engine, verdict: Verdict
+    ) -> Report:
+        """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
+        if self.cache and not self._one_file:
+            self.cache.save(saved)
+        report = self._judge(saved, spec, engine, verdict)
+        if self.cache and self._one_file:
+            if report.ok:
+                self.cache.save(saved)
+            else:
+                self.cache.save_checkpoint(saved.origin, counted())
+        return report
+
+    def _judge(self, saved: Saved, spec: Spec, engine: Engine, verdict: Verdict) -> Report:
+        origin, listing = saved.origin, saved.listing
+        labels = saved.with_unreachable()
+        census, whole = labels.census, origin.shard == WHOLE
+        if not whole:  # It may hold nothing but skipped members, and cannot tell which images lack a mask.
+            note = f"This is shard {origin.shard} alone; `labelscan merge` judges the whole dataset"
+            census, listing = (
+                without_skipped(census),
+                replace(listing, images=[], notes=[*listing.notes, note]),
+            )
+        changes = self._baseline and compare(labels, origin, self._load_baseline())
+        report = judge(census, spec, listing, engine, saved.images.census, changes)
+        findings = [finding for finding in report.findings if whole or finding.code in ABOUT_SINGLE_FILES]
+        if changes is None:
+            return verdict.report(report._evidence, findings)
+        earlier = EarlierFindings(self._load_baseline, origin, spec, engine)
+        return verdict.report(report._evidence, *split_known(report._evidence, findings, earlier.get))
+
+    def _load_baseline(self) -> Saved:
+        """Anew each time, since it is as large as the census."""
+        assert self._baseline is not None
+        with refusing_damage("--baseline " + self._baseline.path):
+            return self._baseline.load()
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as damage:
+        raise UsageError(f"{name} is damaged, or not a saved census: {damage}") from None
+    except OSError as error:
+        raise UsageError(f"{name}: {error.strerror}") from None

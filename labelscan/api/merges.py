@@ -1,0 +1,54 @@
+"""One report from the saved censuses of all shards."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+
+from labelscan.api.audits import Audit, refusing_damage
+from labelscan.api.verdicts import Verdict
+from labelscan.engine.cache import partial_of
+from labelscan.engine.merging import check_shards, join_shards
+from labelscan.engine.saved import Saved, SavedFile
+from labelscan.engine.schedule import Engine
+from labelscan.engine.shards import WHOLE
+from labelscan.engine.stamped import NOTHING
+from labelscan.errors import UsageError
+from labelscan.presets import resolve_spec
+from labelscan.report import Report
+
+
+def merge(
+    files: Sequence[str],
+    classes: int | None = None,
+    *,
+    ignore: Iterable[int] | None = None,
+    preset: str | None = None,
+    spec: str | None = None,
+    reduce_zero_label: bool = False,
+    cache: str | None = None,
+    baseline: str | None = None,
+    allow: Iterable[str] | None = None,
+    strict: bool = False,
+) -> Report:
+    """The arguments are those of `labelscan merge`."""
+    verdict = Verdict.of(allow, strict)
+    wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
+    with Audit(cache or None, baseline or None) as audit:
+        shards = list(map(_load_shard, files))
+        check_shards([(name, shard.origin) for name, shard in zip(files, shards, strict=True)])
+        if len(files) > 1 and cache and os.path.realpath(cache) in map(os.path.realpath, files):
+            raise UsageError(f"--cache {cache} is one of the shards; name another file for the merged census")
+        saved = join_shards(shards)
+        audit.begin(saved.origin)
+        if saved.listing.spec_file and wanted.classes is None:
+            wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
+        return audit.conclude(saved, lambda: NOTHING, wanted, Engine(), verdict)
+
+
+def _load_shard(path: str) -> Saved:
+    with refusing_damage(path), closing(SavedFile(path)) as file:
+        if file.origin.shard != WHOLE and os.path.exists(partial_of(path)):
+            raise UsageError(
+                f"{path} is out of date: a later scan of shard {file.origin.shard} did not finish"
+            )
+        return file.load()

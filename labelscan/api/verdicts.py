@@ -1,0 +1,35 @@
+"""Which findings fail a run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from labelscan.api.arguments import as_strings
+from labelscan.errors import UsageError
+from labelscan.evidence import Evidence
+from labelscan.findings import SEVERITIES, Finding
+from labelscan.report import Report
+
+
+@dataclass(frozen=True)
+class Verdict:
+    allow: frozenset[str]
+    strict: bool
+
+    @staticmethod
+    def of(allow: str | Iterable[str] | None, strict: bool) -> "Verdict":
+        listed = (code for codes in as_strings(allow) for code in codes.split(","))
+        codes = [code.strip().lower().replace("_", "-") for code in listed]
+        for code in codes:
+            if code not in SEVERITIES:
+                from difflib import get_close_matches
+
+                hint = "".join(f"; did you mean {close}?" for close in get_close_matches(code, SEVERITIES, 1))
+                raise UsageError(f"--allow: there is no finding {code!r}{hint}")
+        return Verdict(frozenset(codes), bool(strict))
+
+    def report(
+        self, evidence: Evidence, findings: Sequence[Finding], known: Sequence[Finding] = ()
+    ) -> Report:
+        kept = [finding for finding in findings if finding.code not in self.allow]
+        allowed = [finding for finding in findings if finding.code in self.allow]
+        return Report(evidence, kept, known=known, allowed=allowed, strict=self.strict)

@@ -1,0 +1,14 @@
+"""How a census differs from its baseline."""
+
+from dataclasses import dataclass
+
+from labelscan.values import Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """The flags have one row for each row of the census. A row with neither flag has changed."""
+
+    new: Flags  # Not in the baseline
+    unchanged: Flags
+    vanished: list[str]  # In the baseline, and gone

@@ -1,0 +1,26 @@
+"""Files that the baseline has, and the dataset no longer does."""
+
+from collections import Counter
+
+from labelscan.checks.registry import check
+from labelscan.evidence import Evidence
+from labelscan.findings import Finding
+from labelscan.phrases import amount, first_few
+
+
+@check("files-vanished")
+def files_vanished(evidence: Evidence) -> Finding | None:
+    """Label files that are in the `--baseline` are gone.
+
+    A share may be only half mounted, a copy may have stopped early, or a folder was renamed. Nothing
+    fails: training runs on what is left, and a scan of what is left looks clean.
+
+    Mount or restore the files. If they were removed on purpose, save a new baseline with `--cache FILE`,
+    or pass `--allow files-vanished`.
+    """
+    if evidence.changes is None or not (paths := evidence.changes.vanished):
+        return None
+    folder, most = Counter(path.rpartition("/")[0] for path in paths).most_common(1)[0]
+    where = first_few(paths, 3) if len(paths) <= 3 else f"{most:,} of them from {folder or '.'}/"
+    gone = amount(len(paths), "file of the baseline is", "files of the baseline are")
+    return Finding("files-vanished", f"{gone} gone: {where}. Is everything mounted?", paths)

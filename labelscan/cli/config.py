@@ -1,0 +1,85 @@
+"""Default options from [tool.labelscan] in the nearest pyproject.toml that has it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from labelscan.errors import UsageError
+
+_FLAGS = ("reduce-zero-label", "strict")
+_LISTS = ("allow", "exclude", "glob", "ignore", "images")
+_PATHS = ("baseline", "cache", "images", "output", "spec")
+_OTHERS = ("classes", "column", "device", "format", "jobs", "key", "list", "preset", "scheduler")
+_KEYS = sorted({*_FLAGS, *_LISTS, *_PATHS, *_OTHERS})
+
+
+def apply_config(context: click.Context, option: click.Parameter, disabled: bool) -> None:
+    """The callback of --no-config, which runs before the other options are read."""
+    if disabled or not (found := _find_table()):
+        return
+    file, table = found
+    settings: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.lower().replace("_", "-")
+        if key not in _KEYS:
+            raise UsageError(
+                f"{file}: [tool.labelscan] has no option {written!r}; it takes {', '.join(_KEYS)}"
+            )
+        if key in settings:
+            raise UsageError(f"{file}: [tool.labelscan] sets {key} twice")
+        settings[key] = _setting(file, key, value)
+    context.default_map = {}
+    for parameter in context.command.params:
+        key = parameter.opts[0].removeprefix("--")
+        if key in settings and isinstance(parameter, click.Option):
+            try:
+                parameter.type_cast_value(context, settings[key])
+            except click.BadParameter as error:
+                raise UsageError(f"{file}: [tool.labelscan] {key}: {error.message}") from None
+            context.default_map[str(parameter.name)] = settings[key]
+
+
+def _find_table() -> tuple[str, dict[str, Any]] | None:
+    here = Path.cwd()
+    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
+        if not (os.path.isfile(file) and b"labelscan" in (content := file.read_bytes()).lower()):
+            continue
+        import tomllib
+
+        name = os.path.relpath(file)
+        try:
+            document = tomllib.loads(content.decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{name}: {error}") from None
+        table = _child(_child(document, "tool"), "labelscan")
+        if isinstance(table, dict):
+            return name, table
+        if table is not None:
+            raise UsageError(f"{name}: tool.labelscan must be one table, written [tool.labelscan]")
+    return None
+
+
+def _child(table: object, name: str) -> object:
+    items = table.items() if isinstance(table, dict) else ()
+    return next((value for key, value in items if key.lower() == name), None)
+
+
+def _setting(file: str, key: str, value: Any) -> bool | str | list[str]:
+    """As it would be typed, so that click checks it as it does an argument."""
+    if key in _FLAGS:
+        if not isinstance(value, bool):
+            raise UsageError(f"{file}: [tool.labelscan] {key} must be true or false, not {value!r}")
+        return value
+    items = value if key in _LISTS and isinstance(value, list) else [value]
+    if not all(type(item) in (str, int) for item in items):
+        kind = "strings or whole numbers" if key in _LISTS else "one string or whole number"
+        raise UsageError(f"{file}: [tool.labelscan] {key} takes {kind}, not {value!r}")
+    texts = list(map(str, items))
+    if key in _PATHS:
+        folder = os.path.dirname(file)
+        texts = [
+            text if text in ("", "-") else os.path.join(folder, os.path.expanduser(text)) for text in texts
+        ]
+    return texts if key in _LISTS else texts[0]

@@ -7,7 +7,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from labelscan.census import MEMBER_SEPARATOR
+from labelscan.census import MEMBER_SEPARATOR, Census
 from labelscan.checks.registry import check
 from labelscan.evidence import Evidence
 from labelscan.findings import Finding
@@ -27,7 +27,7 @@ _Mismatch = tuple[str, list[str]]
 
 @check("empty-shard")
 def empty_shard(evidence: Evidence) -> Finding | None:
-    """A shard, archive, table or class folder holds no labelled samples.
+    """A shard, archive, table or class folder holds no labelled samples, or every YOLO file is empty.
 
     The job that wrote it probably stopped early or matched no files. TensorFlow then raises
     `OutOfRangeError: End of sequence` at the first batch, or trains on fewer samples than you think.
@@ -42,7 +42,7 @@ def empty_shard(evidence: Evidence) -> Finding | None:
     empty = census.traits.where(lambda traits: traits.format in _SHARDS)
     empty &= census.shapes.where(lambda shape: shape == (0,))
     if not empty.any():
-        return None
+        return _no_objects(census)
     paths, traits = census.paths_at(empty), census.traits[int(empty.argmax())]
     members = int(traits.detail("members") or 0)
     lack = (
@@ -72,6 +72,13 @@ def count_mismatch(evidence: Evidence) -> Finding | None:
     more = [f"and {len(messages) - 3:,} more"] if messages[3:] else []
     paths = sorted({path for _, paths in mismatches for path in paths})
     return Finding("count-mismatch", "; ".join(messages[:3] + more), paths)
+
+
+def _no_objects(census: Census) -> Finding | None:
+    """One empty YOLO file is a background image, but all of them are a failed export."""
+    if len(census.values) or {traits.format for traits in census.traits.table} != {"yolo"}:
+        return None
+    return Finding("empty-shard", f"no objects in {amount(len(census), 'YOLO file')}", census.paths)
 
 
 def _missing_shards(evidence: Evidence) -> Iterator[_Mismatch]:

@@ -17,7 +17,7 @@ from labelscan.engine.skipped import skipped_rows
 from labelscan.formats import parquet, png
 from labelscan.formats.base import Source
 from labelscan.formats.container import MAX_MEMBER_BYTES, Member, fault_of
-from labelscan.formats.places import Details, Gaps, count_blocks, in_blocks
+from labelscan.formats.places import Details, Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.formats.webdataset import class_labels, holds_number
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
@@ -125,3 +125,10 @@ class Container:
             (pngs if png.recognises(source.data or b"") else others).append(source)
         answered, declined = self.devices.count_members(pngs) if pngs else (Census.of([]), [])
         return Census.concatenate([answered, self.count_general(declined + others, self.crew)])
+
+
+def locate_classes(source: Source, module: ModuleType, selection: Selection, is_bad: IsBad) -> list[str]:
+    """The first bad members of a shard of classes."""
+    members = choose_files(source.path, module.list_members(source, selection), selection).members
+    labels = in_blocks(class_labels(source, module, members, Gaps()))
+    return first_places(lambda place: members[place].name, labels, is_bad)

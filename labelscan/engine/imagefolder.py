@@ -31,7 +31,6 @@ def survey_class_folders(
 ) -> tuple[Listing, Census, Spec]:
     """One row for each image, which is not opened. The spec gains the classes of the largest split."""
     listing = Listing(tuple(dict.fromkeys(roots)), selection)
-    walk = Walk(listing, selection.glob, selection.exclude)
     parts: list[Census] = []
     names: list[str] = []
     for root in listing.roots:
@@ -41,13 +40,14 @@ def survey_class_folders(
             )
         splits = _classes_by_split(root, Patterns(selection.exclude, root))
         names = max([names, *splits.values()], key=len)
-        parts += _survey_root(root, splits, list(walk.folders(root)), listing)
+        walk = Walk(root, listing, selection.glob, selection.exclude)
+        parts += _survey_root(root, splits, list(walk.folders()), listing)
     census = Census.concatenate(parts).sorted_by_path()
     if not len(census.values):
         raise UsageError(f"no images inside class folders in {first_few(listing.roots)}")
     listing.files = census.paths_at(census.sizes > 0)
     listing.notes.append(
-        f"numbered {amount(len(names), 'class folder')} in sorted order, without opening the images"
+        f"Numbered {amount(len(names), 'class folder')} in sorted order, without opening the images"
     )
     return (
         listing,

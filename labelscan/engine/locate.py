@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from labelscan.engine.read import open_sample
 from labelscan.evidence import Evidence
 from labelscan.formats import format_of
+from labelscan.formats.base import Source
 from labelscan.formats.places import IsBad
+from labelscan.listing import Selection
 from labelscan.spec import Spec
 from labelscan.values import Flags, Kind
 
@@ -21,7 +23,7 @@ def locate_bad_labels(evidence: Evidence) -> dict[str, dict[str, list[str]]]:
     """By finding code, then by path: places such as "row 7 (255)"."""
     census = evidence.census
     placed = census.traits.where(
-        lambda traits: traits.unit in ("row", "object") or traits.format == "tfrecord"
+        lambda traits: traits.unit in ("row", "object", "record") or traits.format == "tfrecord"
     )
     if not placed.any():
         return {}
@@ -45,10 +47,18 @@ def _search(evidence: Evidence, paths: list[str], is_bad: IsBad) -> dict[str, li
     for path in paths:
         # The finding stands without its places, as when a merge runs far from the files.
         with suppress(Exception):
-            source = open_sample(path, selection)
-            if places := format_of(source).locate(source, selection, is_bad):
+            if places := _locate(open_sample(path, selection), selection, is_bad):
                 found[path] = places
     return found
+
+
+def _locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+    module = format_of(source)
+    if hasattr(module, "locate"):
+        return list(module.locate(source, selection, is_bad))
+    from labelscan.engine.containers import locate_classes
+
+    return locate_classes(source, module, selection, is_bad)
 
 
 def is_out_of_range(spec: Spec, labels: NDArray[Any]) -> Flags:

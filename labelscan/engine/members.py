@@ -48,9 +48,11 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
         by_name[member.name] = member
     names = sorted(by_name)
     # As on disk, a pattern that spells out how names end has chosen its files.
-    if names and (not glob or any(pattern.endswith("*") for pattern in glob)):
+    if names and (not glob or any(pattern.endswith(("*", "/")) for pattern in glob)):
         choice.key = choose_field(path, names, selection.key)
-        names = _pick_by_layout(path, names, choice) if choice.key is None else _pick_field(names, choice)
+        names = (
+            _pick_by_layout(path, names, choice, glob) if choice.key is None else _pick_field(names, choice)
+        )
     choice.members = sorted((by_name[name] for name in names), key=lambda member: member.offset)
     return choice
 
@@ -96,7 +98,7 @@ def _pick_field(names: list[str], choice: Choice) -> list[str]:
     return picked
 
 
-def _pick_by_layout(path: str, names: list[str], choice: Choice) -> list[str]:
+def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str, ...]) -> list[str]:
     grouped: dict[str, list[str]] = defaultdict(list)
     for name in names:
         below = name[: name.rfind("/") + 1]
@@ -104,7 +106,7 @@ def _pick_by_layout(path: str, names: list[str], choice: Choice) -> list[str]:
     listing = Listing()
     folders = [Folder(path, below, own) for below, own in grouped.items()]
     picked = []
-    for folder in pick_label_files(apply_layout(folders, listing), listing):
+    for folder in pick_label_files(folders if glob else apply_layout(folders, listing), listing):
         picked += [folder.below + name for name in folder.names]
     if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
         choice.skipped["a photograph"], picked = picked, []

@@ -52,7 +52,7 @@ def set_aside_skipped(census: Census, listing: Listing) -> Census:
     if len(kept) < len(census) and all(traits.detail("members") for traits in kept.traits.table):
         raise UsageError(_describe_nothing(listing))
     features = next(filter(None, (traits.detail("features") for traits in kept.traits.table)), None)
-    note = f"checked only the framing and the number of TFRecord records; --key picks the labels: {features}"
+    note = f"Checked only the framing and counts of records; --key picks the labels from {features}"
     if features and note not in listing.notes:
         listing.notes.append(note)
     return kept

@@ -55,7 +55,7 @@ def format_of(source: Source) -> ModuleType:
     """The module that reads this file."""
     with source.open() as file:
         head = file.read(HEAD_BYTES)
-    return _module(_format_name(source.path.rpartition("/")[2].lower(), head))
+    return _module(_format_name(source.path, head))
 
 
 def container_of(path: str) -> str:
@@ -80,7 +80,8 @@ def _module(name: str) -> ModuleType:
     return import_module(f"labelscan.formats.{name}")
 
 
-def _format_name(name: str, head: bytes) -> str:
+def _format_name(path: str, head: bytes) -> str:
+    name = path.rpartition("/")[2].lower()
     own = next((one for one, suffixes in _SUFFIXES.items() if name.endswith(suffixes)), None)
     # Trying the suffix's own format first saves importing the others.
     if own and _module(own).recognises(head):
@@ -90,7 +91,7 @@ def _format_name(name: str, head: bytes) -> str:
     failure = _describe_failed_copy(head)
     text = name.endswith(TEXT_SUFFIXES) and not failure
     if text and b"\0" not in head:
-        if name.endswith(".txt") and _module("yolo").recognises(head):
+        if name.endswith(".txt") and _module("yolo").is_yolo(path, head):
             return "yolo"
         return "coco" if name.endswith(".json") else "csv"
     if not own and SHARD_NUMBER.search(name):
@@ -106,7 +107,7 @@ def _format_name(name: str, head: bytes) -> str:
     if found:
         return found
     if text:
-        raise UnreadableError("not UTF-8 text; save it again as UTF-8")
+        raise UnreadableError("it has zero bytes, so it is damaged or UTF-16; save it as UTF-8")
     raise UnreadableError(failure or _describe_unknown(head))
 
 

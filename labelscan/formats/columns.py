@@ -19,7 +19,7 @@ _MOST_LISTED = 12
 
 class Candidate(NamedTuple):
     name: str
-    holds: str  # "integers", "fractions", "images" or "text"
+    holds: str  # "integers", "fractions", "images", "text" or "nothing"
 
 
 def is_label_name(name: str) -> bool:
@@ -38,10 +38,11 @@ def choose_column(path: str, columns: Sequence[Candidate], wanted: str | None) -
     if wanted is not None and not found:
         names = first_few([shown(column.name) for column in columns], _MOST_LISTED)
         raise UsageError(f"{path} has no column {wanted!r}; it has {names}")
-    found = found or [at for at, column in enumerate(columns) if column.holds != "text"]
-    if not found:
+    found = found or [at for at, column in enumerate(columns) if column.holds not in ("text", "nothing")]
+    if all(_NEVER_LABELS.fullmatch(_bare(columns[at].name)) for at in found):
         raise UsageError(
-            f"{path} has no column of numbers. If it holds class names in place of numbers, number them first"
+            f"{path} has no column of labels. If it holds class names in place of numbers, number them "
+            "first; otherwise name a column with --column, or leave the file out with --exclude"
         )
     listed = [shown(columns[at].name) for at in found]
     if len(set(listed)) < len(listed):
@@ -75,6 +76,8 @@ def labels_in(
 def content_of(cells: Iterable[str]) -> str:
     """What most of the filled cells hold."""
     values = [value for value in map(parse_cell, cells) if value is not None]
+    if not values:
+        return "nothing"
     if 2 * sum(isinstance(value, str) for value in values) > len(values):
         return "text"
     return "integers" if 2 * sum(isinstance(value, int) for value in values) > len(values) else "fractions"

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source
 from labelscan.formats.cells import changed_cell
 from labelscan.formats.columns import labels_in
-from labelscan.formats.csv_layout import Layout, find_layout
+from labelscan.formats.csv_layout import Layout, Row, find_layout
 from labelscan.formats.lines import encoded, read_lines
 from labelscan.formats.places import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
+
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -44,5 +47,16 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
-    cells = layout.cells(layout.dialect.rows(read_lines(source)))
+    cells = layout.cells(_refusing_total(layout.dialect.rows(read_lines(source))))
     return in_blocks(labels_in(cells, source.path, layout.column, gaps))
+
+
+def _refusing_total(rows: Iterator[Row]) -> Iterator[Row]:
+    """A spreadsheet's last row may sum the labels, and would pass for a sample."""
+    last: Row = (0, [""])
+    for row in rows:
+        if any(row[1]):
+            last = row
+        yield row
+    if last[1][0].strip(" :").lower() in _TOTALS:
+        raise UnreadableError(f"row {last[0]} holds a total, which a loader takes for a sample; remove it")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import TypeAlias
 
 from labelscan.errors import UnreadableError
@@ -104,6 +104,8 @@ def find_layout(source: Source, wanted: str | None) -> Layout:
     contents = _contents([row for row in rows if row[0] > header_row], len(names))
     columns = list(map(Candidate, names, contents))
     position = choose_column(source.path, columns, wanted)
+    if header and is_number(names[position]) and wanted is None and not _is_pandas_header(names):
+        header_row -= 1  # Text in another column made the first row look like a header.
     return Layout(dialect, header_row, len(names), position, columns[position])
 
 
@@ -143,12 +145,13 @@ def _sample_rows(dialect: Dialect, lines: list[str]) -> list[Row]:
 def _find_dialect(lines: list[str]) -> Dialect:
     best, most = None, 0
     for separator in _SEPARATORS:
-        widths = Counter(len(cells) for _, cells in _sample_rows(Dialect(separator, 0), lines))
+        rows = (cells for _, cells in _sample_rows(Dialect(separator, 0), lines))
+        widths = Counter(map(len, dropwhile(_is_title, rows)))
         narrow = widths.pop(1, 0)
         if widths and widths.total() >= narrow:
-            width, rows = max(widths.items(), key=lambda item: (item[1], -item[0]))
-            if rows > most:
-                best, most = Dialect(separator, width), rows
+            width, count = max(widths.items(), key=lambda item: (item[1], -item[0]))
+            if count > most:
+                best, most = Dialect(separator, width), count
     return best or _spaced_dialect([line.removeprefix(MARK).split() for line in lines if not line.isspace()])
 
 
@@ -167,7 +170,8 @@ def _spaced_dialect(rows: list[list[str]]) -> Dialect:
 
 def _find_header(rows: list[Row], width: int, wanted: str | None) -> Row | None:
     """A header has text above a column of numbers, and only titles lie above it."""
-    numeric = [at for at, content in enumerate(_contents(rows[1:][-50:], width)) if content != "text"]
+    contents = _contents(rows[1:][-50:] or rows, width)
+    numeric = [at for at, content in enumerate(contents) if content in ("integers", "fractions")]
     headers = []
     for row in rows[:_MOST_TITLE_ROWS]:
         cells = row[1]
@@ -203,6 +207,10 @@ def _is_called(cell: str, wanted: str) -> bool:
 def _is_pandas_header(cells: list[str]) -> bool:
     """The index, then columns that have only numbers for names."""
     return len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]
+
+
+def _is_title(cells: list[str]) -> bool:
+    return len(cells) == 1 and not is_number(cells[0].split()[-1])
 
 
 def _is_filled(cells: list[str]) -> bool:

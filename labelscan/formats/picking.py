@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import replace
+from itertools import filterfalse
 
 from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, SHARD_NUMBER
-from labelscan.listing import Folder, Listing
+from labelscan.listing import Folder, Listing, ending_in
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 _TABLE_SUFFIXES = (".csv", ".tsv")
@@ -13,7 +14,7 @@ _IMAGE_FOLDER = re.compile(rf"/(?:{_IMAGE_WORD})/", re.IGNORECASE)
 _IMAGE_ARCHIVE = re.compile(
     rf"(?!.*(?:mask|label|annot|seg|gt))(?:.*[-_])?(?:{_IMAGE_WORD})[-_.]", re.IGNORECASE
 )
-_LABEL_FOLDER = re.compile(r"/(?:labels?|obj_[a-z]+_data)/", re.IGNORECASE)
+_LABEL_FOLDER = re.compile(r"[/:](?:labels?|obj_[a-z]+_data)/", re.IGNORECASE)
 _NOT_LABELS = re.compile(
     r"(?:readme|licen[cs]e|requirements|notes?|(?:sample_?)?submission|_?(?:predefined_)?class(?:es|_?names|_dict)"
     r"|label_?(?:map|names|colou?rs)|names|synsets?)(?:\.[a-z]+)*\.[a-z]+",
@@ -22,6 +23,7 @@ _NOT_LABELS = re.compile(
 _LIST = re.compile(
     r"(?:labels|(?:train|val|valid|trainval|test)(?:[-_]?(?:list|labels|20\d\d))?)\.txt", re.IGNORECASE
 )
+_NOT_YOLO = re.compile(f"{_NOT_LABELS.pattern}|{_LIST.pattern}", re.IGNORECASE)
 _COCO = re.compile(
     r"(?!captions|image_info)(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
     re.IGNORECASE,
@@ -49,45 +51,34 @@ def in_image_folder(below: str) -> bool:
     return bool(_IMAGE_FOLDER.search("/" + below))
 
 
+def in_label_folder(path: str) -> bool:
+    return bool(_LABEL_FOLDER.search("/" + path))
+
+
+def is_list_name(name: str) -> bool:
+    """Whether a .txt is called like a list of samples, such as train.txt."""
+    return bool(_LIST.fullmatch(name))
+
+
 def _most_likely(folders: list[Folder]) -> tuple[list[Folder], str]:
-    pictures = [replace(folder, names=_ending(folder, ALL_MASK_SUFFIXES)) for folder in folders]
-    if _count(pictures) == _count(folders):
-        return pictures, "masks"
+    masks = [replace(folder, names=ending_in(folder.names, ALL_MASK_SUFFIXES)) for folder in folders]
+    if _count(masks) == _count(folders):
+        return masks, "masks"
     boxes = [replace(folder, names=_yolo(folder)) for folder in folders]
-    masks = sum(map(_count_masks, pictures, boxes))
     # A plot or a preview does not make a detection dataset one of masks.
-    if _count(boxes) > masks and any(map(_is_evidently_yolo, boxes, pictures)):
+    if _count([folder for folder in boxes if in_label_folder(folder.prefix)]) > _count(masks):
         return boxes, "YOLO labels"
-    if not masks:
-        for kind, find in (("shards", _shards), ("tables", _tables)):
-            if _count(found := [replace(folder, names=find(folder)) for folder in folders]) > _count(boxes):
-                return found, kind
-        if _count(boxes):
-            return boxes, "YOLO labels"
-    return pictures, "masks"
+    if _count(masks):
+        return masks, "masks"
+    for kind, find in (("shards", _shards), ("tables", _tables)):
+        found = [replace(folder, names=find(folder)) for folder in folders]
+        if _count(found) > _count(boxes):
+            return found, kind
+    return boxes, "YOLO labels"
 
 
 def _yolo(folder: Folder) -> list[str]:
-    names = _ending(folder, (".txt",))
-    return [name for name in names if not (_NOT_LABELS.fullmatch(name) or _LIST.fullmatch(name))]
-
-
-def _is_evidently_yolo(boxes: Folder, pictures: Folder) -> bool:
-    if _LABEL_FOLDER.search("/" + boxes.prefix):
-        return bool(boxes.names)
-    return _count_masks(pictures, boxes) < len(pictures.names) and bool(boxes.names)
-
-
-def _count_masks(pictures: Folder, boxes: Folder) -> int:
-    """Darknet keeps each photograph beside its text file."""
-    if in_image_folder(pictures.below):
-        return 0
-    if boxes.names:
-        stems = {name[:-4] for name in boxes.names}
-        photographs = _ending(pictures, JPEG_SUFFIXES)
-        if any(name.rpartition(".")[0] in stems for name in photographs):
-            return len(pictures.names) - len(photographs)
-    return len(pictures.names)
+    return list(filterfalse(_NOT_YOLO.fullmatch, ending_in(folder.names, (".txt",))))
 
 
 def _shards(folder: Folder) -> list[str]:
@@ -109,10 +100,6 @@ def _tables(folder: Folder) -> list[str]:
         if (name.lower().endswith(_TABLE_SUFFIXES) or _LIST.fullmatch(name) or _COCO.fullmatch(name))
         and not _NOT_LABELS.fullmatch(name)
     ]
-
-
-def _ending(folder: Folder, suffixes: tuple[str, ...]) -> list[str]:
-    return [name for name in folder.names if name.lower().endswith(suffixes)]
 
 
 def _count(folders: list[Folder]) -> int:

@@ -66,7 +66,7 @@ def count_blocks(blocks: Iterable[Block], sink: Sink) -> tuple[int, str]:
     return total, dtype
 
 
-def first_places(noun: str, blocks: Iterable[Block], is_bad: IsBad) -> list[str]:
+def first_places(noun: str | Callable[[int], str], blocks: Iterable[Block], is_bad: IsBad) -> list[str]:
     """As in "row 7 (255)": the first bad label of each of the first bad places."""
     found: dict[int, str] = {}
     for places, labels in blocks:
@@ -74,7 +74,8 @@ def first_places(noun: str, blocks: Iterable[Block], is_bad: IsBad) -> list[str]
         bad_places, firsts = np.unique(places[bad], return_index=True)
         for place, label in zip(bad_places.tolist(), labels[bad][firsts].tolist(), strict=True):
             shown = int(label) if label % 1 == 0 and abs(label) < 2**64 else label
-            found.setdefault(place, f"{noun} {place} ({shown})")
+            name = f"{noun} {place}" if isinstance(noun, str) else noun(place)
+            found.setdefault(place, f"{name} ({shown})")
             if len(found) == MOST_PLACES:
                 return list(found.values())
     return list(found.values())

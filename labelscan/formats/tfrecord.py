@@ -21,7 +21,6 @@ from labelscan.phrases import first_few
 from labelscan.traits import Header, Traits
 
 recognises = starts_with_record
-_MOST_LISTED = 16
 
 
 class _Feature:
@@ -116,7 +115,7 @@ def _read_framing(source: Source) -> Header:
             with suppress(UnreadableError):  # A record may hold anything.
                 names = sorted(parse_features(record, 0))
     labelled_beside = names == ["data", "shape"]  # StyleGAN2
-    details = (("features", _listed(names)),) if records and not labelled_beside else ()
+    details = (("features", _listed(names, 3)),) if records and not labelled_beside else ()
     return Header((records,), Traits("tfrecord", unit="record", details=details))
 
 
@@ -150,5 +149,7 @@ def _read_mask(mask: tuple[int, bytes], shard: Source, key: str, sink: Sink) -> 
     return traits
 
 
-def _listed(names: list[str]) -> str:
-    return first_few([shown(name) for name in names], _MOST_LISTED) or "no named features"
+def _listed(names: list[str], most: int = 16) -> str:
+    """Those that sound like labels come first."""
+    names = sorted(names, key=lambda name: not any(word in name.lower() for word in ("label", "mask", "seg")))
+    return first_few([shown(name) for name in names], most) or "no named features"

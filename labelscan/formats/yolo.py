@@ -8,6 +8,7 @@ from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source
 from labelscan.formats.cells import changed_cell, is_number, parse_cell, shown
 from labelscan.formats.lines import MARK, encoded, read_lines
+from labelscan.formats.picking import in_label_folder, is_list_name
 from labelscan.formats.places import IsBad, Number, count_blocks, first_places, in_blocks
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
@@ -18,15 +19,19 @@ _PLAIN_FILE = re.compile(rb"(?:(?:[0-9]{1,9}+(?: [0-9]++(?:\.[0-9]++)?+){4,}+ ?+
 _FIRST_FIELDS = re.compile(rb"^[0-9]++", re.MULTILINE)
 
 
-def recognises(head: bytes) -> bool:
-    """Tells YOLO from the tables that are also called .txt, by the first line."""
+def is_yolo(path: str, head: bytes) -> bool:
+    """Tells YOLO from the tables that are also called .txt, by the first line and else by the place."""
     text = head.decode("utf-8-sig", "replace").lstrip()
-    fields = text.splitlines()[0].split()[:5] if text else []
-    if len(fields) < 2 or not all(map(is_number, fields[1:])):
-        return not fields
-    if is_number(fields[0]):
-        return len(fields) == 5 or "." in fields[1]
-    return len(fields) == 5 and "." in fields[1] and not re.search(r"[./\\]", fields[0])
+    if not text:
+        return True
+    first, *rest = text.splitlines()[0].split()[:5]
+    if not is_number(first) and re.search(r"[./\\]\w", first):  # A path
+        return False
+    if rest and all(map(is_number, rest)):
+        fractional = "." in rest[0] and len(rest) > 1
+        if (is_number(first) and (fractional or len(rest) == 4)) or (fractional and len(rest) == 4):
+            return True
+    return in_label_folder(path) and not is_list_name(path.rpartition("/")[2])
 
 
 def yolo_traits(dtype: str = "int64") -> Traits:

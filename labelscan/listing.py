@@ -58,3 +58,13 @@ class Listing:
     @property
     def skipped_count(self) -> int:
         return len(self.strays) + sum(map(len, self.skipped.values()))
+
+
+def ending_in(names: list[str], suffixes: tuple[str, ...]) -> list[str]:
+    """The names that have one of these lower-case suffixes, in any letter case."""
+    last = names[-1] if names else ""
+    # Most folders hold one kind of file, which a single count shows.
+    for suffix in filter(last.lower().endswith, suffixes):
+        if "\0".join(names).count(last[-len(suffix) :] + "\0") == len(names) - 1:
+            return names
+    return [name for name in names if name.lower().endswith(suffixes)]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelscan.checks.registry import check
 from labelscan.evidence import Evidence
@@ -12,6 +13,7 @@ from labelscan.phrases import amount, first_few
 from labelscan.traits import Header, Shape
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
+_VOLUME_FORMATS = ("nifti", "nrrd", "metaimage")
 _ARRAY_FORMATS = ("npy", "npz", "hdf5")
 _MOST_CHANNELS = 4
 
@@ -140,23 +142,24 @@ def _compare(
 
 
 def _fits(mask: Header, image: Header) -> bool:
-    grids = _grids(mask), _grids(image)
-    if (mask.traits.affine is None) != (image.traits.affine is None):
-        # Stacks and arrays often list a volume's axes slowest first.
-        return any(one == other or one == other[::-1] for one, other in product(*grids))
-    if mask.traits.affine is None and len(mask.shape or ()) == len(image.shape or ()) == 3:
-        # Equally many axes leave room for channels only where the image plainly has some.
-        grids = grids[0], _grids(image, _MOST_CHANNELS if image.traits.format in _ARRAY_FORMATS else 0)
-    return not grids[0].isdisjoint(grids[1])
+    own, other = _grids(mask), _grids(image)
+    volumes = (mask.traits.format in _VOLUME_FORMATS) + (image.traits.format in _VOLUME_FORMATS)
+    if volumes == 1:  # Pictures, stacks and arrays list the axes slowest first, and volumes fastest first.
+        other |= {grid[::-1] for grid in other}
+    elif not volumes and len(mask.shape or ()) == len(image.shape or ()):
+        # With equally many axes, one may differ only where it plainly holds the image's channels.
+        other = _grids(image, _MOST_CHANNELS if image.traits.format in _ARRAY_FORMATS else 1)
+    return not own.isdisjoint(other)
 
 
 def _grids(header: Header, most_channels: float = np.inf) -> set[Shape]:
     """What the spatial size may be, since a first or last axis can hold channels, layers or time."""
     shape = header.shape or ()
-    grids = {shape}
-    if len(shape) > 3 or (len(shape) == 3 and header.traits.affine is None):
-        grids.update([shape[1:]] if shape[0] <= most_channels else [])
-        grids.update([shape[:-1], shape[:3]] if shape[-1] <= most_channels else [])
+    grids = [shape]
+    if header.traits.format in _VOLUME_FORMATS:
+        grids = [shape[:3]]
+    elif len(shape) > 2:
+        grids += [shape[1:]] * (shape[0] <= most_channels) + [shape[:-1]] * (shape[-1] <= most_channels)
     return {tuple(side for side in grid if side != 1) for grid in grids}
 
 
@@ -169,7 +172,7 @@ def _geometry_fault(mask: Header, image: Header) -> str | None:
     if mask.traits.affine is None or image.traits.affine is None or not _fits(mask, image):
         return None
     own, other = (np.reshape(affine, (3, 4)) for affine in (mask.traits.affine, image.traits.affine))
-    grid = (*min(mask.shape or (), image.shape or (), key=len), 1, 1)[:3]
+    grid = (*(mask.shape or ()), 1, 1)[:3]
     spacings = np.linalg.norm(own[:, :3], axis=0), np.linalg.norm(other[:, :3], axis=0)
     tolerance = _TOLERANCE_VOXELS * spacings[1].min()
     corners = np.array([(*corner, 1) for corner in product(*((0, side - 1) for side in grid))])
@@ -187,5 +190,5 @@ def _size(shape: Shape | None) -> str:
     return " x ".join(map(str, shape or ()))
 
 
-def _numbers(numbers: "np.typing.NDArray[np.float64]") -> str:
+def _numbers(numbers: NDArray[np.float64]) -> str:
     return " x ".join(f"{number:.6g}" for number in numbers)

@@ -5,10 +5,11 @@ import stat
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from labelscan.engine.manifests import choose_spec_file, spare_voc_images, spec_candidates
 from labelscan.engine.pair_listing import list_images, list_spares
-from labelscan.engine.walk import Walk, identity_of
+from labelscan.engine.walk import Walk, has_name, identity_of
 from labelscan.errors import UsageError
 from labelscan.formats import CONTAINER_SUFFIXES
 from labelscan.formats.picking import pick_label_files
@@ -34,12 +35,11 @@ def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] =
     if not listing.files and listing.unreachable.keys() <= set(listing.roots):
         raise UsageError(_describe_nothing(listing))
     if any(reason in listing.skipped for reason in REASONS):
-        places = first_few(sorted({label_folder(folder) for folder in picked if folder.names}), 2)
-        listing.notes.insert(0, f"Picked the labels in {places}; --glob overrides this")
+        _note_choice(picked, listing)
     choose_spec_file(specs, listing)
     if listing.images:
         list_spares(listing, trees, named, aliases)
-        spare_voc_images(listing)
+        spare_voc_images(picked, listing)
     return listing
 
 
@@ -52,7 +52,7 @@ def _label_folders(
     aliases.update(walk.aliases)
     specs.update(spec_candidates(root, folders))
     if not glob:
-        return pick_label_files(apply_layout(folders, listing), listing)
+        return pick_label_files(_laid_out(root, folders, walk.excluded, listing), listing)
     if not folders:  # The patterns may be meant for the members of archives.
         everything = Walk(root, Listing(selection=listing.selection), (), exclude).folders()
         return [replace(one, names=list(filter(_is_container, one.names))) for one in everything]
@@ -60,25 +60,36 @@ def _label_folders(
     return pick_label_files(folders, listing) if any(one.endswith(("*", "/")) for one in glob) else folders
 
 
+def _laid_out(
+    root: str, folders: list[Folder], excluded: dict[str, list[str]], listing: Listing
+) -> list[Folder]:
+    """The layout sees excluded files too, or excluding a mask would turn its image into a label."""
+    if not excluded:
+        return apply_layout(folders, listing)
+    names = {folder.below: folder.names for folder in folders}
+    whole = [
+        Folder(root, below, sorted(names.get(below, []) + excluded.get(below, [])))
+        for below in names | excluded
+    ]
+    kept = apply_layout(whole, layout := Listing())
+    wanted = {path for folder in folders for path in folder.paths()}
+    listing.images += filter(wanted.__contains__, layout.images)
+    for reason, paths in layout.skipped.items():
+        listing.skip(reason, list(filter(wanted.__contains__, paths)))
+    return [replace(one, names=sorted({*one.names}.difference(excluded.get(one.below, [])))) for one in kept]
+
+
 def _passing(named: list[str], selection: Selection) -> list[str]:
     """The named files that --glob and --exclude let through, as when the shell has expanded `masks/*`."""
-    if not selection.glob and not selection.exclude:
-        return named
+    compiled = cache(Patterns)
 
     def matches(patterns: tuple[str, ...], path: str) -> bool:
         folder, name = os.path.split(path)
-        if (patterns, folder) not in compiled:
-            compiled[patterns, folder] = Patterns(patterns, folder)
-        own = compiled[patterns, folder]
-        return bool(own.select("", [name, path.removeprefix("./").lstrip("/")]))
+        return bool(compiled(patterns, folder).select("", [name, path.removeprefix("./").lstrip("/")]))
 
-    compiled: dict[tuple[tuple[str, ...], str], Patterns] = {}
-    return [
-        path
-        for path in named
-        if not matches(selection.exclude, path)
-        and (not selection.glob or _is_container(path) or matches(selection.glob, path))
-    ]
+    if selection.glob:
+        named = [path for path in named if _is_container(path) or matches(selection.glob, path)]
+    return [path for path in named if not matches(selection.exclude, path)] if selection.exclude else named
 
 
 def _each_once(folders: list[Folder], named: list[str], may_overlap: bool) -> list[str]:
@@ -109,6 +120,12 @@ def _tidy(listing: Listing) -> None:
         kept = {reason: sorted({*paths} - taken) for reason, paths in listing.skipped.items()}
         listing.skipped = {reason: paths for reason, paths in kept.items() if paths}
     listing.images.sort()
+
+
+def _note_choice(picked: list[Folder], listing: Listing) -> None:
+    kept = (one for one in picked if one.names and has_name(listing.files, one.prefix + one.names[0]))
+    if places := sorted(set(map(label_folder, kept))):
+        listing.notes.insert(0, f"Picked the labels in {first_few(places, 2)}; --glob overrides this")
 
 
 def _is_container(name: str) -> bool:

@@ -2,9 +2,9 @@
 
 import json
 import os
-from bisect import bisect_left
 from contextlib import suppress
 
+from labelscan.engine.walk import has_name
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Source
 from labelscan.listing import Folder, Listing
@@ -13,7 +13,7 @@ from labelscan.presets.layouts.names import Role, folder_role
 
 _MOST_BYTES = 1 << 28
 _SPECS = ("dataset.json", "data.yaml", "data.yml", "dataset.yaml")
-_VOC_IMAGES = "/JPEGImages/"
+_VOC_MASKS = "SegmentationClass"
 _VOC_LISTS = ("train.txt", "val.txt", "trainval.txt", "default.txt")
 
 
@@ -23,12 +23,12 @@ def spec_candidates(root: str, folders: list[Folder]) -> dict[str, str]:
         folder.prefix + name: folder.prefix
         for folder in folders
         for name in _SPECS
-        if folder.names[(at := bisect_left(folder.names, name)) : at + 1] == [name]
+        if has_name(folder.names, name)
     }
     parent, name = os.path.split(root.rstrip("/"))
-    if not found and folder_role(name) is Role.LABEL:  # As in Dataset001_Liver/labelsTr
-        found = {os.path.join(parent, spec): root for spec in _SPECS}
-    return found
+    # --glob may have turned away the root's own, and that of Dataset001/labelsTr lies above it.
+    homes = [Folder(root, "", []).prefix, *[parent] * (not found and folder_role(name) is Role.LABEL)]
+    return {os.path.join(home, spec): homes[0] for home in homes for spec in _SPECS} | found
 
 
 def choose_spec_file(candidates: dict[str, str], listing: Listing) -> None:
@@ -46,15 +46,15 @@ def choose_spec_file(candidates: dict[str, str], listing: Listing) -> None:
         listing.notes.append(f"Did not use {first_few(found, 2)}: not for all the labels; see --spec")
 
 
-def spare_voc_images(listing: Listing) -> None:
+def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
     """VOC keeps the images of all its tasks together, and lists those that have masks."""
-    homes = {folder for path in listing.images if (folder := _voc_home(path))}
+    homes = {one.prefix.partition(_VOC_MASKS)[0] for one in label_folders if _VOC_MASKS in one.prefix}
     spare: set[str] = set()
     for home in homes:
         own = [path for path in listing.images if path.startswith(home + "JPEGImages/")]
         lists = [f"{home}ImageSets/Segmentation/{name}" for name in _VOC_LISTS]
         wanted = set(os.fsdecode(b"\n".join(map(_content, lists))).split())
-        masks = {_stem(path) for path in listing.files if path.startswith(home + "SegmentationClass")}
+        masks = {_stem(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
         if masks and (wanted or len(own) > 2 * len(masks)):
             spare.update(path for path in own if _stem(path) not in wanted and _stem(path) not in masks)
     if spare:
@@ -79,10 +79,6 @@ def _content(path: str) -> bytes:
     with suppress(OSError, UnreadableError), Source(path).open() as file:
         return file.read(min(_MOST_BYTES, os.fstat(file.fileno()).st_size))
     return b""
-
-
-def _voc_home(path: str) -> str:
-    return path[: path.find(_VOC_IMAGES) + 1]
 
 
 def _stem(path: str) -> str:

@@ -3,12 +3,11 @@
 import os
 from bisect import bisect_left
 from contextlib import suppress
-from dataclasses import replace
 
 from labelscan.engine.walk import Walk, identity_of
 from labelscan.errors import UsageError
-from labelscan.listing import Folder, Listing
-from labelscan.presets.layouts import DERIVED, IMAGES, REPLACED, apply_layout
+from labelscan.listing import Folder, Listing, ending_in
+from labelscan.presets.layouts import IMAGES, apply_layout
 from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES
 from labelscan.splits import folders_of
 
@@ -50,29 +49,33 @@ def list_spares(listing: Listing, trees: list[str], named: list[str], aliases: d
         with suppress(OSError):
             folder = Folder(prefix or ".", "", sorted(os.listdir(prefix or ".")))
             kept = [name for one in apply_layout([folder], Listing()) for name in one.names]
-            labels += [prefix + name for name in kept if name.lower().endswith(PICTURE_SUFFIXES)]
+            labels += [prefix + name for name in ending_in(kept, PICTURE_SUFFIXES)]
     if labels or images:
         listing.spare_images = sorted({*images} - {*listing.images})
-        listing.spare_labels = sorted({*labels}.difference(listing.files, listing.images, images))
+        listing.spare_labels = _without(sorted({*labels} - {*listing.files}), listing.images + images)
 
 
 def _images_under(walk: Walk, listing: Listing) -> list[str]:
-    """The pictures that are not labels, which may lie among them under another spelling of the path."""
+    """The pictures that are not labels, which may lie among them."""
     folders = list(walk.folders())
-    labels = [*listing.files, *listing.skipped.get(DERIVED, []), *listing.skipped.get(REPLACED, [])]
-    homes = folders_of(labels)
-    identities = list(map(identity_of, homes.table))
-    shared = {identity_of(folder.prefix) for folder in folders}.intersection(identities)
-    taken = {
-        (identities[home], os.path.basename(path))
-        for path, home in zip(labels, homes.ids.tolist(), strict=True)
-        if identities[home] in shared
-    }
-    for number, folder in enumerate(folders if taken else []):
-        identity = identity_of(folder.prefix)
-        folders[number] = replace(folder, names=[one for one in folder.names if (identity, one) not in taken])
-    paths = sorted(_pictures(folders))
+    pictures = _pictures(folders)
+    paths = _without(pictures, listing.files)
+    if len(paths) < len(pictures):
+        apply_layout(folders, layout := Listing())
+        paths = _without(layout.images, listing.files) or paths
+    paths.sort()
     return paths + _aliased(paths, walk.aliases)
+
+
+def _without(paths: list[str], others: list[str]) -> list[str]:
+    """The paths that are not among the others, however their folders are spelled."""
+    own, foreign = folders_of(paths), folders_of(others)
+    own_homes, foreign_homes = list(map(identity_of, own.table)), list(map(identity_of, foreign.table))
+    if {*own_homes}.isdisjoint(filter(None, foreign_homes)):
+        return paths
+    taken = set(zip(map(foreign_homes.__getitem__, foreign.ids), map(os.path.basename, others), strict=True))
+    located = zip(paths, map(own_homes.__getitem__, own.ids), strict=True)
+    return [path for path, home in located if (home, os.path.basename(path)) not in taken]
 
 
 def _spelled_under(root: str, inner: str) -> str | None:
@@ -82,7 +85,7 @@ def _spelled_under(root: str, inner: str) -> str | None:
 
 
 def _pictures(folders: list[Folder]) -> list[str]:
-    return [path for folder in folders for path in folder.paths() if path.lower().endswith(PICTURE_SUFFIXES)]
+    return [path for folder in folders for path in ending_in(folder.paths(), PICTURE_SUFFIXES)]
 
 
 def _aliased(paths: list[str], aliases: dict[str, str]) -> list[str]:

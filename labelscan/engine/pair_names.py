@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from labelscan.census import MEMBER_SEPARATOR
@@ -88,10 +89,10 @@ class Matching:
     def _match_whole_folders(self) -> None:
         """Where one sample's files fill a folder, or no name in a folder has matched."""
         labels, images = self.labels, self.images
-        lone = {
-            folder for folder, rows in enumerate(images.rows_in) if not any(images.cores[row] for row in rows)
+        bare = {
+            folders for folders in self._waiting if not any(images.cores[row] for row in self._rows(folders))
         }
-        self._match(lambda row: ("",), lambda row: ("",) if images.folders[row] in lone else ())
+        self._match(lambda row: ("",) * (self.partners[labels.folders[row]] in bare), lambda row: ("",))
         self._match(self._label_keys, lambda row: images.place(row).names[-1:], self.covered())
         started = {labels.folders[row] for row in self.found}
         for rows in self._waiting.values():
@@ -104,10 +105,8 @@ class Matching:
             if not rows:
                 continue
             index: dict[str, list[int]] = {}
-            for image in (
-                row for folder in folders for row in self.images.rows_in[folder] if row not in taken
-            ):
-                for key in image_keys(image):
+            for image in self._rows(folders):
+                for key in () if image in taken else image_keys(image):
                     index.setdefault(key, []).append(image)
             for row in rows:
                 for key in label_keys(row):
@@ -115,6 +114,9 @@ class Matching:
                         self.found[row] = index[key]
                         break
             rows[:] = [row for row in rows if row not in self.found]
+
+    def _rows(self, folders: tuple[int, ...]) -> Iterator[int]:
+        return chain.from_iterable(self.images.rows_in[folder] for folder in folders)
 
     def _label_keys(self, row: int) -> Iterable[str]:
         stem = self.labels.stems[row].lower()

@@ -1,24 +1,26 @@
 """Pairs the labels with their images, of which only the headers are read."""
 
 import re
-from itertools import chain
+from collections.abc import Iterable
 
 import numpy as np
 
 from labelscan.census import Census, Sample
 from labelscan.engine.crew import Crew, usable_cores
+from labelscan.engine.pair_folders import Place
 from labelscan.engine.pair_names import Matching, Side
 from labelscan.engine.read import describe_failure
 from labelscan.engine.schedule import Engine
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
-from labelscan.listing import Listing
+from labelscan.listing import Listing, ending_in
 from labelscan.pairs import Pairs
 from labelscan.phrases import amount
-from labelscan.presets.layouts.names import Role
+from labelscan.presets.layouts.names import Role, folder_role
 from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
-from labelscan.splits import words_of
+from labelscan.splits import read_split, words_of
 from labelscan.traits import Traits
+from labelscan.values import Integers
 
 _MOST_IN_BATCH = 256
 
@@ -54,46 +56,48 @@ def pair(
     """The pairs, and notes on what was compared. `headers` are those of `image_paths`, if at hand."""
     if not listing.images:
         return None, []
-    rows = _pairable_rows(census)
-    if not rows:
-        return None, ["Paired nothing: --images needs one label file for each image"] * bool(
-            listing.image_roots
-        )
-    labels = census.paths_at(np.array(rows))
+    if not len(rows := _pairable_rows(census)):
+        note = "Paired nothing: --images needs one label file for each image"
+        return None, [note] if listing.image_roots else []
+    labels = census.paths_at(rows)
     matching = Matching(
         Side(labels + listing.spare_labels, listing.roots),
         Side(listing.images + listing.spare_images, listing.image_roots or listing.roots),
     )
-    has_size = census.traits.where(_is_picture)[rows].tolist()
-    joined = [
-        (rows[label], listing.images[image])
-        for label in range(len(rows))
-        if has_size[label]
-        for image in _plainest(matching.found.get(label, []), matching.images)
-        if image < len(listing.images)
-    ]
+    sized = np.flatnonzero(census.traits.where(_is_picture)[rows])
+    own, paths = _compared(matching, sized.tolist(), listing.images)
     if headers is None:
-        headers = read_headers(sorted({path for _, path in joined}), engine)
+        headers = read_headers(sorted(set(paths)), engine)
     row_of = {path: row for row, path in enumerate(headers.paths)}
-    label_rows, image_rows = (
-        np.array([(row, row_of[path]) for row, path in joined], np.int64).reshape(-1, 2).T
-    )
+    image_rows = np.array([row_of.get(path, -1) for path in paths], np.int64)
     # YOLO takes an image without a label file for one without objects.
-    lone_images = (
-        []
-        if all(path[-4:].lower() == ".txt" for path in labels)
-        else _lone_images(matching, listing, len(rows))
+    is_yolo = len(ending_in(labels, (".txt",))) == len(labels)
+    pairs = Pairs(
+        headers,
+        rows[own][image_rows >= 0],
+        image_rows[image_rows >= 0],
+        lone_labels=[path for label, path in enumerate(labels) if label not in matching.found],
+        lone_images=[] if is_yolo else _lone_images(matching, listing, len(labels)),
     )
-    lone_labels = [path for label, path in enumerate(labels) if label not in matching.found]
-    pairs = Pairs(headers, label_rows, image_rows, lone_labels, lone_images)
-    return pairs, _notes(pairs, len(labels) - len(lone_labels))
+    return pairs, _notes(pairs, len(labels) - len(pairs.lone_labels))
+
+
+def _compared(matching: Matching, labels: list[int], images: list[str]) -> tuple[list[int], list[str]]:
+    """The label and the image's path of each pair."""
+    own, paths = [], []
+    for label in labels:
+        for image in _plainest(matching.found.get(label, []), matching.images):
+            if image < len(images):
+                own.append(label)
+                paths.append(images[image])
+    return own, paths
 
 
 def _is_picture(traits: Traits) -> bool:
     return traits.unit in ("pixel", "voxel") and traits.format not in ("", "tfrecord")
 
 
-def _pairable_rows(census: Census) -> list[int]:
+def _pairable_rows(census: Census) -> Integers:
     """Masks, readable or not, and YOLO files."""
     is_flat = census.shapes.where(lambda shape: shape is not None and len(shape) < 2)
     chosen = (census.traits.where(_is_picture) & ~is_flat) | census.traits.where(
@@ -101,7 +105,7 @@ def _pairable_rows(census: Census) -> list[int]:
     )
     for row in np.flatnonzero(census.unreadable).tolist():
         chosen[row] = census.paths[row].lower().endswith(PICTURE_SUFFIXES)
-    return list(np.flatnonzero(chosen).tolist())
+    return np.flatnonzero(chosen)
 
 
 def _plainest(rows: list[int], images: Side) -> list[int]:
@@ -117,20 +121,27 @@ def _lone_images(matching: Matching, listing: Listing, scanned: int) -> list[str
     labels, images, covered = matching.labels, matching.images, matching.covered()
     if len(covered) == len(images.stems):
         return []
-    asked_about = set(
-        chain.from_iterable(matching.partners[folder] for folder in set(labels.folders[:scanned]))
-    )
-    splits = {place.split for place in labels.places}
-    named_split = len(splits) == 1 and None not in splits and bool(listing.image_roots)
+    folders: Iterable[int] = range(len(images.places))
+    if listing.selection.glob or (listing.image_roots and _is_part(labels.places, images.places)):
+        folders = {folder for own in set(labels.folders[:scanned]) for folder in matching.partners[own]}
     lone = []
-    for folder, (place, rows) in enumerate(zip(images.places, images.rows_in, strict=True)):
-        is_elsewhere = folder not in asked_about and (listing.selection.glob or (named_split and place.split))
-        is_unlabelled = place.split == "test" or any(
-            re.fullmatch(either(UNLABELLED_FOLDERS), word) for name in place.below for word in words_of(name)
-        )
-        if not is_elsewhere and not (is_unlabelled and covered.isdisjoint(rows) and len(images.places) > 1):
+    for folder in folders:
+        rows = images.rows_in[folder]
+        if not (_may_be_unlabelled(images.places[folder]) and covered.isdisjoint(rows)):
             lone += [row for row in rows if row not in covered and images.parts[row].role is not Role.DERIVED]
     return sorted(listing.images[row] for row in lone if row < len(listing.images))
+
+
+def _is_part(labels: list[Place], images: list[Place]) -> bool:
+    """Whether the roots name only some of the images' folders, as `masks/val` does."""
+    names = {name.lower() for place in images for name in place.below if folder_role(name) is None}
+    splits = {place.split for place in images} - {None}
+    return all(place.root_name in names or read_split(place.root_name)[0] in splits for place in labels)
+
+
+def _may_be_unlabelled(place: Place) -> bool:
+    words = (word for name in place.below for word in words_of(name))
+    return place.split == "test" or any(re.fullmatch(either(UNLABELLED_FOLDERS), word) for word in words)
 
 
 def _notes(pairs: Pairs, paired: int) -> list[str]:

@@ -34,6 +34,7 @@ class Walk:
         self._own_files = [
             (identity_of(os.path.dirname(one)), os.path.basename(one)) for one in listing.selection.own_files
         ]
+        self.excluded: dict[str, list[str]] = {}  # File names, by folder below the root
         self.aliases: dict[str, str] = {}  # Folders met again, with the prefix they were read under
 
     def folders(self) -> Iterator[Folder]:
@@ -61,7 +62,10 @@ class Walk:
                 # Without a suffix, it may have been a folder of files that match.
                 if not self._glob or "." not in name or self._glob.select(below, [name]):
                     self._listing.unreachable[prefix + name] = _link_fault(broken[name])
-            if names := self._files(identity, below, self._admitted(prefix, below, files)):
+            if excluded := self._exclude.select(below, files):
+                self.excluded[below] = [name for name in excluded if name[0] != "."]
+                files = sorted({*files} - {*excluded})
+            if names := self._files(identity, below, self._visible(prefix, files)):
                 yield Folder(self._root, below, names)
 
     def _enters(self, identity: Identity, prefix: str, above: frozenset[Identity | None]) -> bool:
@@ -74,10 +78,15 @@ class Walk:
         return self._visits[identity] <= (_MOST_ALIASES if self._glob or self._exclude else 1)
 
     def _admitted(self, prefix: str, below: str, names: list[str]) -> list[str]:
-        """The names that are neither excluded nor hidden."""
-        if not (names := self._exclude.reject(below, names)):
+        return self._visible(prefix, self._exclude.reject(below, names))
+
+    def _visible(self, prefix: str, names: list[str]) -> list[str]:
+        if not names:
             return names
-        hidden = {*names[bisect_left(names, ".") : bisect_left(names, "/")], *_LITTER.intersection(names)}
+        hidden = {
+            *names[bisect_left(names, ".") : bisect_left(names, "/")],
+            *(one for one in _LITTER if has_name(names, one)),
+        }
         self._listing.strays.extend(prefix + name for name in sorted(hidden - _UNREMARKED))
         return [name for name in names if name not in hidden] if hidden else names
 
@@ -87,6 +96,12 @@ class Walk:
         fresh = sorted({*names} - {*given}) if given else names
         self._given[identity] = given + fresh if given else fresh
         return fresh
+
+
+def has_name(names: list[str], name: str) -> bool:
+    """`names` are sorted."""
+    position = bisect_left(names, name)
+    return names[position : position + 1] == [name]
 
 
 def identity_of(path: str) -> Identity | None:

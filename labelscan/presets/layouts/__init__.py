@@ -3,11 +3,17 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from labelscan.listing import Folder, Listing
+from labelscan.listing import Folder, Listing, ending_in
 from labelscan.presets.layouts.files import Kind, group_by_kind, sort_files
 from labelscan.presets.layouts.folders import Placed, place
 from labelscan.presets.layouts.names import Role, cores, read_names, sample, stems
-from labelscan.presets.layouts.vocabulary import JPEG_SUFFIXES, PICTURE_SUFFIXES, TEXT_SUFFIXES, YOLO_FILES
+from labelscan.presets.layouts.vocabulary import (
+    ARCHIVE_SUFFIXES,
+    JPEG_SUFFIXES,
+    PICTURE_SUFFIXES,
+    TEXT_SUFFIXES,
+    YOLO_FILES,
+)
 from labelscan.splits import read_split
 
 IMAGES = "images"
@@ -65,7 +71,8 @@ class _Sorter:
         pictures = [one for one in rest if one.holds(PICTURE_SUFFIXES)]
         if (
             any(one.is_labelled for one in self.placed)
-            or (not pictures and any(one.holds(TEXT_SUFFIXES) for one in rest))
+            or (not pictures and any(one.holds(TEXT_SUFFIXES + ARCHIVE_SUFFIXES) for one in rest))
+            or any(part.role is Role.LABEL for one in pictures for part in read_names(sample(one.names)))
             or any(map(_named_like(pictures), images))
         ):
             for one in images:
@@ -78,27 +85,34 @@ class _Sorter:
         if not labelled or not unnamed:
             return
         named_alike = _named_like(labelled)
-        splits = set(map(_split, labelled))
-        by_split = [one for one in unnamed if _is_split(one)]
-        if any(_split(one) in splits and named_alike(one) for one in by_split):
-            for one in by_split:
-                self._take(one, IMAGES)
+        self._take_splits([one for one in unnamed if _is_split(one)], set(map(_split, labelled)), named_alike)
         likely = self._having(Role.LIKELY_IMAGE)
         for one in likely if any(map(named_alike, likely)) else []:
             self._take(one, IMAGES)
         for one in unnamed:
-            self._take(one, IMAGES, _lone_image(one.names))
+            if one.folder.below or not self._found_images:
+                self._take(one, IMAGES, _lone_image(one.names))
         if not any(one.holds(JPEG_SUFFIXES) for one in labelled):
             self._take_jpegs(unnamed, named_alike, not any(one.holds(_NOT_JPEG) for one in labelled))
+
+    def _take_splits(
+        self, folders: list[Placed], labelled: set[str | None], named_alike: Callable[[Placed], bool]
+    ) -> None:
+        """Folders named only by their split. Images for testing often lie bare beside `train/images`."""
+        if not any(_split(one) in labelled and named_alike(one) for one in folders):
+            is_bare = self._found_images and labelled.isdisjoint((None, "test"))
+            folders = [one for one in folders if is_bare and _split(one) == "test"]
+        for one in folders:
+            self._take(one, IMAGES)
 
     def _take_jpegs(self, unnamed: list[Placed], named_alike: Callable[[Placed], bool], surely: bool) -> None:
         for one in unnamed:
             if one.holds(JPEG_SUFFIXES) and named_alike(
-                replace(one, names=_ending(one.names, JPEG_SUFFIXES))
+                replace(one, names=ending_in(one.names, JPEG_SUFFIXES))
             ):
-                self._take(one, IMAGES, _ending(one.names, JPEG_SUFFIXES))
+                self._take(one, IMAGES, ending_in(one.names, JPEG_SUFFIXES))
         for one in unnamed if surely or self._found_images else []:
-            self._take(one, PHOTOGRAPHS, _ending(one.names, JPEG_SUFFIXES))
+            self._take(one, PHOTOGRAPHS, ending_in(one.names, JPEG_SUFFIXES))
 
     def _take_kinds(self, one: Placed, kinds: set[Kind]) -> None:
         """Samples without any mask, in a dataset whose other folders are mixed."""
@@ -110,7 +124,7 @@ class _Sorter:
 
     def _take(self, one: Placed, reason: str, names: list[str] | None = None) -> None:
         """Sets these names aside, or else every picture."""
-        names = _ending(one.names, PICTURE_SUFFIXES) if names is None else sorted(names)
+        names = ending_in(one.names, PICTURE_SUFFIXES) if names is None else sorted(names)
         if not names:
             return
         taken = set(names) if len(names) < len(one.names) else None
@@ -120,10 +134,6 @@ class _Sorter:
         if reason == IMAGES:
             self._listing.images += paths
             self._found_images = True
-
-
-def _ending(names: list[str], suffixes: tuple[str, ...]) -> list[str]:
-    return [name for name in names if name.lower().endswith(suffixes)]
 
 
 def _split(one: Placed) -> str | None:

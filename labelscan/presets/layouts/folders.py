@@ -60,11 +60,11 @@ def _role(folder: Folder, beside_labels: set[str], beside_masks: set[str]) -> Ro
         own, parent = folder_role(name), "/".join(names[:depth])
         if role is Role.TASK and parent in beside_labels:
             role = None
-        if own is Role.DERIVED:
-            role = own if parent in beside_masks else role
-        elif own in LABEL_ROLES or (own is Role.IMAGE and (role not in LABEL_ROLES or parent in beside_labels)):
-            role = role if role is Role.DERIVED else own
-        elif own is Role.LIKELY_IMAGE and role is None and parent in beside_labels:
+        if own is Role.DERIVED and parent in beside_masks:
+            return own
+        is_images = own is Role.IMAGE and (role not in LABEL_ROLES or parent in beside_labels)
+        is_likely_images = own is Role.LIKELY_IMAGE and role is None and parent in beside_labels
+        if own in LABEL_ROLES or is_images or is_likely_images:
             role = own
     return role
 

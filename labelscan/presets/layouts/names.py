@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ _SAMPLE_WIDTH = 8
 _GAP = "[-_. ]"
 
 
-class Role(Enum):
+class Role(IntEnum):
     LABEL = auto()
     TASK = auto()  # Of folders: labels, unless a folder inside says otherwise
     IMAGE = auto()

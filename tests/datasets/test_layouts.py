@@ -1,0 +1,243 @@
+"""Each tree lists its files after a sign: + is a label, = an image that has one, and - is left alone.
+
+? is an image that lacks its label, and ! a label that lacks its image.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import prepared
+
+from labelscan.census import Census, Sample
+from labelscan.engine.discover import discover
+from labelscan.engine.pairs import pair
+from labelscan.engine.schedule import Engine
+from labelscan.formats import ALL_MASK_SUFFIXES
+from labelscan.listing import Folder, Listing, Selection
+from labelscan.presets.layouts import apply_layout
+from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES
+from labelscan.traits import Header, Traits
+
+CITY = "ulm_000000_00001#"
+TREES = {
+    "plain": "+#.png",
+    "plain with odd names": "+image_#.png +red_color.png +mask.png +sub/#.jpg",
+    "beside": "=images/#.jpg +masks/#.png",
+    "upper case": "=Images/#.JPG +Masks/#.PNG",
+    "jpeg masks": "=images/#.jpg +masks/#.jpg",
+    "jpeg twins of masks": "+masks/#.jpg +masks/#.png",
+    "orphans": "=img/#.png +gt/#.png ?img/x.png !gt/y.png !gt/1_copy.png",
+    "split first": """=train/images/#.jpg +train/labels/#.png =val/images/#.jpg +val/labels/#.png
+        -test/images/#.jpg""",
+    "equal names across splits": """=train/images/#.jpg +train/masks/#.png ?train/images/7.jpg
+        !val/masks/7.png""",
+    "split without masks": "=train/images/#.jpg +train/masks/#.png ?val/images/#.jpg",
+    "test split with some masks": """=train/img/#.jpg +train/ann/#.png =test/img/#.jpg +test/ann/#.png
+        ?test/img/7.jpg""",
+    "equal names across cities": """=images/ulm/#.jpg +masks/ulm/#.png ?images/bonn/7.jpg !masks/ulm/7.png
+        !masks/jena/7.png""",
+    "split in the name": "=train_images/#.png +train_masks/#.png =val_images/#.png +val_masks/#.png",
+    "site in the name": """=north_images/#.png +north_masks/#.png ?south_images/7.png !north_masks/7.png
+        =south_images/#.png +south_masks/#.png""",
+    "flat masks": "=images/a/a#.jpg =images/b/b#.jpg +masks/a#.png +masks/b#.png",
+    "flat images": "=images/a#.jpg =images/b#.jpg +masks/train/a#.png +masks/val/b#.png",
+    "two annotators": "=images/#.jpg +masks/#.png +masks_v2/#.png",
+    "keras": "=train_frames/img/#.png +train_masks/img/#.png",
+    "masks under images": "=images/#.jpg +images/masks/#.png",
+    "masks under the root": "=#.jpg +masks/#.png",
+    "unnamed labels": "=images/#.png +final/#.png",
+    "only an image folder": "+images/#.png",
+    "unknown folders stay": "=images/#.png +masks/#.png +corrected/#.png",
+    "class folder called color": "+ground_truth/color/#.png +ground_truth/crack/#.png",
+    "preview": "=images/#.jpg +masks/#.png -teaser.jpg -masks_color/#.png -README.md",
+    "wrapped": "=Kvasir-SEG/images/#.jpg +Kvasir-SEG/masks/#.jpg",
+    "task in every name": "=seg_images/#.png +seg_labels/#.png",
+    "unlabelled pool": "=images/#.jpg +masks/#.png -unlabeled_images/u#.jpg",
+    "prefixes": "=images/image_#.png +masks/mask_#.png =images/img00#.nii.gz +masks/label00#.nii.gz",
+    "infix": "=images/lung_image_#.png +masks/lung_mask_#.png",
+    "double suffix": "=images/#.jpg +masks/#.jpg.png",
+    "only numbers agree": "=images/t00#.tif +labels/man_track0#.tif",
+    "cityscapes": f"""=leftImg8bit/train/ulm/{CITY}_leftImg8bit.png +gtFine/train/ulm/{CITY}_gtFine_labelIds.png
+        -gtFine/train/ulm/{CITY}_gtFine_color.png -gtFine/train/ulm/{CITY}_gtFine_instanceIds.png
+        -gtFine/train/ulm/{CITY}_gtFine_polygons.json -leftImg8bit/train_extra/hof/hof_#_leftImg8bit.png
+        -rightImg8bit/train/ulm/{CITY}_rightImg8bit.png""",
+    "cityscapes converted": f"""=leftImg8bit_trainvaltest/leftImg8bit/val/ulm/{CITY}_leftImg8bit.png
+        -gtFine_trainvaltest/gtFine/val/ulm/{CITY}_gtFine_labelIds.png
+        +gtFine_trainvaltest/gtFine/val/ulm/{CITY}_gtFine_labelTrainIds.png
+        -gtFine_trainvaltest/gtFine/val/ulm/{CITY}_gtFine_instanceTrainIds.png""",
+    "cityscapes half converted": """-#_gtFine_labelIds.png +#_gtFine_labelTrainIds.png +7_gtFine_labelIds.png
+        -#_gtFine_color.png""",
+    "cityscapes instances alone": "+#_gtFine_instanceIds.png",
+    "voc": """=VOC2012/JPEGImages/#.jpg +VOC2012/SegmentationClass/#.png -VOC2012/SegmentationObject/#.png
+        -VOC2012/Annotations/#.xml -VOC2012/SegmentationClassVisualization/#.jpg""",
+    "voc with detection images": """=JPEGImages/#.jpg +SegmentationClass/#.png -JPEGImages/a#.jpg
+        -JPEGImages/b#.jpg""",
+    "nnunet": """=imagesTr/liver_000#_0000.nii.gz =imagesTr/liver_000#_0001.nii.gz +labelsTr/liver_000#.nii.gz
+        -imagesTs/liver_10#_0000.nii.gz ?imagesTr/liver_0009_0000.nii.gz -dataset.json""",
+    "decathlon": "=imagesTr/la_#.nii.gz +labelsTr/la_#.nii.gz -imagesTs/la_1#.nii.gz",
+    "mmsegmentation": """=img_dir/train/#.png +ann_dir/train/#.png =img_dir/val/#.png +ann_dir/val/#.png
+        -img_dir/test/#.png""",
+    "ade20k": "=images/training/ADE_#.jpg +annotations/training/ADE_#.png",
+    "ade20k in full": """=images/training/ADE_#.jpg +images/training/ADE_#_seg.png
+        -images/training/ADE_#_parts_1.png""",
+    "coco-stuff": "=train2017/#.jpg +stuffthingmaps/train2017/#.png -test2017/9#.jpg",
+    "coco-stuff converted": """=images/val2017/#.jpg -annotations/val2017/#.png
+        +annotations/val2017/#_labelTrainIds.png""",
+    "camvid": "=train/a#.png +trainannot/a#.png =val/b#.png +valannot/b#.png -train.txt",
+    "camvid in colour": "=train/a#.png +train_labels/a#_L.png -test/c#.png",
+    "carvana": "=train/a_0#.jpg +train_masks/a_0#_mask.gif -test/b_0#.jpg",
+    "loveda": "=Train/Urban/images_png/#.png +Train/Urban/masks_png/#.png -Test/Urban/images_png/9#.png",
+    "drive": "=training/images/2#_training.tif +training/1st_manual/2#_manual1.gif",
+    "isic": """=ISIC2018_Task1-2_Training_Input/ISIC_#.jpg
+        +ISIC2018_Task1_Training_GroundTruth/ISIC_#_segmentation.png""",
+    "brats 2021": """=train/B_#/B_#_t1ce.nii.gz =train/B_#/B_#_flair.nii.gz +train/B_#/B_#_seg.nii.gz
+        ?train/B_7/B_7_flair.nii.gz""",
+    "brats 2023": "=G-#-000/G-#-000-t1n.nii.gz =G-#-000/G-#-000-t2f.nii.gz +G-#-000/G-#-000-seg.nii.gz",
+    "kits": "=case_#/imaging.nii.gz +case_#/segmentation.nii.gz",
+    "lits": "=volume-#.nii +segmentation-#.nii",
+    "acdc": "=p#/p#_frame01.nii.gz +p#/p#_frame01_gt.nii.gz -p#/p#_4d.nii.gz",
+    "organs in a folder": "=s#/ct.nii.gz +s#/segmentations/liver.nii.gz +s#/segmentations/aorta.nii.gz",
+    "organs beside the image": "=s#/image.nii.gz +s#/mask.nii.gz +s#/liver.nii.gz",
+    "organs by case": "=images/case#.nii.gz +labels/case#/liver.nii.gz +labels/case#/aorta.nii.gz",
+    "organs by name": """=images/case#.nii.gz +labels/case#_liver.nii.gz +labels/case#_kidney_left.nii.gz
+        +labels/case#.nii.gz""",
+    "organs by folder": "=images/#.png +masks/liver/#.png +masks/aorta/#.png",
+    "channels by case": "=images/case#/t1.nii.gz =images/case#/t2.nii.gz +labels/case#.nii.gz",
+    "nuclei": "=n#/images/n#.png +n#/masks/ab.png +n#/masks/cd.png",
+    "mixed": "=#.png +#_mask.png +1_mask_1.png ?7.png",
+    "mixed by format": "=#.jpg +#.png ?7.jpg !8.png",
+    "mixed with marks": "=train/#_sat.jpg +train/#_mask.png -test/9#_sat.jpg",
+    "mixed jpeg": "=#.jpg +#_mask.jpg",
+    "slicer": "=#.nrrd +#.seg.nrrd",
+    "one marked mask among many": "+5_mask.png " + " ".join(f"+{n}.png" for n in range(30)),
+    "yolo": "=images/train/#.jpg +labels/train/#.txt -images/train/empty.jpg !labels/train/7.txt -data.yaml",
+    "darknet": "=obj/#.jpg +obj/#.txt -obj/empty.jpg",
+    "cvat yolo": "=obj_train_data/#.PNG +obj_train_data/#.txt -obj.names",
+    "coco json": "-train2017/#.jpg +annotations/instances_train2017.json",
+    "label vector": "-images/#.png +labels.npy",
+    "masks in an archive": "-images/#.png +masks.zip",
+    "bare test images": "=train/image/#.png +train/label/#.png -test/#.png",
+    "a picture called image": "=images/#.jpg +masks/#.png !masks/7.png !image.png",
+    "table": "-images/#.png +labels.csv",
+}
+REAL_LABELS = {
+    "ade20k": "annotations/*",
+    "kvasir-jpeg": "masks/*",
+    "membrane-binary": "label/*",
+    "voc": "*.png",
+    "voc-labelme": "SegmentationClass/*",
+    "suim-bmp": "*/*",
+    "drive-gif": "*/*",
+    "cityscapes-instances": "*",
+    "nifti-totalseg": "**/*.gz",
+    "palette-lowbit": "*",
+    "mha-masks": "*",
+    "pngsuite": "*.png",
+}
+
+
+def build(tree):
+    """Creates the files, with 1, 2 and 3 in place of #, and returns each one's sign."""
+    signs = {f"data/{entry[1:].replace('#', n)}": entry[0] for entry in tree.split() for n in "123"}
+    for path in signs:
+        prepared(path).touch()
+    return signs
+
+
+def having(signs, wanted):
+    return sorted(path for path, sign in signs.items() if sign in wanted)
+
+
+def pairs_of(listing):
+    def header(path):
+        if path.endswith(".txt"):
+            return Header((1,), Traits("yolo", unit="object"))
+        return (
+            Header((8, 8), Traits("png"))
+            if path.lower().endswith(PICTURE_SUFFIXES)
+            else Header((1,), Traits())
+        )
+
+    labels, images = (
+        Census.of([Sample(p, header(p)) for p in paths]) for paths in (listing.files, listing.images)
+    )
+    return pair(labels, listing, Engine(), images)[0]
+
+
+@pytest.mark.parametrize("name", TREES)
+def test_labels_are_picked_and_paired(name):
+    signs = build(TREES[name])
+    listing = discover(["data"], Selection())
+    assert listing.files == having(signs, "+!")
+    assert sorted(path for paths in listing.skipped.values() for path in paths) == having(signs, "=-?")
+    if having(signs, "="):
+        pairs = pairs_of(listing)
+        assert (pairs.lone_images, pairs.lone_labels) == (having(signs, "?"), having(signs, "!"))
+        assert "Picked the labels in data" in listing.notes[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["split first", "site in the name", "brats 2021", "kits", "nnunet", "nuclei"]
+)
+def test_each_label_gets_only_its_own_images(name):
+    signs = build(TREES[name])
+    listing = discover(["data"], Selection())
+    pairs = pairs_of(listing)
+    labels = np.array(listing.files)[pairs.label_rows]
+    images = np.array(listing.images)[pairs.image_rows]
+    assert sorted(set(images)) == having(signs, "=")
+    for label, image in zip(labels, images, strict=True):
+        number = next(letter for letter in label if letter.isdigit() and letter != "0")
+        assert number == next(letter for letter in image if letter.isdigit() and letter != "0")
+        assert all((word in label) == (word in image) for word in ("val", "north"))
+
+
+def test_a_folder_of_masks_keeps_its_subfolders():
+    for path in ("masks/img/1.png", "masks/rgb/1.png", "masks/1.png", "masks/1_mask.png", "masks/1.jpg"):
+        prepared(path).touch()
+    assert "masks/1.png" in discover(["masks"], Selection()).files
+    Path("masks/1_mask.png").unlink()
+    assert len(discover(["masks"], Selection()).files) == 4
+
+
+def test_glob_overrides_the_layout():
+    build(TREES["cityscapes"])
+    listing = discover(["data"], Selection(glob=("*_instanceIds.png",)))
+    assert [path.rpartition("_")[2] for path in listing.files] == ["instanceIds.png"] * 3
+    assert not listing.images
+
+
+@pytest.mark.parametrize("name", ["mixed", "acdc", "cityscapes converted", "coco-stuff converted", "beside"])
+def test_exclude_never_adds_a_file(name):
+    labels = having(build(TREES[name]), "+")
+    prepared("data/masks/kept.png").touch()
+    assert discover(["data"], Selection(exclude=tuple(labels))).files == ["data/masks/kept.png"]
+
+
+def test_many_roots_pair_each_within_itself():
+    roots = [f"data/case{number}" for number in range(100)]
+    for root in roots:
+        prepared(f"{root}/images/1.png").touch()
+        prepared(f"{root}/masks/1.png").touch()
+    Path("data/case7/images/1.png").rename("data/case7/images/2.png")
+    pairs = pairs_of(discover(roots, Selection()))
+    assert (pairs.lone_labels, pairs.lone_images) == (["data/case7/masks/1.png"], ["data/case7/images/2.png"])
+    assert len(pairs.label_rows) == 99
+
+
+def test_large_mixed_folders_are_sorted_out_in_full():
+    names = sorted(f"{kind}_{n}.png" for n in range(3000) for kind in ("image", "mask"))
+    listing = Listing()
+    (kept,) = apply_layout([Folder("x.zip::", "", names)], listing)
+    assert kept.names == names[3000:]
+    assert listing.images == [f"x.zip::{name}" for name in names[:3000]]
+
+
+def test_every_mask_format_is_a_picture():
+    assert set(ALL_MASK_SUFFIXES) <= set(PICTURE_SUFFIXES)
+
+
+@pytest.mark.parametrize(("root", "labels"), REAL_LABELS.items())
+def test_real_datasets(corpus, root, labels):
+    assert discover([str(corpus / root)], Selection()).files == sorted(map(str, (corpus / root).glob(labels)))

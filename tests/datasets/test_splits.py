@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from labelscan.splits import splits_of
+
+
+@pytest.mark.parametrize(
+    ("folder", "split"),
+    [
+        ("train/masks", "train"),
+        ("annotations/Validation", "val"),
+        ("valid", "val"),
+        ("labelsTr", "train"),
+        ("labelsTs", "test"),
+        ("trainannot", "train"),
+        ("val2017", "val"),
+        ("TestSet", "test"),
+        ("gtCoarse/train_extra/ulm", "train"),
+        ("ISIC2018_Training_GroundTruth", "train"),
+        ("test_run/val", "val"),
+        ("val/train_station", "val"),
+        ("shards.tar::val", "val"),
+        ("trainval", None),
+        ("train_val", None),
+        ("latest/interval/contest/trains", None),
+        ("masks", None),
+    ],
+)
+def test_folders_below_the_root(folder, split):
+    assert splits_of([f"/home/test/data/{folder}/test_1.png"], ["/home/test/data"]).tolist() == [split]
+
+
+@pytest.mark.parametrize(
+    ("roots", "splits"),
+    [
+        (["/test/masks"], [None]),
+        (["/tmp/test_scan0"], [None]),
+        (["masks/train/"], ["train"]),
+        (["/test/d/train/masks", "/test/d/val/masks", "/test/d/more/masks"], ["train", "val", None]),
+        (["/home/test/a/masks", "/mnt/val/masks"], [None, "val"]),
+    ],
+)
+def test_folders_in_the_roots(roots, splits):
+    paths = [f"{root.rstrip('/')}/1.png" for root in roots]
+    assert splits_of(paths, roots).tolist() == splits_of(paths, paths).tolist() == splits
+
+
+def test_a_root_called_test_yields_to_the_splits_in_it():
+    assert splits_of(["test/more/1.png", "test/train/1.png"], ["test"]).tolist() == [None, "train"]
+
+
+def test_tables_and_archives_are_named_by_split():
+    paths = ["d/instances_val2017.json", "d/labels.csv", "d/train-00000-of-00002.tfrecord", "d/train.csv"]
+    assert splits_of(paths, ["d"], np.ones(4, bool)).tolist() == ["val", None, "train", "train"]
+    paths = ["train.zip::1.png", "val.zip::1.png"]
+    assert splits_of(paths, ["train.zip", "val.zip"]).tolist() == ["train", "val"]

@@ -137,7 +137,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     highest = max(int(change.apply(gif.decode(frame)).max()) for frame in gif.frames)
     data = bytearray(gif.data)
     for frame in reversed(gif.frames):  # Backwards, so that the positions still to come stay right.
-        encoded = _Gif(gif_encode(change.apply(gif.decode(frame))))
+        encoded = _Gif(bytes(gif_encode(change.apply(gif.decode(frame)))))
         data[frame.pixels : frame.end] = encoded.data[encoded.frames[0].pixels : encoded.frames[0].end]
         data[frame.descriptor + 9] &= ~_INTERLACED
         _lengthen_palette(data, frame.descriptor + 9, frame.descriptor + _DESCRIPTOR_BYTES, highest)

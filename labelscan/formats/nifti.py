@@ -84,7 +84,7 @@ def _changed_content(volume: _Volume, change: Change) -> Iterator[bytes]:
     dtype, channels, scaled = header.dtype, header.channels, header.scaling is not None
     if channels > 1 and change.takes_colours:
         indices = index_dtype(change)
-        dtype = indices.newbyteorder(header.order)
+        dtype = np.dtype(header.order + indices.char)
         yield header.prefix_with(type=(TYPE_CODES[indices], 8 * dtype.itemsize), scaling=(1, 0))
     else:
         yield header.prefix_with(scaling=(1, 0)) if scaled else header.prefix

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialect:
-    order: str
+    order: Literal["<", ">"]
     big: bool
 
     @property
@@ -107,7 +107,7 @@ class Directory:
         if code not in self.entries:
             return []
         width = _TYPE_BYTES.get(self.entries[code].type, 1)
-        return np.frombuffer(self.value(file, code), f"{self.dialect.order}u{width}").tolist()
+        return list(np.frombuffer(self.value(file, code), f"{self.dialect.order}u{width}").tolist())
 
 
 def read_directories(file: BinaryIO) -> Iterator[Directory]:

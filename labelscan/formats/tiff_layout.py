@@ -17,7 +17,7 @@ _ALPHA = (1, 2)
 
 
 class Layout:
-    """Strips and tiles are both called cells. A page with separate planes has a segment in each for a cell."""
+    """A cell is a strip or a tile. It is stored as one segment, or as one for each separate plane."""
 
     def __init__(self, page: Any) -> None:
         if page.dtype is None or page.dtype.kind not in "biuf" or not isinstance(page.bitspersample, int):

@@ -25,7 +25,7 @@ def decode_lzw(stream: Readable) -> Iterator[bytes]:
     while True:
         count, stop = _next_stop(window, skipped)
         if count:
-            yield lzw_decode(_alone(window, skipped, count))
+            yield bytes(lzw_decode(_alone(window, skipped, count)))
         if stop != _CLEAR:
             return
         used, skipped = divmod(skipped + int(_ENDS[count]), 8)

@@ -65,10 +65,15 @@ def rewrite_tiff(source: Source, change: Change, target: BinaryIO) -> None:
         shutil.copyfileobj(tiff.file, target)
         writers = [_PageWriter(tiff.file, page, change) for page in tiff.labels + tiff.overviews]
         editor = Editor(target, [one.page for one in writers if not one.keeps_its_place], tiff.directories)
-        for writer in writers:
-            tags = writer.overwrite(editor) if writer.keeps_its_place else writer.replace(editor)
+        places = [one.overwrite(editor) if one.keeps_its_place else one.replace(editor) for one in writers]
+        # A clamp sends even an unused nodata value to some class, which the tag would then hide.
+        hides_class = any(one.has_new_nodata for one in writers) and not any(
+            one.had_nodata for one in writers
+        )
+        for writer, tags in zip(writers, places, strict=True):
             if not writer.page.is_implied:
-                editor.set_tags(writer.page.directory, tags | writer.describing_tags())
+                tags |= writer.describing_tags() | ({} if hides_class else writer.nodata_tag())
+                editor.set_tags(writer.page.directory, tags)
         editor.finish()
 
 
@@ -85,6 +90,8 @@ class _PageWriter:
         self._compression = layout.compression if has_encoder else DEFLATE
         self._predictor = layout.predictor if is_plain(layout) else 1
         self._nodata = None if self._to_indices else _new_nodata(layout, change)
+        self.had_nodata = 0 in page.sizes
+        self.has_new_nodata = False
         self.keeps_its_place = (
             layout.compression == NONE and is_plain(layout) and not self._to_indices and 0 not in page.sizes
         )
@@ -118,6 +125,11 @@ class _PageWriter:
             Tag.TILE_SIZES: sizes,
         }
 
+    def nodata_tag(self) -> dict[int, TagValue]:
+        if self._nodata is self._layout.nodata:
+            return {}
+        return {Tag.NODATA: None if self._nodata is None else str(self._nodata)}
+
     def describing_tags(self) -> dict[int, TagValue]:
         layout = self._layout
         tags: dict[int, TagValue] = {}
@@ -127,8 +139,6 @@ class _PageWriter:
             tags |= {Tag.COMPRESSION: [self._compression], **dict.fromkeys(_CODEC_TAGS)}
             if layout.page.photometric == YCBCR and layout.compression in JPEG_COMPRESSIONS:
                 tags[Tag.PHOTOMETRIC] = [RGB]
-        if self._nodata is not layout.nodata:
-            tags[Tag.NODATA] = None if self._nodata is None else str(self._nodata)
         if self._to_indices:
             tags |= dict.fromkeys(_COLOUR_TAGS)
             tags |= {Tag.SAMPLES: [1], Tag.PLANAR: [1], Tag.SAMPLE_FORMAT: [1]}
@@ -164,7 +174,12 @@ class _PageWriter:
 
     def _new_blocks(self, cell: int) -> Blocks:
         for block in self._reader.cell_blocks(cell):
-            yield change_pixels(self._change, block, self._layout.colours).reshape(*block.shape[:2], -1)
+            new = change_pixels(self._change, block, self._layout.colours).reshape(*block.shape[:2], -1)
+            nodata = self._layout.nodata
+            if self._nodata not in (None, nodata) and not self.had_nodata:
+                self.had_nodata = bool(np.any(block == nodata if nodata == nodata else np.isnan(block)))
+                self.has_new_nodata |= bool(np.any(new == self._nodata))
+            yield new
 
     def _encode(self, block: NDArray[Any], rows: int) -> list[bytes]:
         """A segment for each plane, padded to the cell's width and to `rows`."""

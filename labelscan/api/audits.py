@@ -58,6 +58,8 @@ class Audit(ExitStack):
     def begin(self, origin: Origin) -> None:
         if self._baseline:
             check_comparable(self._baseline.path, self._baseline.origin, origin)
+            if self._one_file and self._baseline.origin.shard != origin.shard:
+                raise UsageError(f"shard {origin.shard} would replace the baseline; give it its own --cache")
         if self.cache:
             self.cache.prepare()
 
@@ -85,11 +87,20 @@ class Audit(ExitStack):
             self.cache.save(saved)
         report = self._judge(saved, spec, engine, verdict)
         if self.cache and self._one_file:
-            if report.ok:
+            if report.ok and self._selects_as_baseline(saved.origin):
                 self.cache.save(saved)
             else:
                 self.cache.save_checkpoint(saved.origin, counted())
         return report
+
+    def _selects_as_baseline(self, origin: Origin) -> bool:
+        """A look at a few files must not make the baseline forget the rest."""
+        if self._baseline is None or self._baseline.origin.selection == origin.selection:
+            return True
+        warn(
+            f"left the baseline {self._baseline.path} as it was, since --glob or --exclude differ from its own"
+        )
+        return False
 
     def _judge(self, saved: Saved, spec: Spec, engine: Engine, verdict: Verdict) -> Report:
         origin, listing = saved.origin, saved.listing
@@ -101,7 +112,7 @@ class Audit(ExitStack):
                 without_skipped(census),
                 replace(listing, images=[], notes=[*listing.notes, note]),
             )
-        changes = self._baseline and compare(labels, origin, self._load_baseline())
+        changes = compare(labels, origin, self._load_baseline()) if self._baseline else None
         report = judge(census, spec, listing, engine, saved.images.census, changes)
         findings = [finding for finding in report.findings if whole or finding.code in ABOUT_SINGLE_FILES]
         if changes is None:

@@ -70,7 +70,8 @@ def split_known(
     census, unchanged = evidence.census, evidence.changes.unchanged
     touched = set(census.paths_at(~unchanged)) if findings else set()
     of_touched = cache(lambda: _narrowed(evidence))
-    new, known = [], []
+    new: list[Finding] = []
+    known: list[Finding] = []
     for finding in findings:
         code = finding.code
         if code in _NEVER_KNOWN:

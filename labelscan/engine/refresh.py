@@ -60,6 +60,7 @@ class Refresh:
             nonlocal due
             batches.append(Stamped.of(census.sorted_by_path(), batch, stamps[positions(batch, files)]))
             if (start := time.monotonic()) >= due:
+                batches.sort(key=lambda one: one.census.paths[:1])  # Usually spares sorting the rows.
                 checkpoint(Stamped.concatenate(batches).sorted_by_path())
                 now = time.monotonic()
                 due = now + max(CHECKPOINT_SECONDS, (now - start) / _CHECKPOINT_SHARE)

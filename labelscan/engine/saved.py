@@ -113,8 +113,9 @@ class SavedFile:
             listing = Listing(origin.roots, origin.selection, image_roots=origin.image_roots)
             for name in (stored.keys() & vars(listing).keys()) - {*_NOT_IN_LISTING}:
                 default, value = getattr(listing, name), stored[name]
-                require(default is None or isinstance(value, list | type(default)), f"listing.{name}")
-                setattr(listing, name, tuple(value) if isinstance(default, tuple) else value)
+                value = tuple(value) if isinstance(default, tuple) else value
+                require(default is None or isinstance(value, type(default)), f"listing.{name}")
+                setattr(listing, name, value)
         return Saved(origin, labels, images, listing)
 
     def _read_origin(self) -> Origin:

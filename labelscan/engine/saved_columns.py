@@ -32,7 +32,7 @@ def arrays_of(stamped: Stamped, base: str, prefix: str) -> dict[str, NDArray[Any
         "others": [other and vars(other) for other in census.others.table],
         "errors": census.errors.table,
     }
-    arrays = {
+    arrays: dict[str, NDArray[Any]] = {
         "paths": to_text([path[cut:] for path in census.paths]),
         "stamps": stamped.stamps,
         "tables": to_text(tables),

@@ -155,6 +155,14 @@ def test_one_file_holds_back_warnings_when_strict(old_faults):
         assert not audit(cache="base.npz", strict=True).ok
 
 
+def test_one_file_is_not_narrowed(old_faults):
+    before = Path("base.npz").read_bytes()
+    assert audit(cache="base.npz", glob="0.png").ok
+    with pytest.raises(UsageError, match="its own --cache"):
+        audit(cache="base.npz", shard="0/2")
+    assert Path("base.npz").read_bytes() == before
+
+
 def test_one_file_starts_with_nothing_known():
     save_masks([0, 9])
     for _ in range(2):

@@ -162,8 +162,8 @@ def unfinished_notes(roots: Sequence[str], files: Sequence[str]) -> list[str]:
         os.path.realpath(one) for one in with_ancestors(nearest) if os.access(f"{one}/{FOLDER}", os.R_OK)
     }
     advice = {
-        FIXING: "A fix in {} is unfinished, so some files may be raw: run it again, or `labelscan undo`",
-        UNDOING: "The undoing of a fix in {} is unfinished: run `labelscan undo` again",
+        FIXING: "A fix is unfinished, so some files may be raw. Run it again, or `labelscan undo`, in {}",
+        UNDOING: "The undoing of a fix is unfinished. Run `labelscan undo` again in {}",
     }
     states = {(home, state) for home in homes for _, state in list_runs(home)}
     return [advice[state].format(home) for home, state in sorted(states) if state != DONE]

@@ -27,7 +27,7 @@ from labelscan.fixing.remarks import complete_report
 from labelscan.fixing.summary import FixReport
 from labelscan.fixing.writer import Writer
 from labelscan.formats import rewrite_refusal
-from labelscan.journal import DONE, Run, read_runs, with_ancestors
+from labelscan.journal import DONE, Run, list_runs, read_runs, with_ancestors
 from labelscan.listing import Listing, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.phrases import amount, first_few
@@ -107,6 +107,7 @@ class _Fix:
             if write:
                 held.enter_context(self._locked(folders))
             runs = read_runs(with_ancestors(folders))
+            files = self._with_unfinished(files, runs)
             with progress_bar(self.progress) as show_progress:
                 census = count_on(self.scheduler, files, self.listing.selection, self.engine, show_progress)
             plan = self._plan(set_aside_skipped(census, self.listing), runs, crew)
@@ -131,6 +132,16 @@ class _Fix:
             )
         return renamed
 
+    def _with_unfinished(self, files: list[str], runs: list[Run]) -> list[str]:
+        """A layout takes JPEG masks for photographs once the first of them have become PNGs."""
+        waiting = {
+            entry.source for run in runs if run.state != DONE for entry in run.entries if entry.replaces
+        }
+        if not waiting or not self.places.in_place:
+            return files
+        skipped = (path for paths in self.listing.skipped.values() for path in paths)
+        return sorted({*files, *(path for path in skipped if self.places.real(path) in waiting)})
+
     @contextmanager
     def _locked(self, folders: set[str]) -> Iterator[None]:
         out = self.places.out
@@ -139,6 +150,10 @@ class _Fix:
             disk.make_folder(out)
         try:
             homes = set(map(self.places.home_of, folders))
+            # An unfinished fix further up may be settled by this one.
+            homes |= {
+                one for one in with_ancestors(folders) if any(state != DONE for _, state in list_runs(one))
+            }
             with locked(homes):
                 for home in homes:
                     store.remove_litter(home)
@@ -176,6 +191,11 @@ class _Fix:
         }
         plan.report.left_alone = self.listing.unreachable | faults
         plan.report.notes += self.listing.notes
+        for reason, paths in self.listing.skipped.items():
+            if skipped := sorted({*paths} - {*census.paths}):
+                plan.report.notes.append(
+                    f"skipped {amount(len(skipped), 'path')} ({reason}): {first_few(skipped, 2)}"
+                )
         complete_report(plan)
         return plan
 

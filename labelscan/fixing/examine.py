@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 
 from labelscan.census import Sample
 from labelscan.errors import UsageError
@@ -19,13 +19,13 @@ from labelscan.spec import Spec
 
 
 class Fate(Enum):
-    """The text completes "left alone:"."""
+    """A text is the reason why a file that may need the fix is left alone."""
 
-    CHANGE = "to be changed"
-    UNCHANGED = "no label changes"
-    CONVERTED = "converted before"
-    COPY = "a copy of a converted file"
-    PHOTOGRAPH = "looks like a photograph or a scan; if these are labels, --classes N says so"
+    CHANGE = auto()
+    UNCHANGED = auto()
+    CONVERTED = auto()
+    COPY = auto()  # Of a converted file
+    PHOTOGRAPH = auto()
     COLOURS = "holds colours, which only a --map of colours or --threshold converts"
     AMBIGUOUS = "its content is both an original and a result of this fix; --force converts it"
     EDITED = "changed since this fix converted it, and may hold converted labels; --force converts it again"
@@ -117,8 +117,8 @@ class Examiner:
             results = set(self.action.pairs.values())
             if {*change.olds} <= results and (made := {*change.olds} - self.action.pairs.keys()):
                 raise UsageError(
-                    f"it holds {min(made)}, which raw {self.action.preset} labels never do, so it seems to be "
-                    "converted already; --force converts it again"
+                    f"it holds {min(made)}, which raw {self.action.preset} labels never do, so it seems "
+                    "to be converted already; --force converts it again"
                 )
 
     def _outlook(self, sample: Sample, change: FileChange) -> Outlook:

@@ -139,7 +139,7 @@ class History:
 
 
 def is_same_fix(run: Run, action: Action) -> bool:
-    """Whether the action is the run's, in whatever words: it does the same to every value that the run met."""
+    """Whether the action is the run's in any words: it does the same to every value that the run met."""
     if _without_ignore(run.action) == _without_ignore(action.to_json()):
         return True
     try:

@@ -168,9 +168,7 @@ class Plan:
             if not os.access(one, os.W_OK)
         ]
         if closed:
-            raise UsageError(
-                f"cannot write in {first_few(closed, 3)}, so no file was changed; --out DIR writes a copy"
-            )
+            raise UsageError(f"cannot write in {first_few(closed, 3)}, so no file was changed; try --out DIR")
         by_disk: Counter[int] = Counter()
         for folder, size in needed.items():
             disk = os.stat(existing[folder]).st_dev

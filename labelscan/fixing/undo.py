@@ -16,7 +16,6 @@ from labelscan.journal import (
     Entry,
     Run,
     is_within,
-    list_runs,
     read_runs,
     with_ancestors,
 )
@@ -60,11 +59,8 @@ class _Reach:
                             waiting.append(child.path)
 
     def homes(self) -> set[str]:
-        return {
-            home
-            for home in with_ancestors({*self.folders, *self.named, *map(os.path.dirname, self._files)})
-            if list_runs(home)
-        }
+        folders = with_ancestors({*self.folders, *self.named, *map(os.path.dirname, self._files)})
+        return {folder for folder in folders if os.path.isdir(os.path.join(folder, FOLDER))}
 
     def holds(self, entry: Entry) -> bool:
         folder = os.path.dirname(entry.target)
@@ -83,7 +79,7 @@ def _runs_in(paths: Sequence[str]) -> Iterator[dict[Run, list[Entry]]]:
     reach = _Reach(paths)
     homes = reach.homes()
     with locked(homes | reach.named):
-        for home in reach.named:
+        for home in homes:
             store.remove_litter(home)
         runs = {run: list(filter(reach.holds, run.entries)) for run in read_runs(homes)}
         fixes = {run.fix for run, entries in runs.items() if entries}

@@ -13,7 +13,7 @@ Nothing records step 4: a file's hash tells whether it happened.
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -55,6 +55,7 @@ class Writer:
         self._lock = threading.Lock()
         self._failures: dict[str, str] = {}
         self._done = 0
+        self._has_touched = False
 
     def write(self, progress: Callable[[int, int], None] | None) -> None:
         resumed = self._history.unfinished(same=True)
@@ -87,7 +88,7 @@ class Writer:
         store.settle(resumed)
 
     def _outlook(self) -> str:
-        if not self._done:
+        if not self._has_touched:
             return "No file was changed."
         return (
             f"{self._done:,} of {amount(len(self._plan.jobs), 'file')} were written, and none is damaged. "
@@ -120,11 +121,11 @@ class Writer:
 
     def _end_early(self, resumed: list[Run]) -> None:
         for run in self._runs.values():
-            if self._done:
+            if self._has_touched:
                 store.clear(run, keeping=store.backups_of(run))
             else:
                 store.keep_only(run, [], DONE)
-        store.settle([*resumed, *self._runs.values()] if self._done else resumed)
+        store.settle([*resumed, *self._runs.values()] if self._has_touched else resumed)
 
     def _home(self, entry: Entry) -> str:
         return self._places.home_of(os.path.dirname(entry.target))
@@ -162,7 +163,7 @@ class Writer:
                 disk.append(run.path, ready_line(hashes))
         placed = [entry for job in jobs for entry in self._place(job)]
         disk.sync_folders(os.path.dirname(entry.target) for entry in placed)
-        _remove_replaced(placed)
+        _remove_originals(_moves(placed))
 
     def _stage(self, job: Job) -> bool:
         self._crew.raise_if_stopped()
@@ -233,6 +234,7 @@ class Writer:
         for place, entry in enumerate(job.entries):
             with self._lock:
                 disk.make_folder(os.path.dirname(entry.target))
+            self._has_touched = True  # On a network, a rename that fails may still have happened.
             os.replace(self._staged(entry, place), entry.target)
             with self._lock:
                 self._done += not place
@@ -248,27 +250,19 @@ def _back_up(job: Job, entry: Entry, run: Run) -> None:
         disk.link_or_copy(entry.source, store.backup_path(run, entry.job))
 
 
-def _remove_replaced(entries: list[Entry]) -> None:
-    """The originals whose results have another name."""
-    replaced = [entry.source for entry in entries if entry.replaces and entry.source != entry.target]
-    for path in replaced:
-        os.unlink(path)
-    disk.sync_folders(map(os.path.dirname, replaced))
+def _moves(entries: Iterable[Entry]) -> list[Entry]:
+    """Those whose result replaces the original under another name."""
+    return [entry for entry in entries if entry.replaces and entry.source != entry.target]
+
+
+def _remove_originals(moves: list[Entry]) -> None:
+    for entry in moves:
+        disk.remove(entry.source)
+    disk.sync_folders(os.path.dirname(entry.source) for entry in moves)
 
 
 def _finish_moves(runs: list[Run]) -> None:
-    """After a crash between writing a JPEG's PNG and removing the JPEG."""
-    moves = [
-        entry for run in runs for entry in run.entries if entry.replaces and entry.source != entry.target
-    ]
-    _remove_replaced(
-        list(
-            {
-                entry.source: entry
-                for entry in moves
-                if entry.new
-                and (disk.content_hash(entry.source), disk.content_hash(entry.target))
-                == (entry.old, entry.new)
-            }.values()
-        )
-    )
+    """After a crash between placing a JPEG's PNG and removing the JPEG."""
+    moves = _moves(entry for run in runs for entry in run.entries if entry.new)
+    placed = (entry for entry in moves if disk.content_hash(entry.target) == entry.new)
+    _remove_originals([entry for entry in placed if disk.content_hash(entry.source) == entry.old])

@@ -1,6 +1,7 @@
 """Labels that are fine, judged by the wrong arguments. These findings never suggest a rewrite."""
 
 from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.columns import whole_totals
 from labelscan.checks.diagnosis.numbering import Question, fitting_presets
 from labelscan.checks.registry import check
 from labelscan.checks.remedy import finding
@@ -27,13 +28,15 @@ def undeclared_ignore(evidence: Evidence) -> Finding | None:
         return None
     spec = evidence.spec
     loaded = [value - spec.reduce_zero_label for value in voids]
-    text = f"{first_few(voids)} {'looks' if len(voids) == 1 else 'look'} like a mark for unlabelled data"
+    text = f"{first_few(voids)} {'seems' if len(voids) == 1 else 'seem'} to mean unlabelled"
     if origin := _ORIGINS.get(voids[0]):
         text += f", probably {origin}"
     if spec.ignore:
         text += f", but only {first_few(spec.ignore)} is ignored"
     flags = " ".join(f"--ignore {value}" for value in loaded)
     text += f". Pass {flags}, and have the loss ignore it too"
+    if whole_totals(evidence.census, diagnosis.voids.rows).values.tolist() == [0, 255]:
+        text += ". Check first that it is not foreground, as these hold nothing else but 0"
     return finding(evidence, "undeclared-ignore", text, diagnosis.voids.rows)
 
 
@@ -53,9 +56,10 @@ def too_few_classes(evidence: Evidence) -> Finding | None:
         return None
     spec, highest = evidence.spec, diagnosis.beyond.values[-1]
     needed = highest + 1 - spec.stored_classes.start
-    source = f" of {spec.file or spec.preset}" if "--classes" not in spec.arguments and spec.arguments else ""
+    origin = spec.file or spec.preset
+    source = f"the {spec.classes} of {origin}" if origin and "--classes" not in spec.arguments else ""
     text = (
-        f"labels go up to {highest}, which takes {needed} classes, not the {spec.classes}{source}. "
+        f"labels reach {highest}, which takes {needed} classes, not {source or spec.classes}. "
         f"Pass --classes {needed}{_alternatives(spec, question, highest)}{fitting_presets(question)}"
     )
     return finding(evidence, "too-few-classes", text, diagnosis.beyond.rows)

@@ -22,7 +22,7 @@ def colour_mask(evidence: Evidence) -> Finding | None:
     """The masks hold colours, but a loss needs one class index for each pixel.
 
     The target then has an extra axis of three channels, and PyTorch stops with `only batches of spatial
-    targets supported (3D tensors)`. Converting to grey gives values such as 38 and 75, which are out of range.
+    targets supported (3D tensors)`. Converting to grey only gives other wrong values, such as 38 and 75.
 
     Run `labelscan fix --map '#000000:0,#0000ff:1'` with a pair for each colour; it writes one-channel masks.
     The map is suggested where a preset, a CVAT `labelmap.txt` or a lone colour on black settles it.
@@ -34,8 +34,8 @@ def colour_mask(evidence: Evidence) -> Finding | None:
     # One mask with blended or unknown colours must not hide the palette of the rest.
     crisp = rows & ~census.others.where(bool) & (np.diff(census.offsets) <= _MOST_COLOURS)
     if not crisp.any():
-        text = "the masks hold hundreds of colours, not class indices; they were probably resized or saved lossily"
-        return finding(evidence, "colour-mask", text + ", and need making again", rows)
+        text = "the masks hold hundreds of colours, as after a resize or lossy saving. Make them again"
+        return finding(evidence, "colour-mask", text, rows)
     totals = part(census, crisp).totals
     colours = _as_colours(totals.decoded())
     for palette in [*palettes_for(spec), *_lone_colour(spec, colours, totals.files.tolist())]:
@@ -66,10 +66,12 @@ def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags)
     census, spec = evidence.census, evidence.spec
     fitting = crisp & ~_files_with_other_colours(evidence, palette)
     misfits = int((rows & ~fitting).sum())
-    if not fitting.any() or (not palette.declared and misfits > max(1, rows.sum() // 50) * (rows.sum() > 3)):
+    if not fitting.any():
         return None
     colours = dict.fromkeys(_as_colours(part(census, fitting).totals.decoded()))
-    if not palette.declared and len(colours) < min(len(spec.stored_classes), 3):
+    few_misfits = misfits <= (rows.sum() + 46) // 50
+    convincing = len(colours) >= 8 or (len(colours) >= min(len(spec.stored_classes), 3) and few_misfits)
+    if not palette.declared and not convincing:
         return None
     mapping: dict[Value, int] = {colour: palette.colours[colour] for colour in colours}
     safe = palette.declared and len(set(mapping.values())) == len(mapping)

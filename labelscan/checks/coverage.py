@@ -88,6 +88,8 @@ def all_ignored(evidence: Evidence) -> Finding | None:
     if not rows.any():
         return None
     rows &= ~files_with(census, ~census.entries_among(_storable(spec.stored_ignore))) & ~_withheld(evidence)
+    if diagnosis := diagnose(evidence):
+        rows &= ~diagnosis.texture.coloured
     if not rows.any():
         return None
     paths = census.paths_at(rows)
@@ -131,7 +133,7 @@ def missing_class(evidence: Evidence) -> Finding | None:
         clauses = _never(spec, everywhere)
         rows |= labelled & bool(clauses)
     for split in sorted(filter(None, evidence.splits.table)):
-        own = labelled & evidence.splits.where(split.__eq__)
+        own = labelled & evidence.splits.where({split}.__contains__)
         lacking = everywhere.difference(whole_totals(census, own).values.tolist()) if own.any() else set()
         if missing := sorted(value for value in lacking if spec.class_of(value) is not None):
             clauses.append(f"{split} lacks {_classes(spec, missing, len(missing))}")
@@ -144,13 +146,7 @@ def _values_are_classes(evidence: Evidence) -> bool:
     if evidence.census.others.where(bool).any() or ignore_hides_class(evidence):
         return False
     diagnosis = diagnose(evidence)
-    if diagnosis is None:
-        return True
-    harmless = (
-        diagnosis.voids.rows | diagnosis.strays.rows | diagnosis.nodata.rows | diagnosis.texture.pictures
-    )
-    in_doubt = ((evidence.out_of_range > 0) & ~harmless).any() or diagnosis.texture.pictures.all()
-    return not (in_doubt or diagnosis.match or diagnosis.more_classes)
+    return diagnosis is None or not diagnosis.misnumbered
 
 
 def _never(spec: Spec, found: set[int]) -> list[str]:

@@ -25,7 +25,7 @@ def lossy_format(evidence: Evidence) -> Finding | None:
     """Masks are stored with lossy compression, such as JPEG, which changes values near every edge.
 
     A mask of 0 and 255 comes back with 1 to 8 and 247 to 254 as well. PyTorch stops with `Target 254 is out
-    of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Small class indices turn into each other unnoticed.
+    of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Small indices turn into each other unnoticed.
 
     For black-and-white masks, run the suggested `labelscan fix --threshold 128`, which replaces each JPEG
     with a PNG. Any other mask must be exported again, as PNG.

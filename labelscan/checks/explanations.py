@@ -23,9 +23,9 @@ A finding covers the whole dataset and lists its files in `paths`. A cause is na
 support it; otherwise there is just `out-of-range`. Causes need a [spec](presets.md), and a scan names at most
 one wrong numbering, so scan again after a fix.
 
-A finding's `fix` is a dry run of [`labelscan fix`](fixing.md) on just the affected files; add `--write` to apply
-it. There is none where the data is fine, the cure would be a guess, the files cannot be rewritten, or naming
-them would take over 100,000 characters.
+A finding's `fix` is a dry run of [`labelscan fix`](fixing.md) on just the affected files; add `--write` to
+apply it. There is none where the data is fine, the cure would be a guess, the files cannot be rewritten, or
+naming them would take over 100,000 characters.
 """
 
 

@@ -49,7 +49,8 @@ def _palette(traits: Traits, values: list[int]) -> str:
 
 def _channels(traits: Traits, values: list[int]) -> str:
     if traits.dtype == "uint16":
-        return f"OpenCV's imread(-1) returns {_listed(values)}, but Pillow {_listed([value >> 8 for value in values])}"
+        high_bytes = _listed([value >> 8 for value in values])
+        return f"OpenCV's imread(path, -1) returns {_listed(values)}, but Pillow returns {high_bytes}"
     return (
         f"Pillow returns {traits.channels} channels, as can OpenCV, which gives the target an extra axis. "
         f"convert('L') and imread(path, 0) return {_listed(values)}"
@@ -72,7 +73,7 @@ def _inverted(traits: Traits, values: list[int]) -> str:
 
 
 def _signed(traits: Traits, values: list[int]) -> str:
-    return f"tifffile and OpenCV's imread(-1) return {values[0]}, but Pillow returns {values[0] % 256}"
+    return f"tifffile and OpenCV's imread(path, -1) return {values[0]}, but Pillow returns {values[0] % 256}"
 
 
 def _rotated(traits: Traits, values: list[int]) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from labelscan.checks.diagnosis import Diagnosis, diagnose
+from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_holding, whole_totals
 from labelscan.checks.diagnosis.scope import Match
 from labelscan.checks.registry import check
@@ -22,9 +22,10 @@ def unconverted_ids(evidence: Evidence) -> Finding | None:
     `Target 26 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Values in range are wrong too,
     so forcing the rest into range gives a model that trains and learns the wrong classes.
 
-    Run the suggested `labelscan fix --map`, once. If your loader converts on the fly, leave the files as
-    they are and describe it: `--reduce-zero-label` for ADE20K and LoveDA, `--classes 34` for Cityscapes.
-    Greys that several classes share cannot be told apart; make those masks again from the originals.
+    Run the suggested `labelscan fix --map`, once; `--rename labelIds:labelTrainIds` keeps the originals.
+    If your loader converts on the fly, leave the files as they are and describe it: `--reduce-zero-label`
+    for ADE20K and LoveDA, `--classes 34` for Cityscapes. Greys that several classes share cannot be told
+    apart; make those masks again from the originals.
     """
     return _renumbering(evidence, "unconverted-ids")
 
@@ -92,25 +93,23 @@ def _renumbering(evidence: Evidence, code: str) -> Finding | None:
         text += f". Check {amount(match.unsure, 'other file')} yourself, whose values fit both numberings"
     if match.unsure > match.rows.sum():
         return finding(evidence, code, text, match.rows)
-    remedy = _remedy(evidence, diagnosis, match)
-    if remedy.ignore:
+    remedy = _remedy(evidence, match)
+    if remedy.ignore and VOID not in diagnosis.voids.values:
         text += f". The result needs --ignore {VOID}"
     return finding(evidence, code, text, match.rows, remedy)
 
 
-def _remedy(evidence: Evidence, diagnosis: Diagnosis, match: Match) -> Remedy:
+def _remedy(evidence: Evidence, match: Match) -> Remedy:
     census, spec, numbering = evidence.census, evidence.spec, match.numbering
     held = whole_totals(census, match.rows).values.tolist()
     mapping = dict(numbering.mapping)
-    if numbering.code == "one-based":
-        mapping = {value: value - 1 for value in held if 1 <= value <= len(spec.stored_classes)}
     void = void_for(evidence, match.rows)
     if void is not None and VOID not in spec.stored_classes:
         mapping = {source: void if target == VOID else target for source, target in mapping.items()}
     moved = {value: mapping[value] for value in held if mapping.get(value, value) != value}
     results = [mapping.get(value, value) for value in held]
     safe = numbering.certain and match.everywhere and len(set(results)) == len(results)
-    new_void = VOID in moved.values() and VOID not in (*spec.stored_ignore, *spec.stored_classes)
+    new_void = VOID in results and VOID not in (*spec.stored_ignore, *spec.stored_classes)
     remedy = Remedy(
         map_cure(moved, safe),
         files_holding(census, moved),
@@ -119,7 +118,7 @@ def _remedy(evidence: Evidence, diagnosis: Diagnosis, match: Match) -> Remedy:
     )
     if numbering.preset and mapping == numbering.mapping:
         changed = [source for source, target in mapping.items() if source != target]
-        affected = files_holding(census, changed) | diagnosis.texture.coloured
+        affected = files_holding(census, changed)
         return replace(remedy, cure=Cure(("--map", numbering.preset), safe), affected=affected)
     if numbering.code == "one-based" and all(value in moved or value in spec.ignore for value in held):
         return replace(remedy, cure=Cure(("--shift", "-1"), safe), affected=census.sizes > 0)

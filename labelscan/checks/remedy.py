@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelscan.census import MEMBER_SEPARATOR
+from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.selecting import select_files
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure, Finding
@@ -41,23 +42,29 @@ def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remed
     if remedy is None:
         return Finding(code, text, paths)
     if not can_store(evidence, rows, remedy.results):
-        return Finding(
-            code, f"{text}. The files' type cannot hold the new values; save them wider first", paths
-        )
-    if _read_only(evidence)[rows].any():
-        return Finding(code, f"{text}. {_by_hand(remedy.cure)}", paths, None, remedy.cure)
+        return Finding(code, f"{text}. Save them in a type that holds the new values first", paths)
     fix = fix_command(evidence, rows, remedy)
     if fix is None and evidence.listing.roots:
-        text += f". No command line can hold this fix; give `labelscan fix {remedy.cure.action[0]}` the files in parts"
+        action = " ".join(remedy.cure.action)
+        action = action if len(action) < 40 else remedy.cure.action[0]
+        if _read_only(evidence)[rows].any():
+            text += f". Packed labels cannot be rewritten; unpacked, they need {action}"
+        else:
+            text += f". One command cannot name them all; pass them to `labelscan fix {action}` in parts"
     return Finding(code, text, paths, fix, remedy.cure)
 
 
 def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
-    read_only = _read_only(evidence)
-    if not evidence.listing.roots or read_only[rows].any():
+    census, listing = evidence.census, evidence.listing
+    if not listing.roots or (read_only := _read_only(evidence))[rows].any():
         return None
-    spared = (remedy.affected | read_only | evidence.census.unreadable) & ~rows
-    selection = select_files(evidence.census.paths, evidence.listing, rows, spared, _LONGEST_COMMAND)
+    spared = remedy.affected | read_only | census.traits.where(lambda traits: traits.lossy)
+    if diagnosis := diagnose(evidence):
+        spared |= diagnosis.texture.pictures | diagnosis.texture.coloured
+    spared &= ~rows
+    selection = select_files(census.paths, listing, rows, spared | census.unreadable, _LONGEST_COMMAND)
+    if selection is None and census.unreadable.any():  # A fix only complains about those.
+        selection = select_files(census.paths, listing, rows, spared, _LONGEST_COMMAND)
     if selection is None:
         return None
     ignore = [word for value in remedy.ignore for word in ("--ignore", str(value))]
@@ -83,11 +90,6 @@ def _read_only(evidence: Evidence) -> Flags:
     if MEMBER_SEPARATOR not in "\0".join(census.paths):
         return by_format
     return by_format | np.array([MEMBER_SEPARATOR in path for path in census.paths])
-
-
-def _by_hand(cure: Cure) -> str:
-    action = " ".join(cure.action)
-    return f"These cannot be rewritten in place; unpack or remake them with {action if len(action) < 40 else cure.action[0]}"
 
 
 def void_for(evidence: Evidence, rows: Flags) -> int | None:

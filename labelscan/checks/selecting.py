@@ -11,6 +11,7 @@ from itertools import chain
 
 import numpy as np
 
+from labelscan.census import MEMBER_SEPARATOR
 from labelscan.listing import Folder, Listing
 from labelscan.patterns import Patterns
 from labelscan.values import Flags
@@ -27,6 +28,10 @@ class _Sorted:
 
     def starting_with(self, prefix: str) -> range:
         return range(bisect_left(self.paths, prefix), bisect_left(self.paths, prefix + _LAST_CHARACTER))
+
+    def has(self, path: str) -> bool:
+        rows = self.starting_with(path)
+        return bool(rows) and self.paths[rows.start] == path
 
     def cover(self, others: "_Sorted", roots: list[str], boundary: str) -> Iterator[tuple[str, str]]:
         """Short starts that take in all these paths and none of the others, each with its root.
@@ -50,15 +55,14 @@ def select_files(
     """Files that are neither taken nor spared may go either way. None if it takes over `limit` characters."""
     if not spared.any():
         return _as_scanned(listing)
-    wanted, unwanted = (
-        _Sorted([paths[row] for row in np.flatnonzero(rows).tolist()]) for rows in (taken, spared)
-    )
+    wanted = _Sorted([paths[row] for row in np.flatnonzero(taken).tolist()])
+    containers = {paths[row].partition(MEMBER_SEPARATOR)[0] for row in np.flatnonzero(spared).tolist()}
+    unwanted = _Sorted(sorted(containers))
     roots = [Folder(root, "", []).prefix for root in listing.roots]
-    options = [
-        _within(limit, _by_naming(listing, roots, wanted, unwanted)),
-        _within(limit, _by_excluding(listing, roots, wanted, unwanted)),
-        _within(limit, _by_name_end(listing, wanted, unwanted)),
-    ]
+    options = [_within(limit, _by_naming(listing, roots, wanted, unwanted))]
+    if containers.isdisjoint(listing.roots) and not any(map(wanted.has, listing.roots)):
+        options.append(_within(limit, _by_excluding(listing, roots, wanted, unwanted)))
+        options.append(_within(limit, _by_name_end(listing, wanted, unwanted)))
     return min(filter(None, options), key=_cost, default=None)
 
 
@@ -116,9 +120,9 @@ def _by_excluding(
     yield from _as_scanned(listing)
     for root, start in unwanted.cover(wanted, roots, "/_-."):
         below = start[len(root) :]
-        whole = start in (unwanted.paths[unwanted.starting_with(start).start], start.rstrip("/") + "/")
+        whole = start.endswith("/") or unwanted.has(start)
         pattern = "/" + _literal(below.rstrip("/")) + ("" if whole else "*")
-        usable = root and below and "::" not in below and not _takes_any(pattern, below, roots, wanted)
+        usable = root and below and not _takes_any(pattern, below, roots, wanted)
         yield from ("--exclude", pattern if usable else None)
 
 
@@ -132,9 +136,10 @@ def _takes_any(pattern: str, below: str, roots: list[str], wanted: _Sorted) -> b
 
 def _by_name_end(listing: Listing, wanted: _Sorted, unwanted: _Sorted) -> Iterator[str | None]:
     """For converted files beside their originals, such as *_labelTrainIds.png."""
-    shared = os.path.commonprefix([path[::-1] for path in unwanted.paths])[::-1]
+    backwards = [path[::-1] for path in unwanted.paths]
+    shared = os.path.commonprefix(backwards)[::-1]  # noqa: RUF071  Characters are what is wanted.
     end = _NAME_END.search(shared)
-    if end is None or not end[0].isprintable() or not set(listing.roots).isdisjoint(unwanted.paths):
+    if end is None or not end[0].isprintable():
         return
     folded = end[0].lower()
     if not any(f"{folded}/" in f"{path.lower()}/" for path in wanted.paths):

@@ -3,10 +3,11 @@
 import numpy as np
 
 from labelscan.checks.diagnosis.columns import masks
+from labelscan.checks.diagnosis.texture import extreme_channels
 from labelscan.checks.remedy import Remedy
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure
-from labelscan.values import Flags, Integers, Kind
+from labelscan.values import Flags
 
 
 def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | None]:
@@ -14,7 +15,7 @@ def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | N
     census, spec = evidence.census, evidence.spec
     if spec.classes != 2 or spec.reduce_zero_label or any(0 <= value <= 255 for value in spec.ignore):
         return np.zeros(len(census), bool), None
-    brightest, darkest = _extreme_channels(evidence)
+    brightest, darkest = extreme_channels(census)
     black = census.count_per_file((brightest >= 0) & (brightest < 32))
     white = census.count_per_file((darkest >= 224) & (brightest <= 255))
     pure_black = census.count_per_file(brightest == 0)
@@ -22,19 +23,10 @@ def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | N
     grey = census.sizes - black - white
     curable = rows & masks(census) & census.traits.where(lambda traits: traits.dtype == "uint8")
     # A region of 1 or of mid-grey is a class, which a threshold would wipe out.
-    curable &= (ones <= 2 * census.runs) & ((grey <= 4 * census.runs) & (5 * grey <= 2 * census.sizes))
+    # Lossy noise makes several runs for each pixel of edge.
+    edge = np.where(census.traits.where(lambda traits: traits.lossy), census.runs // 8, census.runs)
+    curable &= (ones <= 2 * census.runs) & (grey <= 4 * edge) & (5 * grey <= 2 * census.sizes)
     curable &= (white > 0) | (pure_black == census.sizes)
     if not white[curable].any():
         return curable, None
     return curable, Remedy(Cure(("--threshold", "128"), safe=False), census.sizes > 0)
-
-
-def _extreme_channels(evidence: Evidence) -> tuple[Integers, Integers]:
-    """For each entry, with -1 for whatever is neither a whole number nor an 8-bit colour."""
-    kinds, values = evidence.census.kinds, evidence.census.values
-    if not kinds.any():
-        return values, values
-    grey = np.where(kinds == Kind.WHOLE.value, values, -1)
-    channels = np.stack([values >> shift & 255 for shift in (0, 8, 16)])
-    coloured = kinds == Kind.RGB.value
-    return np.where(coloured, channels.max(0), grey), np.where(coloured, channels.min(0), grey)

@@ -13,10 +13,11 @@ from labelscan.checks.diagnosis.columns import Found, files_with, is_float
 from labelscan.checks.diagnosis.instances import counted_instances, thousands_instances
 from labelscan.checks.diagnosis.nodata import Nodata, nodata_of
 from labelscan.checks.diagnosis.numbering import Question
-from labelscan.checks.diagnosis.rarity import stray_values
+from labelscan.checks.diagnosis.rarity import slips, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
 from labelscan.evidence import Evidence
+from labelscan.spec import Spec
 from labelscan.values import Flags
 
 # 254 is 255 after a shift by one, and 156 is -100 in a byte.
@@ -42,6 +43,7 @@ class Diagnosis:
     beyond: Values  # The values of those classes
     voids: Values
     strays: Values
+    misnumbered: bool  # The values in range cannot be taken for their classes either.
 
 
 _DIAGNOSES: WeakKeyDictionary[Evidence, Diagnosis] = WeakKeyDictionary()
@@ -67,23 +69,25 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
 
     search = Search(census, spec, pool)
     found = search.found
-    voids = _voids(set(found.bad(spec)) - nodata.fills)
-    strays = set(stray_values(found, spec)) - voids - nodata.fills
+    bad = set(found.bad(spec)) - nodata.fills
+    voids = _voids(bad) - slips(found, spec)
+    strays = (stray_values(found, spec) & bad) - voids
     match = search.match(nodata.fills, voids, strays)
-    counted = np.zeros(len(census), bool)
-    more_classes = None
-    beyond: set[int] = set()
-    if match:
-        voids, strays = voids - set(match.numbering.mapping), strays - set(match.numbering.mapping)
-    elif (counted := counted_instances(census, spec, pool, found)).any():
-        strays = set()
-    elif more_classes := _more_classes(evidence, found, voids | nodata.fills, strays):
-        beyond = set(found.bad(spec)).intersection(more_classes.values)
-        strays -= beyond
-    elif set(found.bad(spec)) - voids - strays - nodata.fills:
+    counted = np.zeros(len(census), bool) if match else counted_instances(census, spec, pool, found)
+    more_classes = None if match or counted.any() else _more_classes(spec, found, bad - voids, strays)
+    beyond = bad.intersection(more_classes.values) if more_classes else set()
+    renumbered = {old for old, new in match.numbering.mapping.items() if old != new} if match else set()
+    voids, strays = voids - renumbered, strays - renumbered - beyond
+    unexplained = bad - voids - strays - renumbered - beyond
+    if unexplained and not match:
         strays = set()  # Among unexplained values, the rare ones are nothing special.
-    groups = (Values(sorted(values), search.holding(values)) for values in (beyond, voids, strays))
-    return Diagnosis(texture, nodata, thousands, counted, match, more_classes, *groups)
+    groups = [Values(sorted(values), search.holding(values)) for values in (beyond, voids, strays)]
+    misnumbered = bool(
+        bad - voids - strays or match or 2 * np.count_nonzero(pool) < np.count_nonzero(census.sizes)
+    )
+    return Diagnosis(
+        texture, nodata, thousands, counted, match, more_classes, groups[0], groups[1], groups[2], misnumbered
+    )
 
 
 def fractional_files(evidence: Evidence) -> Flags:
@@ -103,15 +107,13 @@ def _voids(bad: set[int]) -> set[int]:
     }
 
 
-def _more_classes(evidence: Evidence, found: Found, aside: set[int], strays: set[int]) -> Question | None:
+def _more_classes(spec: Spec, found: Found, bad: set[int], strays: set[int]) -> Question | None:
     """The bad values carry on where the classes end, with few gaps."""
-    spec = evidence.spec
-    bad = set(found.bad(spec)) - aside
     if bad <= strays:
         return None
     for beyond in (bad, bad - strays):
         span = max(beyond) - spec.stored_classes.stop + 1
-        dense = 2 * len(beyond) >= span or not found.complete
+        dense = 2 * len(beyond) >= span or (not found.complete and span <= sum(found.counts.values()))
         if min(beyond) >= 0 and dense and (max(beyond) not in range(250, 256) or span < 100):
-            return Question(spec, found, found.without({*aside, *(bad - beyond), *spec.stored_ignore}))
+            return Question(spec, found, found.without({*found.bad(spec), *spec.stored_ignore} - beyond))
     return None

@@ -165,7 +165,7 @@ def _sparse(question: Question) -> Numbering | None:
     if not question.found.complete or len(values) > len(classes):
         return None
     if len(values) == len(classes):
-        text = f"the {len(values)} classes have the ids {first_few(values, 6)}, which need renumbering from {classes[0]}"
+        text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
         mapping = dict(zip(values, classes, strict=True))
         # Named classes need not come in the order of their codes, and a usual void may not be a class.
         certain = not question.spec.names and not {255, -100} & set(values) and len(values) > 1
@@ -181,15 +181,17 @@ def _sparse(question: Question) -> Numbering | None:
 
 
 def fitting_presets(question: Question) -> str:
-    """A sentence on the presets whose raw ids these values could be."""
-    titles = [
-        f"{preset.title} (--preset {preset.name})"
-        for preset in PRESETS.values()
-        if preset.classes == question.classes
-        and preset.name != question.spec.preset
-        and all(
-            value in preset.raw or value in preset.ignore or (not preset.raw and 0 <= value < preset.classes)
-            for value in question.values
-        )
-    ]
+    """A sentence on the presets whose files could hold these values."""
+    presets = [preset for preset in PRESETS.values() if _could_be(question, preset)]
+    titles = [f"{preset.title} (--preset {preset.name})" for preset in presets]
     return f". They also fit {first_few(titles)}" if titles else ""
+
+
+def _could_be(question: Question, preset: Preset) -> bool:
+    stored = {*(preset.raw or range(preset.classes)), *preset.ignore}
+    if preset.name == question.spec.preset or not stored.issuperset(question.values):
+        return False
+    if preset.classes == question.classes or (question.spec.preset or "")[:5] == preset.name[:5] == "brats":
+        return True
+    reaches_the_end = question.values[-1] >= max(stored - {VOID}) - 1
+    return reaches_the_end and len(question.values) >= 20 and _is_telling(question, preset)

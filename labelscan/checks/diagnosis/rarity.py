@@ -9,50 +9,46 @@ _MOST_SPECK_PIXELS = 32  # In each file
 _FEWEST_FILES_FOR_RARITY = 10
 
 
-def stray_values(found: Found, spec: Spec) -> list[int]:
+def stray_values(found: Found, spec: Spec) -> set[int]:
     """Bad values that are mere specks, or that hardly any file has."""
-    bad = found.bad(spec)
-    if not bad:
-        return []
-    total, usual = sum(found.counts.values()), _usual_count(found)
-    # Values that continue the classes without a gap could well be rare classes.
-    next_classes = {
+    return _specks(found, spec) | _rarities(found, spec)
+
+
+def slips(found: Found, spec: Spec) -> set[int]:
+    """Bad values that are both, and so are accidents even if they look like a void."""
+    return _specks(found, spec) & _rarities(found, spec)
+
+
+def _specks(found: Found, spec: Spec) -> set[int]:
+    counts = sorted(found.counts.values())
+    if not counts:
+        return set()
+    most = min(sum(counts) / 200, median(counts[len(counts) // 2 :]) / 10)
+    return {
         value
-        for rank, value in enumerate(v for v in bad if v >= 0)
-        if value == spec.stored_classes.stop + rank
+        for value in found.bad(spec)
+        if found.counts[value] <= min(most, _MOST_SPECK_PIXELS * found.files[value])
     }
 
-    def is_speck(value: int) -> bool:
-        count = found.counts[value]
-        return (
-            count <= _MOST_SPECK_PIXELS * found.files[value] and 200 * count <= total and 10 * count <= usual
-        )
 
-    def is_rare(value: int) -> bool:
-        if found.file_count < _FEWEST_FILES_FOR_RARITY or 10 * found.files[value] > most_files:
-            return False
-        return found.files[value] <= (1 if value in next_classes else max(1, found.file_count // 100))
-
-    most_files = median(sorted(found.files.values())[-max(1, spec.classes or 1) :])
-    return [value for value in bad if is_speck(value) or is_rare(value)]
+def _rarities(found: Found, spec: Spec) -> set[int]:
+    if found.file_count < _FEWEST_FILES_FOR_RARITY or not found.files:
+        return set()
+    usual = median(sorted(found.files.values())[-len(spec.stored_classes) :])
+    most = min(max(1, found.file_count // 100), usual / 10)
+    bad = found.bad(spec)
+    # Values that continue the classes without a gap could well be rare classes.
+    above = (value for value in bad if value >= 0)
+    next_classes = {value for due, value in enumerate(above, spec.stored_classes.stop) if value == due}
+    return {value for value in bad if found.files[value] <= (min(1, most) if value in next_classes else most)}
 
 
-def _usual_count(found: Found) -> float:
-    """The count of the value in the middle, leaving out the specks themselves as far as possible."""
-    counts = sorted(found.counts.values())
-    return median(counts[len(counts) // 2 :]) if len(counts) > 2 else counts[-1]
-
-
-def odd_values(found: Found, spec: Spec) -> list[int]:
-    """Values that mark a file as unlike the rest: rare bad ones, and a rare 0 or 1, on which diagnoses turn."""
-    if found.file_count < 3 or not found.files:
-        return []
-    usual = sorted(found.files.values())[len(found.files) * 3 // 4]
-    limits = dict.fromkeys(found.bad(spec), max(1, found.file_count // 50))
-    limits |= {value: max(1, found.file_count // 500) for value in (0, 1) if value in found.files}
-    most = max(found.files.values())
-    return [
-        value
-        for value, limit in limits.items()
-        if found.files[value] <= limit and 3 * found.files[value] <= (usual if value in (0, 1) else most) + 1
-    ]
+def odd_values(found: Found, spec: Spec) -> set[int]:
+    """Those that mark a file as unlike the rest: rare bad ones, and a rare 0 or 1, on which much turns."""
+    files = sorted(found.files.values())
+    if found.file_count < 3 or not files:
+        return set()
+    for_bad = min(max(1, found.file_count // 50), (files[-1] + 1) // 3)
+    for_good = min(max(1, found.file_count // 500), (files[len(files) * 3 // 4] + 1) // 3)
+    odd = {value for value in found.bad(spec) if found.files[value] <= for_bad}
+    return odd | {value for value in (0, 1) if 0 < found.files.get(value, 0) <= for_good}

@@ -1,9 +1,9 @@
 """Finds the numbering that explains the bad values, and the files that use it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -45,15 +45,13 @@ class Search:
         wary = self._bad <= fills | voids | strays
         options = (fills, fills | strays, fills | voids, fills | voids | strays)
         asides = [aside for aside in dict.fromkeys(map(frozenset, options)) if self._bad - aside]
-        for extent in Extent:
-            for aside in asides:
-                if match := self._match_within(extent, aside, wary):
-                    return match
+        for extent, without_odd, aside in product(Extent, (False, True), asides):
+            if match := self._match_within(extent, without_odd, aside, wary):
+                return match
         return None
 
     def holding(self, values: set[int] | frozenset[int]) -> Flags:
-        key = frozenset(values) & self.found.counts.keys()
-        if (key := frozenset(key)) not in self._holders:
+        if (key := frozenset(self.found.counts.keys() & values)) not in self._holders:
             self._holders[key] = files_holding(self._census, key) & self._pool
         return self._holders[key]
 
@@ -66,43 +64,46 @@ class Search:
     def _folders(self) -> Integers:
         return folders(self._census)
 
-    def _scopes(self, extent: Extent, suspects: Flags) -> Iterator[tuple[Flags, Flags]]:
-        """The files to judge by, each time with the odd files that were left out."""
-        scope = self._pool if extent is Extent.DATASET else suspects
-        if extent is Extent.FOLDERS:
-            scope = with_neighbours(self._folders, suspects) & self._pool
-        if extent is not Extent.DATASET and np.array_equal(scope, self._pool):
-            return
-        yield scope, np.zeros_like(scope)
-        odd = self.holding(set(odd_values(self._found_in(scope), self._spec))) & scope
-        if 0 < np.count_nonzero(odd) <= max(1, np.count_nonzero(scope) // 10):
-            yield scope & ~odd, odd
+    def _scope(self, extent: Extent, suspects: Flags) -> Flags:
+        if extent is Extent.DATASET or np.array_equal(suspects, self._pool):
+            return self._pool
+        return suspects if extent is Extent.FILES else with_neighbours(self._folders, suspects) & self._pool
 
-    def _match_within(self, extent: Extent, aside: frozenset[int], wary: bool) -> Match | None:
+    def _match_within(
+        self, extent: Extent, without_odd: bool, aside: frozenset[int], wary: bool
+    ) -> Match | None:
         suspects = self.holding(self._bad - aside)
-        for scope, odd in self._scopes(extent, suspects):
-            found = self._found_in(scope)
-            question = Question(self._spec, found, found.without({*aside, *self._spec.stored_ignore}))
-            if self._bad.isdisjoint(question.values):
-                continue
-            for numbering in numberings(question):
-                if wary and not _is_beyond_chance(numbering, question):
-                    continue
-                if self._has_converted_files(numbering, scope, suspects):
-                    continue
-                if extent is Extent.DATASET or self._fits_a_part(numbering, question, extent, scope):
-                    return self._completed(numbering, extent, scope, odd, aside)
+        scope = self._scope(extent, suspects)
+        if extent is not Extent.DATASET and np.array_equal(scope, self._pool):
+            return None
+        odd = np.zeros_like(scope)
+        if without_odd:
+            odd = self.holding(odd_values(self._found_in(scope), self._spec)) & scope
+            if not 0 < np.count_nonzero(odd) <= max(1, np.count_nonzero(scope) // 10):
+                return None
+            scope = scope & ~odd
+        found = self._found_in(scope)
+        question = Question(self._spec, found, found.without({*aside, *self._spec.stored_ignore}))
+        if self._bad.isdisjoint(question.values):
+            return None
+        for numbering in numberings(question):
+            likely = not wary or _is_beyond_chance(numbering, question)
+            fits = likely and (
+                extent is Extent.DATASET or self._fits_a_part(numbering, question, extent, scope)
+            )
+            if fits and not self._has_converted_files(numbering, scope, suspects):
+                return self._completed(numbering, extent, scope, odd, aside)
         return None
 
     def _has_converted_files(self, numbering: Numbering, scope: Flags, suspects: Flags) -> bool:
-        """A mark of conversion counts unless it is just as common in the files that are surely unconverted."""
+        """A mark of conversion counts, unless the files that are surely unconverted have it as often."""
         marked = self.holding(set(numbering.converted)) & scope
         if not (marked & ~suspects).any():
             return False
         return bool(marked[scope & suspects].mean() < marked[scope & ~suspects].mean() / 2)
 
     def _fits_a_part(self, numbering: Numbering, question: Question, extent: Extent, scope: Flags) -> bool:
-        """Some files of any dataset with too few classes fit one numbering or another, so this asks for more."""
+        """With too few classes, some files always fit one numbering or another. So this asks for more."""
         classes, values = question.classes, question.values
         if numbering.preset or not numbering.curable:
             return bool(numbering.preset)
@@ -123,13 +124,12 @@ class Search:
     def _completed(
         self, numbering: Numbering, extent: Extent, scope: Flags, odd: Flags, aside: frozenset[int]
     ) -> Match:
+        if numbering.code == "one-based":  # It also holds for the classes that only other files have.
+            held = [value for value in self.found.counts if value - 1 in self._spec.stored_classes]
+            numbering = replace(numbering, mapping={value: value - 1 for value in held})
         mapping = numbering.mapping
         known = {*mapping, *aside, *self._spec.stored_ignore}
-        if numbering.code == "one-based":
-            known.update(value for value in self.found.counts if 1 <= value <= len(self._spec.stored_classes))
         moved = self.holding({source for source, target in mapping.items() if source != target})
-        if numbering.code == "one-based":
-            moved = self.holding(known - aside - set(self._spec.stored_ignore))
         if extent is Extent.DATASET and not odd.any():
             return Match(numbering, moved, 0, True)
         foreign = self.holding({*self.found.without(known), *numbering.converted})
@@ -145,5 +145,5 @@ def _is_beyond_chance(numbering: Numbering, question: Question) -> bool:
         unmarked = VOID not in question.found.counts
         return numbering.certain and unmarked and is_mostly_kept(question, numbering.mapping)
     if numbering.code == "scaled-labels":
-        return len(question.values) > 2
+        return len(question.values) > 2 or question.values[-1] == 65535
     return numbering.code in ("binary-255", "one-based") or len(question.found.bad(question.spec)) > 2

@@ -19,6 +19,7 @@ ROUNDING_TOLERANCE = 0.05  # The same as that of `fix --round`
 WHITES = (255, 65535)
 _FEWEST_BLENDS = 3
 _MANY_VALUES = 24
+_MOST_TINT = 24  # Between the channels of a grey that went through an editor or JPEG
 _USUAL_RUN = 25  # Pixels; stands in where the runs were not counted
 
 
@@ -36,7 +37,12 @@ def texture_of(evidence: Evidence) -> Texture:
     coloured[distinct > 0] = census.kinds[census.offsets[1:][distinct > 0] - 1] >= Kind.RGB.value
     countless = census.others.where(bool) | (distinct > 256)
     pictures = coloured & countless & ((census.runs == 0) | (2 * census.runs > census.sizes))
-    blended = np.zeros(len(census), bool)
+    blended = coloured & ~pictures & (distinct >= _MANY_VALUES)
+    if blended.any():
+        brightest, darkest = extreme_channels(census)
+        tinted = census.count_per_file((brightest - darkest > _MOST_TINT) | (brightest < 0))
+        blended &= (100 * tinted <= census.sizes) & census.others.where(lambda other: other is None)
+        coloured &= ~blended
     if _may_be_blended(evidence):
         rows = masks(census) & ~coloured & (distinct >= _FEWEST_BLENDS + 2) & (evidence.out_of_range > 0)
         numbers = np.flatnonzero(rows)
@@ -60,6 +66,17 @@ def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
 def _may_be_blended(evidence: Evidence) -> bool:
     """Spares the usual dataset, with a few bad values, a look at each file."""
     return np.count_nonzero(evidence.bad_totals) >= _FEWEST_BLENDS
+
+
+def extreme_channels(census: Census) -> tuple[Integers, Integers]:
+    """Each entry's brightest and darkest, with -1 for what is neither a whole number nor an 8-bit colour."""
+    kinds, values = census.kinds, census.values
+    if not kinds.any():
+        return values, values
+    grey = np.where(kinds == Kind.WHOLE.value, values, -1)
+    channels = np.stack([values >> shift & 255 for shift in (0, 8, 16)])
+    coloured = kinds == Kind.RGB.value
+    return np.where(coloured, channels.max(0), grey), np.where(coloured, channels.min(0), grey)
 
 
 def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
@@ -109,6 +126,7 @@ class _Histograms:
         only_edges = (blends >= _FEWEST_BLENDS) & (6 * (self._sum(inner) - blends) <= blends)
         few = (pixels <= 2 * self._runs) & (20 * pixels >= self._counted_runs)
         only_edges &= np.where(blends < 8, few, pixels <= 4 * self._runs) & (2 * pixels < self._sizes)
+        only_edges &= (blends <= 1000) | (3 * self._runs < self._sizes)
         if not only_edges.any():
             return np.asarray(only_edges)
         return np.asarray(only_edges & (self._has_fractions(thin) | self._bridge_a_gap(thin, blends, pixels)))
@@ -124,7 +142,7 @@ class _Histograms:
         )
 
     def _bridge_a_gap(self, thin: Flags, blends: Integers, pixels: Integers) -> Flags:
-        """The blends spread from the lowest value to the highest, of which one is far out and fills a region."""
+        """The blends spread between the two extremes, of which one is far out and fills a region."""
         lowest, highest = self._numbers[self._first], self._numbers[self._last]
         far = np.where(-lowest > highest, self._first, self._last)
         far_count = self._counts[far].astype(np.int64)

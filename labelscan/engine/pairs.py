@@ -5,14 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from labelscan.census import Census, Sample
-from labelscan.engine.crew import Crew, usable_cores
+from labelscan.census import Census
 from labelscan.engine.pair_folders import Place
+from labelscan.engine.pair_headers import read_headers as read_headers
 from labelscan.engine.pair_names import Matching, Side
-from labelscan.engine.read import describe_failure
 from labelscan.engine.schedule import Engine
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
 from labelscan.listing import Listing, ending_in
 from labelscan.pairs import Pairs
 from labelscan.phrases import amount
@@ -22,32 +19,11 @@ from labelscan.splits import read_split, words_of
 from labelscan.traits import Traits
 from labelscan.values import Integers
 
-_MOST_IN_BATCH = 256
-
 
 def image_paths(listing: Listing) -> list[str]:
     """The images whose headers pairing may need. Labels in text files have no size to compare."""
     is_text = (path.lower().endswith(TEXT_SUFFIXES) for path in listing.files)
     return listing.images if listing.images and not all(is_text) else []
-
-
-def read_headers(paths: list[str], engine: Engine) -> Census:
-    """One row for each path, without counts."""
-    crew = Crew(engine.jobs or usable_cores())
-    size = max(1, min(_MOST_IN_BATCH, len(paths) // (4 * crew.jobs)))
-
-    def read_header(path: str) -> Sample:
-        crew.raise_if_stopped()
-        source = Source(path)
-        try:
-            return Sample(path, format_of(source).read_header(source))
-        except Exception as error:  # Libraries raise anything at all on a damaged file.
-            return Sample(path, error=describe_failure(error))
-
-    def read_batch(start: int) -> Census:
-        return Census.of([read_header(path) for path in paths[start : start + size]])
-
-    return Census.concatenate(crew.run(lambda: crew.spread(read_batch, range(0, len(paths), size))))
 
 
 def pair(

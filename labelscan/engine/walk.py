@@ -62,6 +62,8 @@ class Walk:
                 # Without a suffix, it may have been a folder of files that match.
                 if not self._glob or "." not in name or self._glob.select(below, [name]):
                     self._listing.unreachable[prefix + name] = _link_fault(broken[name])
+            if own := {name for home, name in self._own_files if home == identity}:
+                files = [name for name in files if name not in own]
             if excluded := self._exclude.select(below, files):
                 self.excluded[below] = [name for name in excluded if name[0] != "."]
                 files = sorted({*files} - {*excluded})
@@ -92,7 +94,7 @@ class Walk:
 
     def _files(self, identity: Identity, below: str, names: list[str]) -> list[str]:
         names = self._glob.select(below, names) if self._glob else names
-        given = self._given.get(identity) or [name for home, name in self._own_files if home == identity]
+        given = self._given.get(identity, [])
         fresh = sorted({*names} - {*given}) if given else names
         self._given[identity] = given + fresh if given else fresh
         return fresh

@@ -212,3 +212,10 @@ def test_yolo_labels_take_data_yaml():
     touch("d/labels/1.txt", "d/images/1.jpg")
     Path("d/data.yaml").write_text("names: [cat, dog]\n")
     assert discover(["d"], Selection()).spec_file == "d/data.yaml"
+
+
+def test_own_files_are_neither_labels_nor_strays():
+    touch("d/a.png", "d/census.npz", "d/.census.npz")
+    own = tuple(map(os.path.realpath, ("d/census.npz", "d/.census.npz")))
+    listing = discover(["d"], Selection(own_files=own))
+    assert (listing.files, listing.skipped_count) == (["d/a.png"], 0)

@@ -58,7 +58,8 @@ TREES = {
     "infix": "=images/lung_image_#.png +masks/lung_mask_#.png",
     "double suffix": "=images/#.jpg +masks/#.jpg.png",
     "only numbers agree": "=images/t00#.tif +labels/man_track0#.tif",
-    "cityscapes": f"""=leftImg8bit/train/ulm/{CITY}_leftImg8bit.png +gtFine/train/ulm/{CITY}_gtFine_labelIds.png
+    "cityscapes": f"""=leftImg8bit/train/ulm/{CITY}_leftImg8bit.png
+        +gtFine/train/ulm/{CITY}_gtFine_labelIds.png
         -gtFine/train/ulm/{CITY}_gtFine_color.png -gtFine/train/ulm/{CITY}_gtFine_instanceIds.png
         -gtFine/train/ulm/{CITY}_gtFine_polygons.json -leftImg8bit/train_extra/hof/hof_#_leftImg8bit.png
         -rightImg8bit/train/ulm/{CITY}_rightImg8bit.png""",
@@ -119,6 +120,11 @@ TREES = {
     "masks in an archive": "-images/#.png +masks.zip",
     "bare test images": "=train/image/#.png +train/label/#.png -test/#.png",
     "a picture called image": "=images/#.jpg +masks/#.png !masks/7.png !image.png",
+    "unknown folders with splits stay": "+masks/train/#.png +corrected/train/#.png",
+    "raw beside images stays": "=images/#.png +masks/#.png +raw/#.png",
+    "raw alone": "=raw/#.png +masks/#.png",
+    "mixed with unknown marks": "=eye_#.jpg +eye_#_first.png +eye_#_second.png",
+    "kitti": "=image_2/#.png +semantic/#.png -semantic_rgb/#.png -instance/#.png",
     "table": "-images/#.png +labels.csv",
 }
 REAL_LABELS = {

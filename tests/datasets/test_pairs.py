@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import nibabel
@@ -5,9 +6,12 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
+from labelscan.engine.pair_headers import read_headers
+from labelscan.engine.schedule import Engine
 from labelscan.errors import UsageError
 
 MASK = blocks([0, 1])[:48]
@@ -204,3 +208,23 @@ def test_yolo_images_need_no_label_file():
     for name in "ac":
         prepared(f"d/labels/{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n1 0.5 0.5 0.2 0.2\n")
     assert findings("d") == {"missing-image": ["d/labels/c.txt"]}
+
+
+def test_headers_are_right_whatever_precedes_the_pixels():
+    """Marker bytes inside metadata must not make files of different sizes look alike."""
+    text = PngInfo()
+    text.add_text("note", "IDAT")
+    options = {
+        "plain.png": {},
+        "text.png": {"pnginfo": text},
+        "plain.jpg": {},
+        "progressive.jpg": {"progressive": True},
+        "comment.jpg": {"comment": b"\xff\xda\x00\x02"},
+        "profile.jpg": {"icc_profile": bytes(9000)},
+    }
+    sizes = {f"{height}-{name}": (height, 20) for name in options for height in (8, 9)}
+    for path, size in sizes.items():
+        save_image(path, np.zeros(size, np.uint8), **options[path[2:]])
+    os.mkfifo("pipe.png")
+    headers = read_headers([*sizes, "pipe.png"], Engine())
+    assert headers.shapes.tolist() == [*sizes.values(), None]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import TypeAlias
 
 from labelscan.listing import Folder, Listing, ending_in
 from labelscan.presets.layouts.files import Kind, group_by_kind, sort_files
@@ -23,6 +24,8 @@ REPLACED = "raw ids of labelTrainIds files"
 REASONS = (IMAGES, PHOTOGRAPHS, DERIVED, REPLACED)
 
 _NOT_JPEG = tuple(suffix for suffix in PICTURE_SUFFIXES if suffix not in JPEG_SUFFIXES)
+
+_Test: TypeAlias = Callable[[Placed], bool]
 
 
 def apply_layout(folders: list[Folder], listing: Listing) -> list[Folder]:
@@ -85,27 +88,36 @@ class _Sorter:
         if not labelled or not unnamed:
             return
         named_alike = _named_like(labelled)
-        self._take_splits([one for one in unnamed if _is_split(one)], set(map(_split, labelled)), named_alike)
-        likely = self._having(Role.LIKELY_IMAGE)
-        for one in likely if any(map(named_alike, likely)) else []:
-            self._take(one, IMAGES)
+        if self._found_images:
+            self._take_bare_tests(unnamed, set(map(_split, labelled)))
+        else:
+            self._take_alike(unnamed, labelled, named_alike)
         for one in unnamed:
             if one.folder.below or not self._found_images:
                 self._take(one, IMAGES, _lone_image(one.names))
         if not any(one.holds(JPEG_SUFFIXES) for one in labelled):
             self._take_jpegs(unnamed, named_alike, not any(one.holds(_NOT_JPEG) for one in labelled))
 
-    def _take_splits(
-        self, folders: list[Placed], labelled: set[str | None], named_alike: Callable[[Placed], bool]
-    ) -> None:
-        """Folders named only by their split. Images for testing often lie bare beside `train/images`."""
-        if not any(_split(one) in labelled and named_alike(one) for one in folders):
-            is_bare = self._found_images and labelled.isdisjoint((None, "test"))
-            folders = [one for one in folders if is_bare and _split(one) == "test"]
-        for one in folders:
-            self._take(one, IMAGES)
+    def _take_alike(self, unnamed: list[Placed], labelled: list[Placed], named_alike: _Test) -> None:
+        """Folders named only by their split, or vaguely like `raw`, whose files are named like the labels."""
+        splits = set(map(_split, labelled))
+        parents = {parent for one in labelled for parent in _parents(one)}
+        by_split = [one for one in unnamed if _is_split(one) and _parents(one)[-1] in parents]
+        likely = self._having(Role.LIKELY_IMAGE)
+        for folders, proof in (
+            (by_split, [one for one in by_split if _split(one) in splits]),
+            (likely, likely),
+        ):
+            for one in folders if any(map(named_alike, proof)) else []:
+                self._take(one, IMAGES)
 
-    def _take_jpegs(self, unnamed: list[Placed], named_alike: Callable[[Placed], bool], surely: bool) -> None:
+    def _take_bare_tests(self, unnamed: list[Placed], labelled_splits: set[str | None]) -> None:
+        """Images for testing often lie directly in `test`, beside `train/images`."""
+        for one in unnamed if labelled_splits.isdisjoint((None, "test")) else []:
+            if _is_split(one) and _split(one) == "test":
+                self._take(one, IMAGES)
+
+    def _take_jpegs(self, unnamed: list[Placed], named_alike: _Test, surely: bool) -> None:
         for one in unnamed:
             if one.holds(JPEG_SUFFIXES) and named_alike(
                 replace(one, names=ending_in(one.names, JPEG_SUFFIXES))
@@ -136,6 +148,11 @@ class _Sorter:
             self._found_images = True
 
 
+def _parents(one: Placed) -> list[str]:
+    names = one.folder.below.split("/")[:-1]
+    return ["/".join(names[:depth]) for depth in range(len(names))]
+
+
 def _split(one: Placed) -> str | None:
     return next(filter(None, (read_split(name)[0] for name in reversed(one.folder.below.split("/")))), None)
 
@@ -156,7 +173,7 @@ def _lone_image(names: list[str]) -> list[str]:
     ]
 
 
-def _named_like(labels: Iterable[Placed]) -> Callable[[Placed], bool]:
+def _named_like(labels: Iterable[Placed]) -> _Test:
     keys = {key for one in labels for key in _keys(one.names)}
     return lambda one: not keys.isdisjoint(_keys(sample(one.names)))
 

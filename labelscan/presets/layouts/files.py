@@ -101,7 +101,8 @@ def _image_kinds(groups: dict[Kind, Group], texts: set[str], folder: Role | None
         keys = marked if folder is not Role.LABEL or is_jpeg or kind[0] else set()
         if folder is None and is_jpeg:
             others = (other for other in groups.values() if not other.parts[0].is_jpeg)
-            keys = keys.union(*(other.stems() for other in others))
+            own = [stem for other in others for stem in other.stems()]
+            keys = keys.union(own, (stem.rpartition("_")[0] for stem in own))
         if folder is not Role.LABEL and (is_jpeg or yolo):
             keys = keys | texts
         if group.matches(keys):

@@ -26,13 +26,15 @@ LABEL_FOLDERS = (
 TASK_FOLDERS = ("segs? segm segmentations? segmentationclass(?:aug)? semantics? semseg",)
 IMAGE_FOLDERS = ("images? imgs? jpegimages leftimg photos? pictures? pics",)
 # These hold the images only if their files are named like the labels.
-LIKELY_IMAGE_FOLDERS = ("rgb raw originals? inputs? frames? scans? volumes? ct mri? data src source tiles",)
+LIKELY_IMAGE_FOLDERS = (
+    "rgb anon raw originals? inputs? frames? scans? volumes? ct mri? data src source tiles",
+)
 # These are left alone only beside a label folder.
 DERIVED_FOLDERS = (
-    "colou?r(?:s|ed|i[sz]ed)? vis viz visuali[sz]ations? overlays? previews? thumbnails?",
+    "colou?r(?:s|ed|i[sz]ed|maps?)? vis viz visuali[sz]ations? overlays? previews? thumbnails?",
     "instances? inst panoptic preds? predictions? depth disparity",
 )
-DERIVED_PHRASES = "segmentationobject|rightimg|(?:masks?|labels?)rgb|rgb(?:mask|label)"
+DERIVED_PHRASES = "segmentationobject|rightimg|(?:masks?|labels?|semantic)rgb|rgb(?:mask|label)"
 
 # Words in file names
 
@@ -40,15 +42,15 @@ LABEL_MARKS = (
     "masks? labels? lbl labelmap gt ground[-_]?truth annotations? annot anno ann target trimap",
     "seg segm segmentations? semantic",  # BraTS, KiTS, ISIC
     "gtfine gtcoarse label[a-z0]*ids",  # Cityscapes
-    "manual0? l$",  # DRIVE, CamVid
+    "manual0? (?<=_)l$",  # DRIVE, CamVid
 )
 IMAGE_MARKS = (
-    "images? img imaging photo input raw rgb sat volume scan",
+    "images? img imaging photo input raw rgb anon sat volume scan",
     "leftimg0bit training$ test$",  # Cityscapes, DRIVE
     "ct mri? pet t0(?:c|ce|n|w|f|gd)? flair adc dwi",  # BraTS and other scans
 )
 DERIVED_MARKS = (
-    "colou?r(?:ed)? vis viz overlay preview depth",
+    "(?:label)?colou?r(?:ed)? vis viz overlay preview depth",
     "instance(?:s|[a-z0]*ids)? panoptic parts_0 0d",  # Cityscapes, ADE20K, ACDC's 4d
 )
 TRAINING_MARK = "labeltrainids"  # Its file replaces the one with the raw ids.

@@ -1,6 +1,7 @@
 """The values of a dataset and of each split, as a loader yields them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +27,7 @@ class ClassTotals:
 
     def most_telling(self, most: int) -> NDArray[np.intp]:
         """Ascending rows of `overall`: the commonest, with at least half the room for those out of range."""
-        commonest = np.argsort(-self.overall.counts, kind="stable")
-        bad, good = commonest[self.bad[commonest]], commonest[~self.bad[commonest]]
+        bad, good = self._commonest_first
         bad = bad[: max(most - len(good), (most + 1) // 2)]
         return np.sort(np.concatenate([bad, good[: most - len(bad)]]))
 
@@ -37,6 +37,12 @@ class ClassTotals:
         near = totals.take(np.isin(totals.values, wanted.values))
         counts = dict(zip(_keys(near), near.counts.tolist(), strict=True))
         return [counts.get(key, 0) for key in _keys(wanted)]
+
+    @cached_property
+    def _commonest_first(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows out of range, and the rows in range."""
+        rows = np.argsort(-self.overall.counts, kind="stable")
+        return rows[self.bad[rows]], rows[~self.bad[rows]]
 
 
 def class_totals(evidence: Evidence) -> ClassTotals:

@@ -139,7 +139,9 @@ class Report:
         totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
         totals = totals.take(~np.isin(totals.values, spec.ignore))
         if left_out := int(census.sizes.sum() - self._totals.overall.counts[~self._totals.bad].sum()):
-            warnings.warn(f"the weights leave out {amount(left_out, 'label')} out of range", stacklevel=2)
+            warnings.warn(
+                f"the weights leave out {amount(left_out, 'label')} of no known class", stacklevel=2
+            )
         if unreadable := self.summary.unreadable:
             warnings.warn(f"the weights leave out {amount(unreadable, 'unreadable file')}", stacklevel=2)
         weights = np.zeros(spec.classes, np.float32)

@@ -1,5 +1,6 @@
 """The command line: arguments in, one API call, exit status out."""
 
+import io
 import os
 import signal
 import sys
@@ -46,6 +47,8 @@ def labelscan() -> None:
 
 
 def main() -> NoReturn:
+    # Python has None for a stream that the caller closed, as with `2>&-`.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     try:
         with labelscan.make_context("labelscan", sys.argv[1:]) as context:
             status = labelscan.invoke(context)

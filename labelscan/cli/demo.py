@@ -11,12 +11,12 @@ from labelscan.cli.reporting import deliver
 @click.command("demo")
 def command() -> int:
     """Write a small faulty dataset to a temporary folder, and scan it."""
-    from labelscan.demo import write_dataset
+    from labelscan.demo import CLASSES, write_dataset
 
     folder = Path(tempfile.mkdtemp(prefix="labelscan-"))
     write_dataset(folder)
-    masks, names = str(folder / "masks"), str(folder / "classes.txt")
-    click.echo(f"$ {shlex.join(['labelscan', masks, '--spec', names])}")
-    deliver(scan(masks, spec=names))
+    masks = str(folder / "masks")
+    click.echo(f"$ labelscan {shlex.quote(masks)} --classes {len(CLASSES)}")
+    deliver(scan(masks, len(CLASSES)))
     click.echo("\nThe files are kept, so try the fix: it is a dry run until you add --write.")
     return 0  # The fault is the point of the demo.

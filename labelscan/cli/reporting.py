@@ -11,12 +11,13 @@ from typing import TextIO
 
 import click
 
-from labelscan.census import MEMBER_SEPARATOR
 from labelscan.errors import UsageError
-from labelscan.formats import ALL_MASK_SUFFIXES
+from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
 from labelscan.output.overview import verdict
 from labelscan.phrases import printable
 from labelscan.report import Report
+
+_LABEL_SUFFIXES = (*ALL_MASK_SUFFIXES, *CONTAINER_SUFFIXES, *RECORD_SUFFIXES)  # No report is named so.
 
 
 def check_output(context: click.Context, option: click.Parameter, output: str | None) -> str | None:
@@ -31,7 +32,7 @@ def check_output(context: click.Context, option: click.Parameter, output: str | 
     if not os.access(output if os.path.exists(output) else folder, os.W_OK):
         raise UsageError(f"--output {output}: {os.strerror(errno.EACCES)}")
     # `--output masks/*.png` would spare the scan the first mask, and then overwrite it.
-    if any(name.lower().endswith(ALL_MASK_SUFFIXES) for name in (output, os.path.realpath(output))):
+    if _is_named_like_labels(output) or _is_named_like_labels(os.path.realpath(output)):
         raise UsageError(f"--output {output} is named like a label file; choose another name")
     return output
 
@@ -59,19 +60,18 @@ def _was_read(output: str, report: Report) -> bool:
     if not os.path.isfile(output):
         return False
     target, evidence = os.stat(output), report._evidence
-    paths = evidence.census.paths
-    if target.st_nlink == 1:  # check_output has seen its only name, and that is not a mask's.
-        paths = [path for path in paths if MEMBER_SEPARATOR in path or not _is_mask(path)]
-    containers = {path.partition(MEMBER_SEPARATOR)[0] for path in paths}
-    for path in filter(None, {evidence.spec.file, *paths, *containers}):
+    paths = set(map(container_of, evidence.census.paths))
+    if target.st_nlink == 1:  # check_output has seen its only name, which saves a million stats.
+        paths = {path for path in paths if not _is_named_like_labels(path)}
+    for path in filter(None, [evidence.spec.file, *paths]):
         with suppress(OSError):
             if os.path.samestat(os.stat(path), target):
                 return True
     return False
 
 
-def _is_mask(path: str) -> bool:
-    return path.lower().endswith(ALL_MASK_SUFFIXES)
+def _is_named_like_labels(path: str) -> bool:
+    return path.lower().endswith(_LABEL_SUFFIXES)
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from labelscan.values import Value
 OUT_OF_RANGE = "#f0283c"
 IGNORED = "#d5d9e0"
 _CLASSES = (
-    *("#34506f", "#7fb2dd", "#a9b4c2", "#5fae8a", "#e0c36c", "#8f83c9"),
-    *("#4aa9b8", "#a5c66f", "#5d7fc4", "#c5b3e0", "#2f7d68", "#b39b72"),
+    *("#2b4162", "#7b8799", "#9cc7ea", "#d9c08a", "#4f9f7a", "#8f83c9"),
+    *("#4aa9b8", "#a5c66f", "#5d7fc4", "#c5b3e0", "#1f6b63", "#8a7350"),
 )
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from typing import TextIO
 
-from labelscan.output.rows import Row, listed_rows, row_batches
+from labelscan.output.rows import Row, listed_rows, row_batches, spaced
 from labelscan.phrases import printable
 from labelscan.report import Report
 
@@ -25,10 +25,10 @@ def write(report: Report, stream: TextIO, listed: str | None) -> None:
 def _cells(row: Row) -> tuple[object, ...]:
     return (
         _inert(row.path, "./"),  # It is still the same path.
-        "x".join(map(str, row.shape or ())),
+        spaced(row.shape or ()).replace(" ", "x"),
         row.traits.dtype,
-        " ".join(map(str, row.values)),
-        " ".join(map(str, row.counts)),
+        spaced(row.values),
+        spaced(row.counts),
         row.out_of_range,
         row.error and _inert(row.error, "'"),
         row.other.count if row.other else 0,

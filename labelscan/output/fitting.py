@@ -1,6 +1,5 @@
 """The spec that would fit a dataset that was scanned without one."""
 
-from labelscan.phrases import amount
 from labelscan.report import Report
 from labelscan.values import Kind
 
@@ -28,8 +27,7 @@ def fitting_spec(report: Report) -> str:
     classes = [value for value in values if value not in void]
     count = max(classes, default=0) + 1
     options = " ".join([f"--classes {count}", *(f"--ignore {value}" for value in void)])
-    unused = count - len(classes)
-    caveat = f", with {amount(unused, 'class', 'classes')} unused" if unused else ""
+    caveat = f", though they use only {len(classes):,}" if len(classes) < count else ""
     return f"{_LEAD} The values would fit {options}{caveat}"
 
 

@@ -32,7 +32,7 @@ def write(report: Report, stream: TextIO, listed: str | None) -> None:
         "findings": _joined("[]", map(_finding, report.findings), ",\n  "),
         "known": _joined("[]", map(_finding, report.known), ",\n  "),
         "allowed": _joined("[]", map(_finding, report.allowed), ",\n  "),
-        "notes": [_encode(list(notes(evidence)))],
+        "notes": [_encode(list(notes(report)))],
         "skipped": _object({reason: _paths(paths) for reason, paths in evidence.listing.skipped.items()}),
         "totals": _object({name: _totals(some) for name, some in named_totals.items()}, ",\n  "),
         "files": _joined("[]", _files(report, listed or "all"), ","),

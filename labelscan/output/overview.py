@@ -39,15 +39,16 @@ def verdict(report: Report) -> tuple[str, str]:
 
 def remarks(report: Report) -> list[str]:
     """What goes under the verdict."""
+    spec = report._evidence.spec
     waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
     return [
-        _describe_spec(report),
+        *([_describe_spec(spec)] if spec.classes is not None else []),
         *(
             f"{reason}: {', '.join(map(_code_and_files, findings))}"
             for reason, findings in waived
             if findings
         ),
-        *notes(report._evidence),
+        *notes(report),
         *_skipped(report._evidence),
     ]
 
@@ -56,21 +57,21 @@ def _code_and_files(finding: Finding) -> str:
     return f"{finding.code} ({amount(len(finding.paths), 'file')})" if finding.paths else finding.code
 
 
-def _describe_spec(report: Report) -> str:
-    spec = report._evidence.spec
-    if spec.classes is None:
-        return fitting_spec(report)
-    parts = [f"0 to {spec.classes - 1}" if spec.classes > 1 else "0"]
+def _describe_spec(spec: Spec) -> str:
+    last = len(spec.stored_classes) - 1
+    parts = [f"0 to {last}" if last else "0"]
     ignored = sorted({*spec.ignore, VOID}) if spec.reduce_zero_label else spec.ignore
     parts.append(f"ignoring {first_few(ignored)}" if ignored else "nothing ignored")
     source = f" (preset {spec.preset})" if spec.preset else f" (from {spec.file})" if spec.file else ""
     return f"Classes: {', '.join(parts)}{source}"
 
 
-def notes(evidence: Evidence) -> Iterator[str]:
-    """Choices made on the user's behalf, and what the totals do not show."""
+def notes(report: Report) -> Iterator[str]:
+    """The spec that would fit, choices made on the user's behalf, and what the totals do not show."""
+    evidence, census = report._evidence, report._evidence.census
+    if evidence.spec.classes is None:
+        yield fitting_spec(report)
     yield from evidence.listing.notes
-    census = evidence.census
     if keys := sorted({traits.key for traits in census.traits.table if traits.key}):
         yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"
     if evidence.spec.reduce_zero_label:

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import textwrap
 import unicodedata
 from collections.abc import Iterable
 
@@ -11,8 +10,10 @@ from labelscan.phrases import printable
 
 COLUMNS = 80
 _CUT = "..."
-_GLUE = "\N{NO-BREAK SPACE}"  # `printable` spells out any that the text had.
-_OPTION_AND_VALUE = re.compile(r"(--[a-z-]+) (?=\S)")
+_INDENT = "  "
+_ROOM = COLUMNS - len(_INDENT)
+# A word, an option with its value, or a short command in backticks
+_UNBROKEN = re.compile(r"`[^`]{1,70}`\S*|--[a-z-]+ \S+|\S+")
 
 
 def width(text: str) -> int:
@@ -42,18 +43,16 @@ def cut_start(text: str, columns: int) -> str:
 
 def wrapped(text: str, most_rows: int | None = None) -> list[str]:
     """A paragraph with a hanging indent. With `most_rows`, it is cut to fit them."""
-    words = _OPTION_AND_VALUE.sub(rf"\1{_GLUE}", printable(text)).split(" ")
-    if most_rows:
-        words = [cut_start(word, COLUMNS - 2) for word in words[: most_rows * COLUMNS]]
-    lines = textwrap.wrap(
-        " ".join(words), COLUMNS, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    )
-    lines = [line.replace(_GLUE, " ") for line in lines]
-    if most_rows is None:
-        return lines
-    if len(lines) > most_rows:
-        lines[most_rows - 1 :] = [f"{lines[most_rows - 1]} {lines[most_rows].lstrip()}{_CUT}"]
-    return [cut_end(line, COLUMNS) for line in lines]
+    lines: list[str] = []
+    for word in _UNBROKEN.findall(printable(text)):  # textwrap would take wide letters for narrow ones.
+        if lines and width(f"{lines[-1]} {word}") <= COLUMNS:
+            lines[-1] += f" {word}"
+        elif len(lines) == most_rows:
+            lines[-1] = cut_end(f"{lines[-1]} {word}", COLUMNS)
+            break
+        else:
+            lines.append((_INDENT if lines else "") + (cut_start(word, _ROOM) if most_rows else word))
+    return lines
 
 
 def pasteable(command: str) -> str:

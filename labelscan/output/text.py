@@ -11,7 +11,7 @@ import numpy as np
 from labelscan.evidence import Evidence
 from labelscan.findings import Finding
 from labelscan.output import overview
-from labelscan.output.rows import Row, faulty, listed_rows, row_batches, worst_rows
+from labelscan.output.rows import Row, faulty, listed_rows, row_batches, spaced, worst_rows
 from labelscan.output.screen import COLUMNS, cut_end, cut_start, height, pasteable, width, wrapped
 from labelscan.output.value_table import brief, value_table
 from labelscan.phrases import amount, first_few, printable
@@ -124,10 +124,10 @@ def _worst_files(evidence: Evidence, most: int) -> list[str]:
     paths = list(map(printable, evidence.census.paths_at(rows)))
     for most_values in (5, 2, 0):
         faults = [printable(_fault(evidence, row, most_values)) for row in rows.tolist()]
-        room = COLUMNS - 4 - min(max(map(width, faults)), COLUMNS // 2)
+        room = COLUMNS - 4 - max(map(width, faults))
         if max(map(width, paths)) <= room:
             break
-    paths = [cut_start(path, room) for path in paths]
+    paths = [cut_start(path, max(room, COLUMNS // 2)) for path in paths]
     widest = max(map(width, paths))
     lines = [
         cut_end(f"  {path}{' ' * (widest - width(path))}  {fault}", COLUMNS)
@@ -152,7 +152,7 @@ def _fault(evidence: Evidence, row: int, most_values: int) -> str:
 def _listed_file(row: Row) -> str:
     if row.error is not None:
         return printable(f"{row.path}: unreadable: {row.error}")
-    line = f"{printable(row.path)}: {' '.join(map(str, row.values)) or 'no labels'}"
+    line = f"{printable(row.path)}: {spaced(row.values) or 'no labels'}"
     if row.other:
         line += f" and {row.other.count:,} others from {row.other.lowest} to {row.other.highest}"
     return f"{line} ({row.out_of_range:,} out of range)" if row.out_of_range else line

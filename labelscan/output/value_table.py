@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from labelscan.output.overview import meaning, unit_of
 from labelscan.output.screen import COLUMNS, cut_end, width
 from labelscan.phrases import amount, printable
@@ -75,10 +73,10 @@ def _rounded(count: int) -> str:
 
 def _left_out(report: Report, shown: int) -> str:
     totals = report._totals
-    bad = int(totals.bad.sum() - totals.bad[totals.most_telling(shown)].sum())
-    rest = amount(len(totals.overall) - shown, "more value")
-    lowest, highest = map(brief, totals.overall.take(np.array([0, -1])).decoded())
-    return cut_end(
-        f"  and {rest}{f' ({bad:,} out of range)' if bad else ''}; all lie from {lowest} to {highest}",
-        COLUMNS,
-    )
+    left_out = len(totals.overall) - shown
+    line = f"  and {amount(left_out, 'more value')}"
+    if bad := int(totals.bad.sum() - totals.bad[totals.most_telling(shown)].sum()):
+        line += f", {'all' if bad == left_out else f'{bad:,} of them'} out of range"
+    if not totals.overall.kinds.any():
+        line += f"; values span {totals.overall.values[0]} to {totals.overall.values[-1]}"
+    return cut_end(line, COLUMNS)

@@ -21,7 +21,7 @@ LABELSCAN = [sys.executable, "-m", "labelscan"]
 
 # Stands in for a slow or dead disk: reading a BMP waits for a line on stdin.
 WITH_STUCK_READS = """
-import os
+import os, signal
 from labelscan.cli import main
 from labelscan.formats import bmp
 
@@ -31,6 +31,7 @@ def read(*arguments, read=bmp.read):
     return read(*arguments)
 
 bmp.read = read
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 main()
 """
 
@@ -144,6 +145,14 @@ def test_a_closed_pipe_ends_quietly():
     done = subprocess.run([*LABELSCAN, "masks"], stdout=writer, stderr=subprocess.PIPE, timeout=120)
     os.close(writer)
     assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
+
+
+def test_closed_streams_leave_the_status_alone(command, monkeypatch):
+    save_masks([0, 255])
+    with monkeypatch.context() as closed:
+        closed.setattr(sys, "stdout", None)
+        closed.setattr(sys, "stderr", None)
+        assert command("masks --classes 2")[0] == 1
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

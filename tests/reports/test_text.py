@@ -18,6 +18,7 @@ from labelscan.evidence import Evidence
 from labelscan.findings import SEVERITIES, Finding
 from labelscan.listing import Listing
 from labelscan.output import text
+from labelscan.output.screen import wrapped
 from labelscan.report import Report
 from labelscan.spec import Spec
 from labelscan.traits import Header, Traits
@@ -83,6 +84,14 @@ def test_no_report_passes_40_rows(notes, findings, name, values, classes, count)
         assert line[7:] in fixes if line.startswith("  fix: ") else columns(line) <= 80
 
 
+def test_wrapping_loses_no_word_and_splits_no_option():
+    message = " ".join(["道路と建物", "--ignore 255", "`labelscan explain nodata`"] * 5)
+    lines = wrapped(message, 8)
+    assert " ".join(map(str.strip, lines)) == message
+    assert all(columns(line) <= 80 and line.count("`") % 2 == 0 for line in lines)
+    assert sum(line.count("--ignore 255") for line in lines) == 5
+
+
 def test_the_table_has_names_counts_and_splits():
     save_masks([0, 1], files=3, name="masks/train/{}.png")
     save_masks([0, 0, 0, 255], files=1, name="masks/val/{}.png")
@@ -113,7 +122,7 @@ def test_a_fraction_never_passes_for_a_class():
         ([0, 1, 2], "uint8", "fit --classes 3\n"),
         ([0, 1, 2, 255], "uint8", "fit --classes 3 --ignore 255\n"),
         ([-1, 0, 1], "int8", "fit --classes 2 --ignore -1\n"),
-        ([0, 254, 255], "uint8", "fit --classes 256, with 253 classes unused"),
+        ([0, 254, 255], "uint8", "fit --classes 256, though they use only 3"),
         ([0, 255], "uint8", "black-and-white masks: try --classes 2"),
         ([0, 0.5], "float32", "None would fit"),
     ],
@@ -159,6 +168,18 @@ def test_other_values_are_owned_up_to():
     report = labelscan.scan("a.npy", classes=3)
     assert "leave out 4,464 pixels with other values" in printed(report).replace("\n  ", " ")
     assert "and 4,464 others from 65536 to 69999" in printed(report, "all")
+
+
+def test_known_and_allowed_faults_are_named_but_not_listed():
+    save_masks([0, 1, 7])
+    labelscan.scan("masks", classes=2, cache="old.npz")
+    save_image("masks/new.png", blocks([0, 1]))
+    prepared("masks/.DS_Store").touch()
+    output = printed(labelscan.scan("masks", classes=2, baseline="old.npz", allow=["stray-files", "drift"]))
+    assert output.startswith("OK: 5 files, 1 new, 0 changed; no new faults\n")
+    assert re.search(r"Known from the baseline: .*out-of-range \(4 files\)", output)
+    assert re.search(r"Allowed: .*stray-files \(1 file\)", output)
+    assert "Worst files" not in output
 
 
 def test_a_fix_with_control_characters_can_still_be_pasted():

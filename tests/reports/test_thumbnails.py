@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -61,6 +62,13 @@ def test_a_volume_shows_the_plane_with_the_bad_voxels():
     nibabel.save(nibabel.Nifti1Image(volume, np.eye(4)), "a.nii.gz")
     (thumbnail,) = make_thumbnails(labelscan.scan("a.nii.gz", classes=2))
     assert red_in(thumbnail).any()
+
+
+def test_a_mask_in_an_archive_has_a_thumbnail():
+    save_masks([0, 9], files=1)
+    shutil.make_archive("packed", "zip", "masks")
+    (thumbnail,) = make_thumbnails(labelscan.scan("packed.zip", classes=2))
+    assert (thumbnail.path, red_in(thumbnail).mean()) == ("packed.zip::0.png", 0.5)
 
 
 def test_vanished_changed_and_huge_files_are_passed_over(monkeypatch):

@@ -34,8 +34,8 @@ struct Survey {
     seen += other.seen;
     kept += other.kept;
     fractions += other.fractions;
-    if (other.highest > highest) highest = other.highest;
-    if (other.lowest_inverted > lowest_inverted) lowest_inverted = other.lowest_inverted;
+    highest = most(highest, other.highest);
+    lowest_inverted = most(lowest_inverted, other.lowest_inverted);
   }
 };
 

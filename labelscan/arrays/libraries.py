@@ -1,4 +1,4 @@
-"""Takes arrays from any library, and gives remapped ones back. It imports no library that the caller has not."""
+"""Takes arrays from any library, and gives remapped ones back. It imports none of those libraries."""
 
 import sys
 from typing import Any

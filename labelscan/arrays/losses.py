@@ -120,17 +120,17 @@ def _check_class_numbers(call: Call) -> None:
         raise LabelError(" Also, ".join(faults))
     survey = target.survey(call.ignore)
     if not survey.fits(call.classes):
-        check_range(target, Spec(call.classes, call.ignore), noun="target values", batched=True)
+        check_range(target, Spec(call.classes, call.ignore), "target values")
     if not survey.kept and target.size and call.reduction == "mean":
         raise LabelError(
-            f"all {target.size:,} target values are ignored ({first_few(call.ignore)}), so the mean loss is nan. "
-            "Skip such a batch, or crop again until a sample has some labels."
+            f"all {target.size:,} target values are ignored ({first_few(call.ignore)}), so the mean "
+            "loss is nan. Skip such a batch, or crop again until a sample has some labels."
         )
 
 
 def _shape_advice(call: Call) -> str:
     output, target, wanted = call.output.shape, call.target.shape, call.index_shape
-    for axis, length in enumerate(target):
+    for axis, length in reversed(list(enumerate(target))):  # A batch of one is no extra axis.
         if target[:axis] + target[axis + 1 :] != wanted:
             continue
         if length == 1:

@@ -1,5 +1,6 @@
 """The range check on one array, and the words for what it finds."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,10 +9,14 @@ from numpy.typing import NDArray
 
 from labelscan.arrays.labels import Labels
 from labelscan.errors import LabelError, UsageError
-from labelscan.phrases import first_few
+from labelscan.phrases import amount, first_few
 from labelscan.spec import Spec, checked_spec
 from labelscan.values import Flags
 
+DIVIDED_BY_255 = (
+    "The mask was divided by 255, as ToTensor() does. "
+    "Convert masks with torch.as_tensor(np.array(mask)) instead."
+)
 _SHOWN_VALUES = 6
 
 
@@ -21,8 +26,12 @@ def spec_with_classes(classes: int | None, ignore: int | Iterable[int] | None) -
     return checked_spec(classes, ignore)
 
 
-def check_range(labels: Labels, spec: Spec, *, noun: str = "labels", batched: bool = False) -> None:
-    """Raises LabelError unless every label is in range. `batched` says that the first axis is the batch."""
+def check_range(labels: Labels, spec: Spec, operand: str | None = None) -> None:
+    """Raises LabelError unless every label is in range.
+
+    `operand` names labels that were passed to an operator, such as "indices". Their first axis is then the
+    batch, and the spec is the operator's and not the user's.
+    """
     classes = spec.classes
     assert classes is not None
 
@@ -35,8 +44,12 @@ def check_range(labels: Labels, spec: Spec, *, noun: str = "labels", batched: bo
     values, counts = labels.count()
     bad = ~in_range(values, spec)
     fault = "outside" if labels.survey(spec.ignore).whole else "not whole numbers from"
-    listed = describe_values(labels, values[bad], counts[bad], f"{noun} are {fault} {allowed}")
-    raise LabelError(f"{listed} {describe_first(labels, is_fine, batched)}{_cause(labels, values, spec)}")
+    listed = describe_values(labels, values[bad], counts[bad], f"{operand or 'labels'} are {fault} {allowed}")
+    cause = _cause(labels, values, spec)
+    if operand:  # The advice names arguments that only labelscan's own functions have.
+        cause = re.sub(r"Pass ignore=(\S+),.*", r"Have the loss ignore \1, or mask it out", cause)
+        cause = re.sub(r"\. Pass classes=.*", "", cause)
+    raise LabelError(f"{listed} {describe_first(labels, is_fine, batched=bool(operand))}{cause}")
 
 
 def in_range(values: NDArray[Any], spec: Spec) -> Flags:
@@ -53,7 +66,7 @@ def in_range(values: NDArray[Any], spec: Spec) -> Flags:
 def describe_values(labels: Labels, values: NDArray[Any], counts: NDArray[np.int64], fault: str) -> str:
     """As in "40 of 100 labels are outside 0 to 1: 254 (30 times) and 255 (10 times)."."""
     shown = [
-        f"{value!s} ({'once' if count == 1 else f'{count:,} times'})"
+        f"{value!s} ({amount(count, 'time')})"
         for value, count in zip(values[:_SHOWN_VALUES], counts[:_SHOWN_VALUES].tolist(), strict=True)
     ]
     return (
@@ -84,11 +97,8 @@ def look_divided_by_255(values: NDArray[Any]) -> bool:
         return False
     scaled = values.astype(np.float64) * 255
     return bool(
-        np.any((scaled > 0) & (scaled < 128)) and np.allclose(scaled, scaled.round(), rtol=2**-8, atol=0)
+        np.any((scaled > 0) & (scaled < 32)) and np.allclose(scaled, scaled.round(), rtol=2**-8, atol=0)
     )
-
-
-DIVIDED_BY_255 = "The mask was divided by 255, as ToTensor() does. Convert masks with torch.as_tensor(np.array(mask)) instead."
 
 
 def _cause(labels: Labels, values: NDArray[Any], spec: Spec) -> str:

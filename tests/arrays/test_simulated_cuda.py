@@ -1,0 +1,66 @@
+"""Devices, streams and failures, which the simulated runtime can show."""
+
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import labelscan
+
+OPERATIONS = [
+    labelscan.count,
+    lambda labels: labelscan.check(labels, 9),
+    lambda labels: labelscan.remap(labels, {}),
+]
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_work_goes_to_the_arrays_device_and_the_current_stream(simulated, operation):
+    labels = simulated.array(np.arange(9))
+    operation(labels)
+    assert simulated.module.take_launches() == [(1, 77)]
+    assert labels.streams == [77]
+    assert simulated.module.current_device() == 0
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_a_kernel_that_misses_elements_is_an_error_and_not_an_answer(simulated, operation):
+    simulated.module.set_faults(True, False)
+    with pytest.raises(RuntimeError, match=r"met \d+ of 10000 elements"):
+        operation(simulated.array(np.zeros(10_000, np.uint8)))
+
+
+def test_a_full_device_is_an_error_and_the_next_call_works(simulated):
+    labels = simulated.array(np.arange(5000))
+    simulated.module.set_faults(False, True)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        labelscan.count(labels)
+    assert simulated.module.current_device() == 0
+    simulated.module.set_faults(False, False)
+    assert labelscan.count(labels)[0].tolist() == list(range(5000))
+
+
+def test_other_libraries_are_asked_to_wait_on_the_default_stream(simulated, monkeypatch):
+    monkeypatch.delitem(sys.modules, "cupy")
+    labels = simulated.array(np.arange(3))
+    assert labelscan.count(labels)[1].tolist() == [1, 1, 1]
+    assert (labels.streams, simulated.module.take_launches()) == ([1], [(1, 1)])
+    with pytest.raises(TypeError, match="PyTorch tensors and CuPy arrays"):
+        labelscan.remap(labels, {})
+
+
+def test_a_torch_tensor_uses_its_devices_current_stream(simulated, monkeypatch):
+    torch = pytest.importorskip("torch")
+
+    class OnSecondGpu(torch.Tensor):
+        is_cuda, device = True, torch.device("cuda", 1)
+
+    labels = torch.tensor([[0, 255], [255, -1]], dtype=torch.bfloat16).as_subclass(OnSecondGpu)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda on: SimpleNamespace(cuda_stream=500 + on.index))
+    monkeypatch.setattr(torch, "empty", lambda shape, dtype, device: torch.zeros_like(labels))
+
+    assert [column.tolist() for column in labelscan.count(labels)] == [[-1, 0, 255], [1, 1, 2]]
+    assert labelscan.remap(labels, {255: 1}).tolist() == [[0, 1], [1, -1]]
+    labelscan.check(labels, 1, ignore=[255, -1])
+    assert simulated.module.take_launches() == [(1, 501)] * 3

@@ -37,7 +37,7 @@ def verdict(report: Report) -> tuple[str, str]:
     return word, f"{state} ({tally})" if tally else state
 
 
-def remarks(report: Report) -> list[str]:
+def remarks(report: Report, terse: bool = False) -> list[str]:
     """What goes under the verdict."""
     spec = report._evidence.spec
     waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
@@ -49,7 +49,7 @@ def remarks(report: Report) -> list[str]:
             if findings
         ),
         *notes(report),
-        *_skipped(report._evidence),
+        *_skipped(report._evidence.listing.skipped, terse),
     ]
 
 
@@ -84,9 +84,12 @@ def notes(report: Report) -> Iterator[str]:
         )
 
 
-def _skipped(evidence: Evidence) -> Iterator[str]:
-    for reason, paths in evidence.listing.skipped.items():
-        yield f"Skipped {len(paths):,} ({reason}): {paths[0]}{', ...' if len(paths) > 1 else ''}"
+def _skipped(by_reason: dict[str, list[str]], terse: bool) -> list[str]:
+    counted = [f"{len(paths):,} ({reason})" for reason, paths in by_reason.items()]
+    if terse and len(counted) > 1:
+        return [f"Skipped {', '.join(counted)}"]
+    examples = [paths[0] + (", ..." if len(paths) > 1 else "") for paths in by_reason.values()]
+    return [f"Skipped {count}: {example}" for count, example in zip(counted, examples, strict=True)]
 
 
 def unit_of(evidence: Evidence) -> str:

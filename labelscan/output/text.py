@@ -77,7 +77,8 @@ def _rows(*sections: list[str]) -> int:
 
 
 def _opening(report: Report, most_notes: int | None) -> list[str]:
-    return wrapped(": ".join(overview.verdict(report))) + _notes(overview.remarks(report), most_notes)
+    remarks = overview.remarks(report, terse=most_notes is not None)
+    return wrapped(": ".join(overview.verdict(report))) + _notes(remarks, most_notes)
 
 
 def _notes(notes: list[str], most_rows: int | None) -> list[str]:

@@ -104,6 +104,16 @@ def test_the_table_has_names_counts_and_splits():
     }
 
 
+def test_what_was_skipped_is_counted_and_listed_on_request():
+    save_masks([0, 1], name="data/masks/{}.png")
+    save_masks([0, 1], name="data/images/{}.png")
+    prepared("data/masks/notes.md").touch()
+    report = labelscan.scan("data", classes=2)
+    (skipped,) = [line for line in printed(report).splitlines() if line.startswith("Skipped")]
+    assert set(skipped.removeprefix("Skipped ").split(", ")) == {"4 (images)", "1 (not a label file)"}
+    assert "Skipped 1 (not a label file): data/masks/notes.md" in printed(report, "bad")
+
+
 def test_a_table_file_counts_rows_and_names_its_column():
     prepared("train.csv").write_text("image,label\na.jpg,0\nb.jpg,1\n")
     report = labelscan.scan("train.csv", classes=2)

@@ -12,6 +12,7 @@ from labelscan.census import MEMBER_SEPARATOR
 from labelscan.column import Column
 from labelscan.values import Flags
 
+_STRETCH = 128
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _CONTENT = r"images?|imgs?|masks?|labels?|annot(?:ations?)?|gt|set|split"
 _SPLIT = re.compile(rf"(?:{_CONTENT})?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:{_CONTENT})?")
@@ -34,9 +35,19 @@ def splits_of(paths: list[str], roots: Sequence[str], tables: Flags | None = Non
 
 def folders_of(paths: list[str]) -> Column[str]:
     """What precedes each file's own name."""
-    if any(MEMBER_SEPARATOR in path for path in paths):
-        paths = [path.replace(MEMBER_SEPARATOR, "//") for path in paths]
-    return Column.of([path[: path.rfind("/") + 1] for path in paths])
+    index: dict[str, int] = {}
+    ids = np.empty(len(paths), np.int32)
+    for start in range(0, len(paths), _STRETCH):
+        text = "\0".join(paths[start : start + _STRETCH]).replace(MEMBER_SEPARATOR, "//")
+        own = ids[start : start + _STRETCH]
+        first = text.partition("\0")[0]
+        first = first[: first.rfind("/") + 1]
+        # Neighbours mostly share a folder, which two counts can tell without a look at each.
+        if text.count("\0" + first) == len(own) - 1 and text.count("/") == len(own) * first.count("/"):
+            own[:] = index.setdefault(first, len(index))
+        else:
+            own[:] = [index.setdefault(path[: path.rfind("/") + 1], len(index)) for path in text.split("\0")]
+    return Column(list(index), ids)
 
 
 def folder_splits(folders: Sequence[str], roots: Sequence[str]) -> list[str | None]:

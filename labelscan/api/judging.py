@@ -14,6 +14,7 @@ from labelscan.journal import unfinished_notes
 from labelscan.listing import Listing
 from labelscan.report import Report
 from labelscan.spec import Spec
+from labelscan.splits import folders_of
 
 
 def judge(
@@ -27,16 +28,15 @@ def judge(
     """`images` holds the headers of the listing's images. Without it, they are read here."""
     listing = _copied(listing)
     census = set_aside_skipped(census, listing)
-    if listing.spec_file:
-        used = spec.file == listing.spec_file
-        listing.notes.append(f"{'Took' if used else 'Did not take'} the classes from {listing.spec_file}")
+    if listing.spec_file and spec.file != listing.spec_file:
+        listing.notes.append(f"Did not use {listing.spec_file}, as the arguments give the classes")
     pairs = None
     if listing.images:
         from labelscan.engine.pairs import pair
 
         pairs, notes = pair(census, listing, engine, images)
         listing.notes += notes
-    listing.notes += unfinished_notes(listing.roots, listing.files)
+    listing.notes += unfinished_notes(listing.roots, folders_of(listing.files).table)
     recounted = recount_others(census, spec, listing.selection, engine.jobs)
     evidence = Evidence(census, spec, listing, recounted, pairs=pairs, changes=changes)
     if places := locate_bad_labels(evidence):

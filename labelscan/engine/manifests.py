@@ -53,7 +53,9 @@ def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
     for home in homes:
         own = [path for path in listing.images if path.startswith(home + "JPEGImages/")]
         lists = [f"{home}ImageSets/Segmentation/{name}" for name in _VOC_LISTS]
-        wanted = set(os.fsdecode(b"\n".join(map(_content, lists))).split())
+        wanted = {
+            name for path in lists for name in _content(path).decode("utf-8-sig", "surrogateescape").split()
+        }
         masks = {_stem(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
         if masks and (wanted or len(own) > 2 * len(masks)):
             spare.update(path for path in own if _stem(path) not in wanted and _stem(path) not in masks)

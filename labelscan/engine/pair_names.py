@@ -12,7 +12,7 @@ from labelscan.engine.pair_folders import Place, partner_folders, places_of
 from labelscan.presets.layouts.names import Role, cores, read_names, stems
 from labelscan.splits import folders_of
 
-_LAST_WORD = re.compile(r"(.+)[-_. ][a-z][a-z0-9]*", re.DOTALL)
+_LAST_WORD = re.compile(r"(.+)[-_. ][0-9]*[a-z][a-z0-9]*", re.DOTALL)
 _CHANNEL = re.compile(r"_00\d\d$")
 _NUMBERS = re.compile(r"\d+")
 

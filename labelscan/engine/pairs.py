@@ -7,7 +7,7 @@ import numpy as np
 
 from labelscan.census import Census
 from labelscan.engine.pair_folders import Place
-from labelscan.engine.pair_headers import read_headers as read_headers
+from labelscan.engine.pair_headers import read_headers
 from labelscan.engine.pair_names import Matching, Side
 from labelscan.engine.schedule import Engine
 from labelscan.listing import Listing, ending_in

@@ -187,7 +187,6 @@ def test_dataset_json_gives_the_classes(root):
     describe("raw/Liver", {"background": 0, "liver": 1})
     report = labelscan.scan(root)
     assert report.summary.files_out_of_range == 2
-    assert any(note.startswith("Took the classes") for note in report._evidence.listing.notes)
     assert labelscan.scan(root, 3).ok
 
 

@@ -125,6 +125,8 @@ TREES = {
     "raw alone": "=raw/#.png +masks/#.png",
     "mixed with unknown marks": "=eye_#.jpg +eye_#_first.png +eye_#_second.png",
     "kitti": "=image_2/#.png +semantic/#.png -semantic_rgb/#.png -instance/#.png",
+    "marks by chance": "=#.jpg +#.png =ski_mask.jpg +ski_mask.png =red_color.jpg +red_color.png",
+    "marks by chance, all png": "=#.png +#_mask.png =gt_racing.png +gt_racing_mask.png",
     "table": "-images/#.png +labels.csv",
 }
 REAL_LABELS = {
@@ -230,6 +232,15 @@ def test_many_roots_pair_each_within_itself():
     pairs = pairs_of(discover(roots, Selection()))
     assert (pairs.lone_labels, pairs.lone_images) == (["data/case7/masks/1.png"], ["data/case7/images/2.png"])
     assert len(pairs.label_rows) == 99
+
+
+@pytest.mark.parametrize("endings", [(".jpg", ".png"), (".png", "_mask.png"), ("_img.tif", "_gt.tif")])
+@pytest.mark.parametrize("alphabet", ["0123456789abcdef", "0123456789abcdefghijklmnopqrstuvwxyz"])
+def test_random_names_are_not_taken_for_marks(endings, alphabet):
+    stems = {"".join(row) for row in np.random.default_rng(0).choice(list(alphabet), (5000, 12))}
+    names = sorted(stem + ending for stem in stems for ending in endings)
+    (kept,) = apply_layout([Folder("data", "", names)], Listing())
+    assert kept.names == sorted(stem + endings[1] for stem in stems)
 
 
 def test_large_mixed_folders_are_sorted_out_in_full():

@@ -126,7 +126,7 @@ def test_voc_needs_masks_only_for_its_listed_images():
     for name in "abc":
         save_photo(f"JPEGImages/{name}.jpg")
     save_image("SegmentationClass/a.png", MASK)
-    prepared("ImageSets/Segmentation/train.txt").write_bytes(b"a\r\nb\r\n")
+    prepared("ImageSets/Segmentation/train.txt").write_text("b\r\n\r\na\r\n", "utf-8-sig")
     assert findings(".") == {"missing-mask": ["./JPEGImages/b.jpg"]}
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from labelscan.splits import splits_of
+from labelscan.splits import folders_of, splits_of
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,13 @@ def test_tables_and_archives_are_named_by_split():
     assert splits_of(paths, ["d"], np.ones(4, bool)).tolist() == ["val", None, "train", "train"]
     paths = ["train.zip::1.png", "val.zip::1.png"]
     assert splits_of(paths, ["train.zip", "val.zip"]).tolist() == ["train", "val"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["", "a/", "a/b/", "ab/", "/", "c/"]), st.integers(1, 200)), max_size=4
+    )
+)
+def test_folders_of_any_run_of_paths(runs):
+    folders = [folder for folder, length in runs for _ in range(length)]
+    assert folders_of([f"{folder}{n}.png" for n, folder in enumerate(folders)]).tolist() == folders

@@ -55,12 +55,9 @@ class _Sorter:
         for one in self.placed:
             is_known = one.role is Role.LABEL or (one.role is Role.IMAGE and has_label_folder)
             found = sort_files(one.names, one.role if is_known else None, yolo or one.role is Role.IMAGE)
-            for reason, names in (
-                (IMAGES, found.images),
-                (DERIVED, found.derived),
-                (REPLACED, found.replaced),
-            ):
-                self._take(one, reason, names)
+            self._take(one, IMAGES, found.images)
+            self._take(one, DERIVED, found.derived)
+            self._take(one, REPLACED, found.replaced)
             one.mixed = bool(found.images)
             learned |= found.image_kinds
         for one in self._having(None, Role.TASK, Role.LIKELY_IMAGE) if learned else []:
@@ -104,11 +101,11 @@ class _Sorter:
         parents = {parent for one in labelled for parent in _parents(one)}
         by_split = [one for one in unnamed if _is_split(one) and _parents(one)[-1] in parents]
         likely = self._having(Role.LIKELY_IMAGE)
-        for folders, proof in (
-            (by_split, [one for one in by_split if _split(one) in splits]),
-            (likely, likely),
-        ):
-            for one in folders if any(map(named_alike, proof)) else []:
+        if any(named_alike(one) for one in by_split if _split(one) in splits):
+            for one in by_split:
+                self._take(one, IMAGES)
+        if any(map(named_alike, likely)):
+            for one in likely:
                 self._take(one, IMAGES)
 
     def _take_bare_tests(self, unnamed: list[Placed], labelled_splits: set[str | None]) -> None:
@@ -118,11 +115,11 @@ class _Sorter:
                 self._take(one, IMAGES)
 
     def _take_jpegs(self, unnamed: list[Placed], named_alike: _Test, surely: bool) -> None:
+        """The labels are not JPEG files. Those of no sample go too, where the layout is beyond doubt."""
         for one in unnamed:
-            if one.holds(JPEG_SUFFIXES) and named_alike(
-                replace(one, names=ending_in(one.names, JPEG_SUFFIXES))
-            ):
-                self._take(one, IMAGES, ending_in(one.names, JPEG_SUFFIXES))
+            jpegs = ending_in(one.names, JPEG_SUFFIXES)
+            if named_alike(replace(one, names=jpegs)):
+                self._take(one, IMAGES, jpegs)
         for one in unnamed if surely or self._found_images else []:
             self._take(one, PHOTOGRAPHS, ending_in(one.names, JPEG_SUFFIXES))
 

@@ -4,12 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from labelscan.listing import ending_in
 from labelscan.presets.layouts.names import Name, Role, cores, read_names, sample, stems
 from labelscan.presets.layouts.vocabulary import RAW_MARK, TRAINING_MARK
 
 _LEAST_MATCHED = 0.1  # Of one kind of file. A few chance matches do not make all the others images.
 
 Kind: TypeAlias = tuple[Role | None, str, str]  # Role, mark and suffix
+_NO_PICTURE: Kind = (None, "", "")
 
 
 @dataclass
@@ -28,8 +30,11 @@ class Group:
     def matches(self, keys: set[str]) -> bool:
         names = sample(self.names)
         parts = read_names(names)
-        pairs = zip(stems(names, parts), cores(names, parts), strict=True)
-        return sum(stem in keys or core in keys for stem, core in pairs) >= _LEAST_MATCHED * len(names)
+        spellings = [stems(names, parts), cores(names, parts)]
+        if parts[0].role is Role.IMAGE:  # Of the two marks in a_t1_img, the mask may share one.
+            spellings.append([stem.rpartition("_")[0] or stem for stem in spellings[0]])
+        matched = sum(not keys.isdisjoint(own) for own in zip(*spellings, strict=True))
+        return matched >= _LEAST_MATCHED * len(names)
 
 
 @dataclass
@@ -44,26 +49,53 @@ class Sorted:
 
 def sort_files(names: list[str], folder: Role | None, yolo: bool) -> Sorted:
     """`folder` is what the folder is known to hold, and `yolo` whether text files are known to be labels."""
-    result = Sorted()
-    if len({part[:3] for part in read_names(sample(names))}) < 2:
-        return result
+    if not _looks_mixed(sample(names)):
+        return Sorted()
     groups = group_by_kind(names)
-    texts = [name[:-4] for name in groups.pop((None, "", ""), Group()).names if name[-4:].lower() == ".txt"]
-    result.replaced = _pop_raw_ids(groups)
-    result.image_kinds = _image_kinds(groups, set(texts), folder, yolo)
-    result.images = [name for kind in result.image_kinds for name in groups.pop(kind).names]
-    if derived := [groups.pop(kind) for kind in list(groups) if kind[0] is Role.DERIVED]:
-        masks = {key for group in groups.values() for key in _mask_keys(group)}
-        beside_masks = (group for group in derived if masks and (result.images or group.matches(masks)))
-        result.derived = [name for group in beside_masks for name in group.names]
-    return result
+    texts = {name[:-4] for name in ending_in(groups.pop(_NO_PICTURE, Group()).names, (".txt",))}
+    replaced = _pop_raw_ids(groups)
+    kinds = _image_kinds(groups, texts, folder, yolo)
+    images = [name for kind in kinds for name in groups.pop(kind).names]
+    derived = _pop_derived(groups, among_images=bool(images))
+    return Sorted(images + _misread_images(groups) if images else [], derived, replaced, kinds)
+
+
+def _looks_mixed(names: list[str]) -> bool:
+    kinds = {part[:3] for part in read_names(names) if part.suffix}
+    return len(kinds) > 1 or bool(kinds and ending_in(names, (".txt",)))
+
+
+def _pop_derived(groups: dict[Kind, Group], among_images: bool) -> list[str]:
+    """Renderings and instance maps of samples that also have a class mask."""
+    derived = [kind for kind in groups if kind[0] is Role.DERIVED]
+    if not derived:
+        return []
+    masks = {key for kind, group in groups.items() if kind not in derived for key in _mask_keys(group)}
+    if among_images:  # As in ACDC's p1_4d beside p1_frame01
+        masks.update([key.rpartition("_")[0] for key in masks])
+    return [name for kind in derived if groups[kind].matches(masks) for name in groups.pop(kind).names]
+
+
+def _misread_images(groups: dict[Kind, Group]) -> list[str]:
+    """Images whose own names hold a mark by chance, as `ski_mask.jpg` beside `ski_mask.png` does."""
+    if len(groups) < 2:
+        return []
+    marked = {core for kind, group in groups.items() if kind[0] is Role.LABEL for core in group.cores()}
+    twins = marked.union(*(group.stems() for group in groups.values() if not group.parts[0].is_jpeg))
+    return [
+        name
+        for kind, group in groups.items()
+        if kind[0] in (Role.LABEL, Role.DERIVED)
+        for name, stem in zip(group.names, group.stems(), strict=True)
+        if stem in (twins if group.parts[0].is_jpeg else marked)
+    ]
 
 
 def group_by_kind(names: list[str]) -> dict[Kind, Group]:
     """Files other than pictures make one group."""
     groups: dict[Kind, Group] = defaultdict(Group)
     parts = read_names(names)
-    group_of = {part: groups[part[:3] if part.suffix else (None, "", "")] for part in dict.fromkeys(parts)}
+    group_of = {part: groups[part[:3] if part.suffix else _NO_PICTURE] for part in dict.fromkeys(parts)}
     for name, part in zip(names, parts, strict=True):
         group = group_of[part]
         group.names.append(name)

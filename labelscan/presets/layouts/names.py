@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from enum import IntEnum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from labelscan.presets.layouts import vocabulary as words
@@ -86,16 +86,18 @@ def _folder_word(vocabulary: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(split + either(vocabulary) + split)
 
 
-def _run_of(*vocabularies: tuple[str, ...]) -> str:
-    return f"(?:{_GAP}?(?<![a-z]){either(*vocabularies)}(?![a-z]))"
+@cache
+def _marks() -> list[tuple[Role, re.Pattern[str]]]:
+    """A mark touches a gap or an end of the stem, unlike the same letters inside a hash."""
+    label, image, derived = (
+        f"(?:(?:{_GAP}|^){either(marks)}(?![a-z])|(?<=0){either(marks)}(?={_GAP}|$))"
+        for marks in (words.LABEL_MARKS, words.IMAGE_MARKS, words.DERIVED_MARKS)
+    )
+    patterns = {Role.DERIVED: f"{label}{{,2}}{derived}$", Role.LABEL: f"{label}+", Role.IMAGE: f"{image}+"}
+    return [(role, re.compile(pattern)) for role, pattern in patterns.items()]
 
 
 _SUFFIX = re.compile("(" + re.sub("[0-9]", "0", "|".join(map(re.escape, words.PICTURE_SUFFIXES))) + ")+$")
-_MARKS = (
-    (Role.DERIVED, re.compile(f"{_run_of(words.LABEL_MARKS)}*{_run_of(words.DERIVED_MARKS)}$")),
-    (Role.LABEL, re.compile(f"{_run_of(words.LABEL_MARKS)}+")),
-    (Role.IMAGE, re.compile(f"{_run_of(words.IMAGE_MARKS)}+")),
-)
 _HINT = re.compile(either(words.LABEL_MARKS, words.IMAGE_MARKS, words.DERIVED_MARKS))
 
 
@@ -105,7 +107,7 @@ def _read_template(encoded: bytes) -> Name:
     found = _SUFFIX.search(template)
     stem = template[: found.start()] if found else template.rpartition(".")[0] or template
     suffix = found[1] if found else ""
-    for role, pattern in _MARKS if _HINT.search(stem) else ():
+    for role, pattern in _marks() if _HINT.search(stem) else ():
         if marks := list(pattern.finditer(stem)):
             start, stop = marks[-1].span()
             if start == 0 and re.match(_GAP, stem[stop:]):

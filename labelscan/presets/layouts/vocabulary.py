@@ -51,7 +51,7 @@ IMAGE_MARKS = (
 )
 DERIVED_MARKS = (
     "(?:label)?colou?r(?:ed)? vis viz overlay preview depth",
-    "instance(?:s|[a-z0]*ids)? panoptic parts_0 0d",  # Cityscapes, ADE20K, ACDC's 4d
+    "instance(?:s|[a-z0]*ids)? panoptic parts_0 (?<=_)0d",  # Cityscapes, ADE20K, ACDC's 4d
 )
 TRAINING_MARK = "labeltrainids"  # Its file replaces the one with the raw ids.
 RAW_MARK = "labelids"

@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "cpu/file_reader.h"
 #include "cpu/folder.h"
 #include "python/bindings.h"
 #include "python/convert.h"
@@ -45,11 +46,25 @@ py::array_t<int64_t> stamps_of(const py::list& paths) {
   return stamps;
 }
 
+py::list read_small_files(const py::list& paths, size_t limit) {
+  const std::vector<std::string> encoded = encode_paths(paths);
+  std::vector<std::optional<std::string>> contents(encoded.size());
+  {
+    const py::gil_scoped_release released;
+    FileReader reader;
+    for (size_t i = 0; i < encoded.size(); ++i) contents[i] = reader.read(encoded[i], limit);
+  }
+  py::list found;
+  for (const auto& content : contents) found.append(content ? py::object(py::bytes(*content)) : py::none());
+  return found;
+}
+
 }  // namespace
 
 void bind_folders(py::module_& module) {
   module.def("list_folder", &list_names);
   module.def("read_stamps", &stamps_of);
+  module.def("read_small_files", &read_small_files);
 }
 
 }  // namespace labelscan

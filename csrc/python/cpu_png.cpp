@@ -1,8 +1,9 @@
 #include <string_view>
 
+#include "cpu/count_pngs.h"
 #include "cpu/unfilter.h"
 #include "python/bindings.h"
-#include "python/convert.h"
+#include "python/png_batches.h"
 
 namespace labelscan {
 namespace {
@@ -26,6 +27,9 @@ ByteArray unfilter_rows(const py::bytes& filtered, const ByteArray& above, size_
 
 }  // namespace
 
-void bind_png(py::module_& module) { module.def("unfilter", &unfilter_rows); }
+void bind_png(py::module_& module) {
+  module.def("unfilter", &unfilter_rows);
+  module.def("count_pngs", [](const py::list& items) { return count_batch(items, count_pngs); });
+}
 
 }  // namespace labelscan

@@ -34,5 +34,6 @@ PYBIND11_MODULE(_cuda, module) {
   module.def("has_driver", &labelscan::has_driver, WithoutGil());
   module.def("device_count", &labelscan::device_count, WithoutGil());
   module.def("device_name", &labelscan::device_name, WithoutGil());
+  labelscan::bind_cuda_png(module);
   labelscan::bind_cuda_tensors(module);
 }

@@ -1,8 +1,10 @@
-"""Whether there is a GPU to use, and if not, why."""
+"""The CUDA module, which may be absent: which GPUs there are to use, and if none, why."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from labelscan import _cpu
+from labelscan.formats.png_batches import Decoder
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,17 @@ def find_gpus() -> Gpus:
     except _cuda.CudaError as error:
         return Gpus(absence=f"CUDA {_cuda.RUNTIME_VERSION // 1000} says: {error}")
     return Gpus(names) if names else Gpus(absence="the driver shows no GPU")
+
+
+def open_lanes(device: int, abandoned: Callable[[], bool]) -> list[Decoder]:
+    """All of one GPU's lanes at once, as pinning memory can wait for kernels that are running."""
+    from labelscan import _cuda
+
+    count = 0 if abandoned() else _cuda.lanes_for(device)
+    return [_cuda.PngLane(device).count_pngs for _ in range(count) if not abandoned()]
+
+
+def error_type() -> type[Exception]:
+    from labelscan import _cuda
+
+    return _cuda.CudaError

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from labelscan.census import Census
-from labelscan.engine.crew import Crew, usable_cores
+from labelscan.engine.crew import Crew, Item, usable_cores
 from labelscan.engine.devices import Devices
 from labelscan.engine.read import count_sources
+from labelscan.engine.readers import ExtraReaders
 from labelscan.errors import UsageError
 from labelscan.formats.base import Source
 from labelscan.listing import Selection
@@ -17,6 +18,8 @@ from labelscan.listing import Selection
 DEVICES = ("auto", "cpu", "cuda")
 MAX_JOBS = 1024
 _MOST_OTHER_FILES = 32  # In one batch. They can be volumes that take seconds each.
+_MOST_TEXT_FILES = 2048  # YOLO labels, which are counted as columns
+_DECLINED_FILES = 8
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told how many files are done, and how many there are."""
@@ -41,26 +44,26 @@ def count_files(
     progress: Progress | None = None,
     on_batch: Callable[[list[str], Census], None] | None = None,
 ) -> Census:
-    """The census of `paths`, sorted. `on_batch` sees each finished batch, one at a time, on a worker thread."""
+    """The census of `paths`, sorted. `on_batch` sees each finished batch in turn, on a worker thread."""
     crew = Crew(engine.jobs or usable_cores())
+    readers = ExtraReaders(crew, allowed=engine.jobs is None)
     lock = threading.Lock()
     done = 0
 
     def count_batch(batch: list[str]) -> Census:
         nonlocal done
         if _is_png(batch[0]):
-            answered, rest = devices.count_files(batch)
+            with readers.watching(len(batch)):
+                answered, declined = devices.count_files(batch)
+            census = Census.concatenate([answered, *_count_declined(declined, selection, crew, devices)])
         else:
-            answered, rest = Census.of([]), [Source(path) for path in batch]
-        if rest:
-            answered = Census.concatenate(
-                [answered, count_sources(rest, selection, crew, devices)]
-            ).sorted_by_path()
+            census = count_sources([Source(path) for path in batch], selection, crew, devices)
+        census = census.sorted_by_path()
         with lock:
             done += len(batch)
             if on_batch:
-                on_batch(batch, answered)
-        return answered
+                on_batch(batch, census)
+        return census
 
     def report_progress() -> None:
         if progress:
@@ -74,15 +77,29 @@ def count_files(
     return census.sorted_by_path()
 
 
+def _count_declined(files: list[Source], selection: Selection, crew: Crew, devices: Devices) -> list[Census]:
+    """A declined file can take a hundred times longer, so idle workers help with them."""
+    groups = _cut(files, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
+    return crew.spread(lambda group: count_sources(group, selection, crew, devices), groups)
+
+
 def _batches(paths: list[str], crew: Crew, devices: Devices) -> Iterator[list[str]]:
-    """Batches shrink towards the end, so that the workers finish together."""
+    """PNGs come last, as they divide most finely. Batches shrink at the end, so workers finish together."""
+    others = [path for path in paths if not path.endswith(".png") and not _is_png(path)]
+    texts = [path for path in others if path.endswith(".txt")]
+
+    def share(most: int) -> Callable[[int], int]:
+        return lambda waiting: max(1, min(most, waiting // (4 * crew.jobs)))
+
+    yield from _cut([path for path in others if not path.endswith(".txt")], share(_MOST_OTHER_FILES))
+    yield from _cut(texts, share(_MOST_TEXT_FILES))
+    yield from _cut(list(filter(_is_png, paths)) if others else paths, devices.batch_size)
+
+
+def _cut(paths: list[Item], size_for: Callable[[int], int]) -> Iterator[list[Item]]:
     start = 0
     while start < len(paths):
-        waiting = len(paths) - start
-        if _is_png(paths[start]):
-            size = devices.batch_size(waiting)  # The run decoder declines whatever else is among them.
-        else:
-            size = max(1, min(_MOST_OTHER_FILES, waiting // (4 * crew.jobs)))
+        size = size_for(len(paths) - start)
         yield paths[start : start + size]
         start += size
 

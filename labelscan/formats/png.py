@@ -77,7 +77,7 @@ class PngReader:
         while size and not self._inflater.eof:
             try:
                 part = self._inflater.decompress(self._compressed, size)
-            except zlib_ng.error as error:
+            except zlib_ng.error as error:  # type: ignore[misc]  # Its stub calls the class an instance.
                 raise UnreadableError(f"damaged image data: {str(error).rpartition(': ')[2]}") from None
             self._compressed = self._inflater.unconsumed_tail
             if part:

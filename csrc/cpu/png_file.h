@@ -1,0 +1,36 @@
+// A PNG's chunks, for the run decoder. Accepts only what labelscan/formats/png.py accepts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "decode/count_png.h"
+
+namespace labelscan {
+
+constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
+
+// What becomes the file's traits.
+struct PngEncoding {
+  uint32_t depth = 0;
+  uint32_t colour_type = 0;
+  std::string palette;
+  bool transparent = false;
+  std::string exif;
+
+  [[nodiscard]] auto fields() const { return std::tie(depth, colour_type, palette, transparent, exif); }
+  bool operator<(const PngEncoding& other) const { return fields() < other.fields(); }
+};
+
+struct PngFile {
+  decode::Image image{};
+  PngEncoding encoding;
+};
+
+// Checks every chunk and its CRC, and joins the IDAT bodies in `stream`, which has room for all of
+// `content`. Declines what is damaged, interlaced, animated, or too little compressed to be a mask.
+std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream);
+
+}  // namespace labelscan

@@ -1,0 +1,133 @@
+// Counts the labels of a PNG's zlib stream without producing the image, or declines.
+// CPU threads and CUDA threads both run this; a Config gives each its sizes and inner steps.
+#pragma once
+
+#include "decode/adler.h"
+#include "decode/inflate.h"
+#include "decode/pixel_counts.h"
+#include "decode/rows.h"
+
+namespace labelscan::decode {
+
+// A valid header of a PNG that is not interlaced.
+struct Image {
+  uint32_t width;
+  uint32_t height;
+  uint32_t pixel_bits;
+  uint32_t stream_size;
+
+  [[nodiscard]] LABELSCAN_HD uint64_t row_bytes() const { return (uint64_t{width} * pixel_bits + 7) / 8; }
+};
+
+struct Outcome {
+  uint32_t distinct;  // Zero means declined.
+  uint32_t runs;
+};
+
+// Needs no initial values.
+template <class Config>
+struct Scratch {
+  typename RunWindow<Config>::Storage window;
+  union {
+    uint8_t of_bytes[Config::kRowBytes + kSlackBytes];
+    uint16_t of_pairs[(Config::kRowBytes + kSlackBytes) / 2];
+    uint32_t of_words[(Config::kRowBytes + kSlackBytes) / 4];
+  } row;
+  union {
+    ByteCounts narrow;
+    WideCounts<Config::kMostPixels> wide;
+  } counts;
+};
+
+// Work is earned by the bytes it covers, and only so much can be saved up. A file that runs out is
+// quicker for the general reader, and no file can keep a thread busy out of proportion to its size.
+class WorkBudget {
+ public:
+  static constexpr uint32_t kRunsPerRound = 2048;
+  static constexpr uint32_t kBlocksPerRound = 16;
+
+  // The totals so far, and the bytes since the last call.
+  LABELSCAN_HD bool allows(uint32_t runs, uint32_t steps, uint32_t blocks, uint32_t new_bytes) {
+    const uint32_t spent = runs + steps + kBlockCost * blocks;
+    saved_ = least<int64_t>(kMostSaved, saved_ + new_bytes / kBytesPerStep - (spent - spent_));
+    spent_ = spent;
+    return saved_ >= 0;
+  }
+
+ private:
+  static constexpr uint32_t kBytesPerStep = 8;
+  static constexpr uint32_t kBlockCost = 16;
+  static constexpr int64_t kMostSaved = 24576;
+  int64_t saved_ = kMostSaved;
+  uint32_t spent_ = 0;
+};
+
+template <class Config>
+LABELSCAN_HD bool fits(const Image& image) {
+  static_assert(Config::kMostPixels >= 256 &&
+                2 * (Config::kRowBytes + kFarthestMatch) <= Config::kWindowBytes);
+  const uint64_t kept_bytes = image.pixel_bits == 24 ? uint64_t{image.width} * 4 : image.row_bytes();
+  return image.pixel_bits <= 32 && kept_bytes <= Config::kRowBytes &&
+         (image.row_bytes() + 1) * image.height <= Config::kMostBytes &&
+         uint64_t{image.width} * image.height <= UINT32_MAX;
+}
+
+template <class Config, uint32_t Bytes, class Counts>
+LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater, RunWindow<Config>& window,
+                                  PixelOf<Bytes>* row, Counts& counts, PixelCount* out) {
+  using Ops = typename Config::Ops;
+  using Window = RunWindow<Config>;
+  using State = typename Inflater<Config>::State;
+  const auto row_bytes = static_cast<uint32_t>(image.row_bytes());
+  counts.clear();
+  Rows<Ops, Bytes, Counts> rows(row_bytes / Bytes, image.height, row, counts);
+  Adler32 adler;
+  WorkBudget budget;
+  uint32_t runs = 0;
+  while (inflater.state() != State::kFinished) {
+    if (window.size() >= Window::kByteLimit ||
+        window.last() + WorkBudget::kRunsPerRound > Window::kRunLimit) {
+      rows.rewind(window.slide(rows.position()));
+      if (window.last() + WorkBudget::kRunsPerRound > Window::kRunLimit) return {};
+    }
+    const uint32_t first = window.last();
+    const uint32_t start = window.size();
+    inflater.inflate(window, first + WorkBudget::kRunsPerRound, WorkBudget::kBlocksPerRound);
+    if (inflater.state() == State::kFailed) return {};
+    window.seal();
+    const bool valid = Ops::call([&] {
+      adler.add(window.runs() + first, window.last() - first + 1, start, window.size());
+      auto own = rows;  // A copy cannot alias the row's bytes, so it stays in registers.
+      const bool filters_known = own.count_available(window);
+      rows = own;
+      return filters_known;
+    });
+    runs += window.last() - first;
+    if (!valid || counts.overflowed() || (rows.finished() && rows.position() != window.size())) return {};
+    if (!budget.allows(runs, rows.steps(), inflater.blocks(), window.size() - start)) return {};
+  }
+  if (!rows.finished() || !inflater.ends_with(adler.value())) return {};
+  const uint32_t padding_bits = 8 * row_bytes - image.width * image.pixel_bits;
+  return {counts.list(image.pixel_bits, padding_bits, out), rows.runs()};
+}
+
+// Answers only if the stream is valid, has exactly the image's length, and matches its Adler-32.
+// See Bits for what `stream` needs. `out` has room for Config::kMostPixels.
+template <class Config>
+LABELSCAN_HD Outcome count_png(const Image& image, const uint8_t* stream, BlockCodes<Config>& codes,
+                               Scratch<Config>& scratch, PixelCount* out) {
+  if (!fits<Config>(image)) return {};
+  Inflater<Config> inflater(stream, image.stream_size, codes);
+  RunWindow<Config> window(scratch.window);
+  auto& row = scratch.row;
+  auto& counts = scratch.counts;
+  if (image.pixel_bits <= 8)
+    return count_stream<Config, 1>(image, inflater, window, row.of_bytes, counts.narrow, out);
+  if (image.pixel_bits == 16)
+    return count_stream<Config, 2>(image, inflater, window, row.of_pairs, counts.wide, out);
+  if (image.pixel_bits == 24)
+    return count_stream<Config, 3>(image, inflater, window, row.of_words, counts.wide, out);
+  return count_stream<Config, 4>(image, inflater, window, row.of_words, counts.wide, out);
+}
+
+}  // namespace labelscan::decode

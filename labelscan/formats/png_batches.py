@@ -1,0 +1,35 @@
+"""The run decoder's answers, as a census."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from labelscan.census import Census, narrowed
+from labelscan.column import Column
+from labelscan.formats.png_layout import png_traits
+
+Decoder: TypeAlias = Callable[[list[Any]], dict[str, Any]]
+"""Takes paths or contents. It may stop after the first few, and says how many it tried."""
+
+
+def decode_pngs(decoder: Decoder, paths: list[str], items: list[Any]) -> tuple[Census, list[int], int]:
+    """The census of the items that were answered, the positions of those declined, and how many were tried."""
+    found = decoder(items)
+    answered, tried = found["answered"], found["tried"]
+    declined = np.ones(tried, bool)
+    declined[answered] = False
+    traits = Column([png_traits(*encoding) for encoding in found["encodings"]], found["encoding_ids"])
+    census = Census(
+        paths=[paths[position] for position in answered.tolist()] if declined.any() else paths[:tried],
+        offsets=np.concatenate([[0], found["ends"]]),
+        kinds=found["kinds"],
+        values=narrowed(found["values"]),
+        counts=narrowed(found["counts"]),
+        runs=found["runs"],
+        shapes=Column(found["shapes"], found["shape_ids"]),
+        traits=Column.concatenate([traits]),  # Different chunks can mean the same traits.
+        others=Column.filled(None, len(answered)),
+        errors=Column.filled(None, len(answered)),
+    )
+    return census, np.flatnonzero(declined).tolist(), tried

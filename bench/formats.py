@@ -22,7 +22,7 @@ from zlib_ng import gzip_ng
 
 import labelscan
 
-COPIES = max(16, 4 * WORKERS)
+COPIES = 4 * WORKERS
 
 
 def organs(shape=(512, 512, 200), dtype=np.uint8):

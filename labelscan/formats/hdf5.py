@@ -95,7 +95,15 @@ def _open_labels(
         if dataset.is_virtual or dataset.external:
             raise UnreadableError(f"the values of {key} are in other files; scan those")
         check_bytes(prod(dataset.chunks or ()) * dataset.dtype.itemsize, "one chunk")
+        _check_filters(dataset)
         yield key, dataset
+
+
+def _check_filters(dataset: Any) -> None:
+    properties = dataset.id.get_create_plist()
+    for code, *_ in map(properties.get_filter, range(properties.get_nfilters())):
+        if not _h5py().h5z.filter_avail(code):
+            raise UnreadableError(f"it needs HDF5's filter plugin {code}; set HDF5_PLUGIN_PATH to its folder")
 
 
 def _arrays(root: Any) -> Arrays:

@@ -14,6 +14,8 @@ from labelscan.formats.pixels import add_pixels, exif_orientation, index_dtype
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
 
+_END_OF_IMAGE = b"\xff\xd9"
+
 
 def recognises(head: bytes) -> bool:
     return head.startswith(b"\xff\xd8\xff")
@@ -79,7 +81,11 @@ def _decode(source: Source) -> tuple[Any, Any]:
 
     with source.open() as file:
         data = file.read()
-    opened = _open(io.BytesIO(data))
+    stream = io.BytesIO(data)
+    opened = _open(stream)
+    # The decoder would make pixels of the zeros that an unfinished download leaves.
+    if data.find(_END_OF_IMAGE, stream.tell()) < 0:
+        raise UnreadableError("truncated: the image data has no end marker")
     check_shape((opened.height, opened.width), MAX_WHOLE_PIXELS)
     codec, _, _, arguments = opened.tile[0]
     try:

@@ -78,7 +78,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 @contextmanager
 def _open_archive(source: Source) -> Iterator["ZipFile"]:
-    from zipfile import BadZipFile, ZipFile
+    from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
     with source.open() as file:
         try:
@@ -86,6 +86,9 @@ def _open_archive(source: Source) -> Iterator["ZipFile"]:
         except BadZipFile:
             raise UnreadableError("truncated or damaged: the list of arrays at its end is missing") from None
         with archive:
+            # zipfile would expand any other kind without bound.
+            if any(one.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for one in archive.infolist()):
+                raise UnreadableError("it is compressed in a way that NumPy does not write; save it again")
             yield archive
 
 

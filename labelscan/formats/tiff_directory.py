@@ -1,6 +1,7 @@
 """A TIFF's chain of directories. tifffile only logs a broken one, and cannot add or drop a tag."""
 
 import struct
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,10 +10,11 @@ from typing import BinaryIO, Literal, NamedTuple
 import numpy as np
 
 from labelscan.errors import UnreadableError
+from labelscan.formats.limits import MAX_PAGES, check_count
 from labelscan.formats.streams import file_size, read_exactly
 
-MAX_PAGES = 1 << 20
 _MAX_TAGS = 4096
+_MAX_TAGS_IN_FILE = 32 * MAX_PAGES
 _TYPE_BYTES = {3: 2, 4: 4, 5: 8, 8: 2, 9: 4, 10: 8, 11: 4, 12: 8, 13: 4, 16: 8, 17: 8, 18: 8}  # Others: 1
 
 
@@ -107,7 +109,8 @@ class Directory:
         if code not in self.entries:
             return []
         width = _TYPE_BYTES.get(self.entries[code].type, 1)
-        return list(np.frombuffer(self.value(file, code), f"{self.dialect.order}u{width}").tolist())
+        values = np.frombuffer(self.value(file, code), f"{self.dialect.order}u{width}")
+        return array("Q", values.astype(np.uint64).tobytes())
 
 
 def read_directories(file: BinaryIO) -> Iterator[Directory]:
@@ -116,7 +119,7 @@ def read_directories(file: BinaryIO) -> Iterator[Directory]:
     start = read_exactly(file, 16, "the header")
     dialect = Dialect("<" if start.startswith(b"II") else ">", b"+" in start[2:4])
     waiting = [(dialect.word.unpack_from(start, dialect.word.size)[0], False)]
-    seen = set()
+    seen, tags = set(), 0
     while waiting:
         offset, is_child = waiting.pop()
         if not offset or (is_child and offset in seen):  # Children may be both listed and chained.
@@ -124,9 +127,11 @@ def read_directories(file: BinaryIO) -> Iterator[Directory]:
         if offset in seen:
             raise UnreadableError("damaged: its list of pages is a loop")
         seen.add(offset)
-        if len(seen) > MAX_PAGES or len(waiting) > MAX_PAGES:
-            raise UnreadableError(f"too large: it has more pages than the limit of {MAX_PAGES:,}")
         directory = Directory.read(file, dialect, offset, is_child)
         waiting.append((directory.following, is_child))
-        waiting += [(child, True) for child in reversed(directory.integers(file, Tag.SUB_DIRECTORIES))]
+        children = directory.integers(file, Tag.SUB_DIRECTORIES)
+        tags += len(directory.entries) + len(children)
+        check_count(len(seen), "pages", MAX_PAGES)
+        check_count(tags, "tags", _MAX_TAGS_IN_FILE)
+        waiting += [(child, True) for child in reversed(children)]
         yield directory

@@ -81,7 +81,6 @@ class Layout:
             format="tiff",
             dtype=self.dtype.name,
             bits=self.bits if self.bits < 8 * self.dtype.itemsize else 0,
-            channels=self.samples,
             palette=self._palette(),
             inverted=page.photometric == WHITE_IS_ZERO,
             lossy=self.compression in JPEG_COMPRESSIONS,

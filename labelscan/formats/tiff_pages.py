@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
+from operator import add
 from typing import Any, BinaryIO
 
 import tifffile
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Source
-from labelscan.formats.limits import check_shape
+from labelscan.formats.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, check_count, check_shape
 from labelscan.formats.streams import file_size
 from labelscan.formats.tiff_directory import Directory, Tag, read_directories
 from labelscan.formats.tiff_layout import Layout
@@ -45,18 +46,22 @@ class Tiff:
 
     def header(self) -> Header:
         first = self.labels[0].layout
-        traits = replace(first.traits(), pages=len(self.labels))
-        if any(page.layout.shape != first.shape for page in self.labels):
-            return Header(None, traits)
-        if len(self.labels) == 1:
-            return Header(first.shape, traits)
-        shape, channels = self._stack_shape()
-        return Header((*shape, *first.shape), replace(traits, channels=traits.channels * channels))
+        is_even = all(page.layout.shape == first.shape for page in self.labels)
+        stack, layers = self._stack_shape() if is_even and len(self.labels) > 1 else ((), 1)
+        channels = first.samples * layers
+        bands = (("bands", channels),) if channels > first.colours else ()  # Channels that are not colours
+        traits = replace(first.traits(), pages=len(self.labels), channels=channels, details=bands)
+        return Header((*stack, *first.shape) if is_even else None, traits)
 
     def check_size(self) -> None:
-        first = self.labels[0].layout
-        check_shape(first.shape)
-        check_shape((sum(prod(page.layout.size) * page.layout.samples for page in self.labels),))
+        layouts = [page.layout for page in self.labels]
+        check_shape(layouts[0].shape)
+        check_count(sum(prod(one.size) * one.samples for one in layouts), "values", MAX_VALUES)
+        padded = sum(one.cells * prod(one.cell) * one.samples for one in layouts)
+        check_count(padded, "values, with the padding of its tiles,", 2 * MAX_VALUES)
+        size = file_size(self.file)
+        if any(max(map(add, page.offsets, page.sizes)) > size for page in self.overviews):
+            raise UnreadableError("truncated: the file ends inside its overviews")
 
     def _stack_shape(self) -> tuple[Shape, int]:
         """The axes that the pages lie along, and how many channels, as ImageJ, OME or tifffile noted them."""
@@ -89,7 +94,7 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
 
 
 def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Page]:
-    pages = []
+    pages, segments = [], 0
     layouts: dict[object, Layout] = {}
     codes = (*_LAYOUT_TAGS, *_LAYOUT_TAGS_BEYOND_TIFF6)
     for index, directory in enumerate(directories):
@@ -99,6 +104,8 @@ def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Pa
                 directory.value(file, code)  # tifffile would do without a tag that is cut off.
             file.seek(directory.offset)
             layouts[key] = Layout(tifffile.TiffPage(parsed, index) if index else parsed.pages.first)
+        segments += layouts[key].cells * layouts[key].planes
+        check_count(segments, "strips or tiles", MAX_SEGMENTS)
         pages.append(_page(file, directory, layouts[key]))
     return pages
 
@@ -143,6 +150,8 @@ def _implied_pages(file: BinaryIO, parsed: Any, first: Page) -> list[Page]:
         return []
     if present < count:
         raise UnreadableError(f"truncated: it has {present:,} of {count:,} planes")
+    check_count(count, "pages", MAX_PAGES)
+    check_count(count * len(first.offsets), "strips", MAX_SEGMENTS)
     return [
         replace(first, offsets=[offset + plane * step for offset in first.offsets], is_implied=True)
         for plane in range(1, count)

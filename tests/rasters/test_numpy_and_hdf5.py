@@ -169,3 +169,9 @@ def test_a_missing_h5py_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(UsageError, match=r"labelscan\[hdf5\]"):
         read("a.h5")
+
+
+def test_a_missing_filter_is_named():
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("mask", (4, 4), "u1", compression=32001, allow_unknown_filter=True)
+    assert "plugin 32001" in error_of("a.h5")

@@ -187,3 +187,8 @@ def test_a_vast_jpeg_is_refused():
     Image.new("L", (24, 24)).save("a.jpg")
     data = Path("a.jpg").read_bytes().replace(struct.pack(">2H", 24, 24), struct.pack(">2H", 65000, 65000))
     assert "too large" in error_of("a.jpg", data)
+
+
+def test_a_jpeg_that_ends_in_zeros_is_truncated():
+    Image.fromarray(labels((60, 60)) * 80).save("a.jpg")
+    assert "truncated" in error_of("a.jpg", Path("a.jpg").read_bytes()[:-500] + bytes(50_000))

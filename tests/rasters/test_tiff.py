@@ -295,3 +295,10 @@ def test_a_false_size_is_refused(compression, side, cause):
     write(labels((64, 64)), compression=compression, metadata=None)
     overwrite_tags("a.tif", ImageWidth=side, ImageLength=side, RowsPerStrip=side)
     assert cause in error_of("a.tif")
+
+
+def test_a_file_cut_in_its_overview_is_truncated():
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(labels((40, 40)), compression="zlib")
+        file.write(labels((20, 20)), compression="zlib", subfiletype=1)
+    assert "truncated" in error_of("a.tif", Path("a.tif").read_bytes()[:-9])

@@ -35,7 +35,7 @@ def apply_layout(folders: list[Folder], listing: Listing) -> list[Folder]:
     sorter.take_from_mixed_folders()
     sorter.take_image_folders()
     sorter.take_unnamed_folders()
-    return [replace(one.folder, names=one.names) for one in sorter.placed if one.names]
+    return [Folder(one.folder.root, one.folder.below, one.names) for one in sorter.placed if one.names]
 
 
 class _Sorter:
@@ -50,7 +50,7 @@ class _Sorter:
 
     def take_from_mixed_folders(self) -> None:
         has_label_folder = any(one.is_labelled for one in self.placed)
-        yolo = any(name in YOLO_FILES for one in self.placed for name in sample(one.names))
+        yolo = any(not YOLO_FILES.isdisjoint(sample(one.names)) for one in self.placed)
         learned: set[Kind] = set()
         for one in self.placed:
             is_known = one.role is Role.LABEL or (one.role is Role.IMAGE and has_label_folder)
@@ -138,7 +138,7 @@ class _Sorter:
             return
         taken = set(names) if len(names) < len(one.names) else None
         one.names = [name for name in one.names if name not in taken] if taken else []
-        paths = replace(one.folder, names=names).paths()
+        paths = Folder(one.folder.root, one.folder.below, names).paths()
         self._listing.skip(reason, paths)
         if reason == IMAGES:
             self._listing.images += paths

@@ -61,8 +61,8 @@ def sort_files(names: list[str], folder: Role | None, yolo: bool) -> Sorted:
 
 
 def _looks_mixed(names: list[str]) -> bool:
-    kinds = {part[:3] for part in read_names(names) if part.suffix}
-    return len(kinds) > 1 or bool(kinds and ending_in(names, (".txt",)))
+    kinds = {part[:3] for part in set(read_names(names)) if part.suffix}
+    return len(kinds) > 1 or (bool(kinds) and ".txt" in "".join(names).lower())
 
 
 def _pop_derived(groups: dict[Kind, Group], among_images: bool) -> list[str]:

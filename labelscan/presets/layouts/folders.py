@@ -1,6 +1,7 @@
 """Tells from the names of folders which hold labels, and which images."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from labelscan.listing import Folder
 from labelscan.presets.layouts.names import Role, folder_role, sample
@@ -69,6 +70,7 @@ def _role(folder: Folder, beside_labels: set[str], beside_masks: set[str]) -> Ro
     return role
 
 
+@lru_cache
 def _names_labels(root: str) -> bool:
     """Only the last word counts, as a whole dataset may be called `mask_wearers`."""
     name = root.rstrip("/").rpartition("/")[2]

@@ -13,6 +13,7 @@ from labelscan.splits import words_of
 _TO_TEMPLATE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _SAMPLE_WINDOWS = 8
 _SAMPLE_WIDTH = 8
+_DIGITS = re.compile("[0-9]+")
 _GAP = "[-_. ]"
 
 
@@ -62,8 +63,12 @@ def sample(names: list[str]) -> list[str]:
     return [name for start in starts for name in names[start : start + _SAMPLE_WIDTH]]
 
 
-@lru_cache(maxsize=4096)
 def folder_role(name: str) -> Role | None:
+    return _read_folder(_DIGITS.sub("0", name))
+
+
+@lru_cache(maxsize=4096)
+def _read_folder(name: str) -> Role | None:
     own = words_of(name)
 
     def has(vocabulary: tuple[str, ...]) -> bool:

@@ -13,7 +13,7 @@ PICTURE_SUFFIXES = (
 )
 TEXT_SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".xml", ".parquet")
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
-YOLO_FILES = ("data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt")
+YOLO_FILES = frozenset({"data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt"})
 
 # Words in folder names
 

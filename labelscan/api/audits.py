@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
@@ -9,8 +10,10 @@ from labelscan.api.arguments import as_roots
 from labelscan.api.judging import judge
 from labelscan.api.known import ABOUT_SINGLE_FILES, EarlierFindings, split_known
 from labelscan.api.verdicts import Verdict
+from labelscan.changes import Changes
 from labelscan.engine.baseline import check_comparable, compare
 from labelscan.engine.cache import Cache, partial_of, warn
+from labelscan.engine.ordering import with_ordered_tables
 from labelscan.engine.refresh import Count
 from labelscan.engine.saved import DamagedError, Origin, Saved, SavedFile
 from labelscan.engine.schedule import Engine
@@ -83,37 +86,36 @@ class Audit(ExitStack):
         self, saved: Saved, counted: Callable[[], Stamped], spec: Spec, engine: Engine, verdict: Verdict
     ) -> Report:
         """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
-        if self.cache and not self._one_file:
+        changes = compare(saved, self._load_baseline()) if self._baseline else None
+        with ThreadPoolExecutor(1) as background:
+            saving = background.submit(self.cache.save, saved) if self.cache and not self._one_file else None
+            report = self._judge(saved, changes, spec, engine, verdict)
+        if saving:
+            saving.result()
+        elif self.cache and report.ok and self._selects_as_baseline(saved.origin):
             self.cache.save(saved)
-        report = self._judge(saved, spec, engine, verdict)
-        if self.cache and self._one_file:
-            if report.ok and self._selects_as_baseline(saved.origin):
-                self.cache.save(saved)
-            else:
-                self.cache.save_checkpoint(saved.origin, counted())
+        elif self.cache:
+            self.cache.save_checkpoint(saved.origin, counted())
         return report
 
     def _selects_as_baseline(self, origin: Origin) -> bool:
         """A look at a few files must not make the baseline forget the rest."""
         if self._baseline is None or self._baseline.origin.selection == origin.selection:
             return True
-        warn(
-            f"left the baseline {self._baseline.path} as it was, since --glob or --exclude differ from its own"
-        )
+        warn(f"left the baseline {self._baseline.path} as it was: it has another --glob or --exclude")
         return False
 
-    def _judge(self, saved: Saved, spec: Spec, engine: Engine, verdict: Verdict) -> Report:
+    def _judge(
+        self, saved: Saved, changes: Changes | None, spec: Spec, engine: Engine, verdict: Verdict
+    ) -> Report:
         origin, listing = saved.origin, saved.listing
-        labels = saved.with_unreachable()
-        census, whole = labels.census, origin.shard == WHOLE
+        census, whole = saved.with_unreachable().census, origin.shard == WHOLE
         if not whole:  # It may hold nothing but skipped members, and cannot tell which images lack a mask.
             note = f"This is shard {origin.shard} alone; `labelscan merge` judges the whole dataset"
-            census, listing = (
-                without_skipped(census),
-                replace(listing, images=[], notes=[*listing.notes, note]),
-            )
-        changes = compare(labels, origin, self._load_baseline()) if self._baseline else None
-        report = judge(census, spec, listing, engine, saved.images.census, changes)
+            census = without_skipped(census)
+            listing = replace(listing, images=[], notes=[*listing.notes, note])
+        census, images = map(with_ordered_tables, (census, saved.images.census))
+        report = judge(census, spec, listing, engine, images, changes)
         findings = [finding for finding in report.findings if whole or finding.code in ABOUT_SINGLE_FILES]
         if changes is None:
             return verdict.report(report._evidence, findings)

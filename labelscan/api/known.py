@@ -8,6 +8,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from labelscan.checks import all_checks
+from labelscan.engine.locate import locate_bad_labels
+from labelscan.engine.ordering import with_ordered_tables
 from labelscan.engine.pairs import pair
 from labelscan.engine.saved import Origin, Saved
 from labelscan.engine.schedule import Engine
@@ -29,6 +31,7 @@ _CAUSES = """
 """
 _NEVER_KNOWN = frozenset({"files-vanished", "drift"})
 
+# These need no other files, so one shard can report them too.
 ABOUT_SINGLE_FILES = _NEVER_KNOWN.union(_OWN_FAULTS.split(), _CAUSES.split())
 
 
@@ -53,7 +56,7 @@ class EarlierFindings:
     @cached_property
     def _baseline(self) -> tuple[Origin, Evidence]:
         saved = self.load().with_files_listed()
-        census = set_aside_skipped(saved.with_unreachable().census, saved.listing)
+        census = with_ordered_tables(set_aside_skipped(saved.with_unreachable().census, saved.listing))
         pairs, _ = pair(census, saved.listing, self.engine, saved.images.census)
         return saved.origin, Evidence(census, self.spec, saved.listing, defaultdict(int), pairs=pairs)
 
@@ -77,7 +80,7 @@ def split_known(
         if code in _NEVER_KNOWN:
             new.append(finding)
             continue
-        if not finding.paths:
+        if not finding.paths or code == "missing-class":  # No one file is at fault.
             before = earlier(code)
             (known if before and before.message == finding.message else new).append(finding)
             continue
@@ -111,4 +114,5 @@ def _narrowed(evidence: Evidence) -> Evidence:
         for row, count in evidence.recounted.items()
         if not evidence.changes.unchanged[row]
     }
-    return Evidence(evidence.census.take(rows), evidence.spec, evidence.listing, recounted)
+    narrowed = Evidence(evidence.census.take(rows), evidence.spec, evidence.listing, recounted)
+    return replace(narrowed, places=locate_bad_labels(narrowed))

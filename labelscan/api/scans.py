@@ -12,6 +12,7 @@ from labelscan.api.verdicts import Verdict
 from labelscan.census import Census, Sample
 from labelscan.engine.cluster import OnBatch, count_on
 from labelscan.engine.discover import discover
+from labelscan.engine.ordering import with_ordered_tables
 from labelscan.engine.schedule import Engine
 from labelscan.errors import UsageError
 from labelscan.listing import Listing, Selection
@@ -80,7 +81,8 @@ def scan(
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
         if audit:
             return audit.scan(listing, count, wanted, engine, verdict)
-    report = judge(with_unreachable(count(listing.files), listing), wanted, listing, engine)
+    census = with_ordered_tables(with_unreachable(count(listing.files), listing))
+    report = judge(census, wanted, listing, engine)
     return verdict.report(report._evidence, report.findings)
 
 

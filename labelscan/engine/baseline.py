@@ -38,9 +38,9 @@ def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
             raise UsageError(f"--baseline {path} was counted {how}, so it describes other labels")
 
 
-def compare(labels: Stamped, origin: Origin, baseline: Saved) -> Changes:
+def compare(present: Saved, baseline: Saved) -> Changes:
     """Skipped members get no flags, as judging drops their rows."""
-    labels = _without_skipped(labels)
+    labels, origin = _without_skipped(present.with_unreachable()), present.origin
     earlier = _without_skipped(baseline.with_unreachable()).moved(*baseline.origin.label_move(origin))
     matches = positions(labels.census.paths, earlier.census.paths)
     rows = np.flatnonzero(matches >= 0)

@@ -13,11 +13,13 @@ from dataclasses import replace
 from labelscan.engine.saved import MARKER, DamagedError, Origin, Saved, SavedFile, write_saved
 from labelscan.engine.stamped import NOTHING, Stamped
 from labelscan.errors import UsageError
+from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, TEXT_SUFFIXES
 from labelscan.listing import Listing
 from labelscan.phrases import printable
 
 _ABANDONED_SECONDS = 24 * 3600  # No write takes this long.
 _FIRST_MEMBER = 30  # Where a zip file has its first member's name
+_LABEL_SUFFIXES = ALL_MASK_SUFFIXES + CONTAINER_SUFFIXES + RECORD_SUFFIXES + TEXT_SUFFIXES
 
 
 class Cache:
@@ -118,11 +120,12 @@ def _is_census(path: str) -> bool:
 
 
 def _is_debris(path: str) -> bool:
-    """Empty, or named like a census while holding no arrays that anyone could read."""
+    """Named like a census while holding no arrays that anyone could read, or empty as `mktemp` leaves it."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
         head = file.read(_FIRST_MEMBER + len(MARKER))
-    has_arrays = head.startswith(b"\x93NUMPY") or zipfile.is_zipfile(path)
+    if not path.lower().endswith(".npz"):
+        return not head and not path.lower().endswith(_LABEL_SUFFIXES)
     cut_labels = head.startswith(b"PK") and not MARKER.encode().startswith(head[_FIRST_MEMBER:])
-    return not head or (path.lower().endswith(".npz") and not has_arrays and not cut_labels)
+    return not (cut_labels or head.startswith(b"\x93NUMPY") or zipfile.is_zipfile(path))

@@ -29,13 +29,13 @@ def count_on(
     on_batch: OnBatch | None = None,
 ) -> Census:
     """As `count_files`. `cluster` is a scheduler's address, a Dask client, an executor, or None for here."""
-    if cluster is None or not paths:
+    if cluster is None:
         return count_files(paths, selection, engine, progress, on_batch)
     from concurrent.futures import as_completed
 
     parts, done = [], 0
     with _connected(cluster) as (executor, threads):
-        size = min(_MOST_FILES, -(-len(paths) // max(_FEWEST_BATCHES, _BATCHES_PER_THREAD * threads)))
+        size = min(_MOST_FILES, 1 + len(paths) // max(_FEWEST_BATCHES, _BATCHES_PER_THREAD * threads))
         folder = os.path.join(os.getcwd(), "")
         batches = {}
         try:

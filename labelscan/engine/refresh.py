@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -80,7 +81,10 @@ class Refresh:
         joined = Stamped.concatenate([part for part, _ in parts])
         del parts
         self._reused.clear()  # Before sorting makes another copy
-        return joined.sorted_by_path(rows)
+        joined = joined.sorted_by_path(rows)
+        if joined.census.paths == self._files:  # A million paths are worth keeping only once.
+            return replace(joined, census=replace(joined.census, paths=self._files))
+        return joined
 
     def _claim(self, earlier: Stamped, usable: Flags | bool) -> Integers:
         census = earlier.census

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from labelscan.engine.cache import Cache, warn
-from labelscan.engine.pairs import image_paths, read_headers
+from labelscan.engine.pair_headers import read_headers
+from labelscan.engine.pairs import image_paths
 from labelscan.engine.refresh import Count, Refresh
 from labelscan.engine.saved import Origin, Saved
 from labelscan.engine.schedule import Engine

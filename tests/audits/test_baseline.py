@@ -84,6 +84,23 @@ def test_dangling_links_are_known_only_if_they_dangled_before():
     assert paths_by_code(audit().findings) == {"unreadable": ["masks/linked.png"]}
 
 
+def test_a_class_that_was_always_missing_is_known():
+    save_masks([0, 1])
+    scan("masks", cache="base.npz")
+    save_image("masks/new.png", blocks([0, 1]))
+    report = audit()
+    assert (report.findings, [one.code for one in report.known]) == ([], ["missing-class"])
+
+
+def test_a_new_table_gets_its_own_rows_named():
+    for name in "abcd":
+        prepared(f"tables/{name}.csv").write_text("label\n0\n1\n2\n7\n")
+    scan(sorted(Path("tables").iterdir()), cache="base.npz")
+    Path("tables/e.csv").write_text("label\n0\n7\n1\n2\n")
+    messages = {one.code: one.message for one in audit(sorted(Path("tables").iterdir())).findings}
+    assert "e.csv: row 3" in messages["out-of-range"]
+
+
 def test_half_mounted_share():
     for part in "ab":
         save_masks([0, 1, 2], 4, f"masks/{part}/{{}}.png")

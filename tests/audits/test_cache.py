@@ -189,12 +189,15 @@ def test_cache_may_lie_among_the_labels(name):
     assert scan(sorted(Path("masks").glob("[!.]*")), 2, cache=name).summary.files == 4
 
 
-@pytest.mark.parametrize("name", ["masks/0.png", "labels.npz", "cut.npz", "notes.txt", "array.npz", "masks"])
+@pytest.mark.parametrize(
+    "name", ["masks/0.png", "empty.png", "labels.npz", "cut.npz", "notes.txt", "array.npz", "masks"]
+)
 def test_users_files_are_never_overwritten(name):
     save_masks([0, 1])
     np.savez("labels.npz", mask=blocks([0, 1]))
     Path("cut.npz").write_bytes(Path("labels.npz").read_bytes()[:999])
     Path("notes.txt").write_text("my notes")
+    Path("empty.png").touch()
     with open("array.npz", "wb") as file:
         np.save(file, blocks([0, 1]))
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from audit_support import as_json, paths_by_code
+from PIL import Image
 from support import blocks, run_json, save_image, save_masks
 
 from labelscan import UsageError, scan
@@ -50,6 +51,17 @@ def test_merge_of_archives_equals_one_scan():
             archive.write(f"loose/{number}.png", "a.png")
             archive.writestr("notes.md", "not a mask")
     assert as_json(merge(scan_shards(5), 2)) == as_json(scan("masks", 2))
+
+
+def test_ties_are_broken_as_in_one_scan():
+    for number in range(6):
+        mask = Image.fromarray(blocks([0, 1]))
+        mask.putpalette([0, 0, 0, 40 * number, 9, 9])
+        save_image(f"masks/{number}.png", mask)
+    expected = as_json(scan("masks", 2))
+    assert "mixed-encoding" in {one["code"] for one in expected["findings"]}
+    for count in (2, 3):
+        assert as_json(merge(scan_shards(count), 2)) == expected
 
 
 def test_one_shard_draws_no_conclusions_about_the_whole():

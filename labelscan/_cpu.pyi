@@ -36,3 +36,9 @@ def remap(
 ) -> NDArray[Any]: ...
 def read_dlpack(capsule: object) -> tuple[int, tuple[int, int, int], list[int], list[int] | None]:
     """The address, the type's code, bits and lanes, the shape, and the strides in elements."""
+
+def count_pngs(items: list[Any]) -> dict[str, Any]:
+    """The run decoder on paths or contents; formats/png_batches.py reads its columns."""
+
+def read_small_files(paths: list[str], limit: int) -> list[bytes | None]:
+    """None for a file that is larger, not regular, or cannot be read."""

@@ -119,17 +119,18 @@ class PageReader:
         self._file.seek(offset)
         return self._file.read(size)
 
-    def _content(self, index: int, needed: int) -> bytes:
+    def _content(self, index: int, needed: int) -> memoryview:
         data, most = self._stored(index), self._layout.segment_bytes
         if self._decompress:
             check_bytes(most, "one strip or tile")
+            room = np.empty(most + 1, np.uint8)  # The spare byte shows a stream that is too long.
             try:
-                data = self._decompress(data, out=most + 1)  # The spare byte shows a stream that is too long.
+                data = self._decompress(data, out=room)
             except RuntimeError as error:
                 raise UnreadableError(f"damaged compressed data: {error}") from None
         if not needed <= len(data) <= most:
             raise UnreadableError(f"damaged: a strip or tile of {needed:,} bytes decodes to another size")
-        return data[:needed]
+        return memoryview(data)[:needed]
 
     def _stream(self, index: int) -> Readable:
         stored = Joined(self._stored_pieces(*self._span(index)))

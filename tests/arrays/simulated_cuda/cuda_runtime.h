@@ -14,7 +14,7 @@
 
 struct dim3 {
   unsigned x;
-  explicit dim3(unsigned x = 1) : x(x) {}
+  dim3(unsigned x = 1) : x(x) {}
 };
 
 struct cudaLaunchConfig_t {

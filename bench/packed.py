@@ -21,7 +21,7 @@ from PIL import Image
 
 import labelscan
 
-MEMBERS, ROWS, YOLO_FILES = 1000, 1_000_000, 100_000
+MEMBERS, ROWS, YOLO_FILES = 400, 1_000_000, 50_000
 RANDOM = np.random.default_rng(0)
 
 

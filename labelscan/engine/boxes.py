@@ -1,10 +1,10 @@
 """Counts many small YOLO files at once, as columns."""
 
-import os
 from itertools import chain
 
 import numpy as np
 
+from labelscan import _cpu
 from labelscan.census import Census, narrowed
 from labelscan.column import Column
 from labelscan.formats import yolo
@@ -17,26 +17,15 @@ _CLASS_BITS = 32
 def count_plain_yolo(sources: list[Source]) -> tuple[Census, list[Source]]:
     """The census of the files that are small and plainly written, and the others."""
     paths, found, rest = [], [], []
+    on_disk = iter(_cpu.read_small_files([one.path for one in sources if one.data is None], _SMALL_BYTES))
     for source in sources:
-        data = _read_small(source.path) if source.data is None else source.data
-        if data is None or (classes := yolo.plain_classes(data)) is None:
+        data = next(on_disk) if source.data is None else source.data
+        if data is None or len(data) > _SMALL_BYTES or (classes := yolo.plain_classes(data)) is None:
             rest.append(source)
         else:
             paths.append(source.path)
             found.append(classes)
     return _census(paths, found), rest
-
-
-def _read_small(path: str) -> bytes | None:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            data = os.pread(descriptor, _SMALL_BYTES, 0)  # Fails on a pipe
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None
-    return data if len(data) < _SMALL_BYTES else None
 
 
 def _census(paths: list[str], found: list[list[bytes]]) -> Census:

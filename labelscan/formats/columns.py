@@ -1,7 +1,7 @@
 """Which column of a table holds the labels."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from labelscan.errors import UnreadableError, UsageError
@@ -51,26 +51,22 @@ def choose_column(path: str, columns: Sequence[Candidate], wanted: str | None) -
     raise UsageError(f"{path}: no column is evidently the label; choose with --column among {names}")
 
 
-def labels_in(
-    cells: Iterable[tuple[int, str]], path: str, column: Candidate, gaps: Gaps
-) -> Iterator[tuple[int, Number]]:
-    """The numbers in one column's cells, by row."""
-    for row, cell in cells:
-        label = parse_cell(cell)
-        if label is None:
-            gaps.note(row)
-        elif not isinstance(label, str):
-            yield row, label
-        elif column.holds == "text":
-            raise UsageError(
-                f"{path}: column {shown(column.name)} holds class names in place of numbers, such as "
-                f"{shown(label)} in row {row}. Number the classes first, or choose another with --column"
-            )
-        else:
-            raise UnreadableError(
-                f"row {row} holds {shown(label)} in column {shown(column.name)}: "
-                "a class name or other text in place of a number"
-            )
+def label_in(cell: str, row: int, path: str, column: Candidate, gaps: Gaps) -> Number | None:
+    """The number in a cell. An empty one goes to `gaps`."""
+    label = parse_cell(cell)
+    if label is None:
+        gaps.note(row)
+    if not isinstance(label, str):
+        return label
+    if column.holds == "text":
+        raise UsageError(
+            f"{path}: column {shown(column.name)} holds class names in place of numbers, such as "
+            f"{shown(label)} in row {row}. Number the classes first, or choose another with --column"
+        )
+    raise UnreadableError(
+        f"row {row} holds {shown(label)} in column {shown(column.name)}: "
+        "a class name or other text in place of a number"
+    )
 
 
 def content_of(cells: Iterable[str]) -> str:

@@ -1,18 +1,24 @@
 """Text tables: CSV, TSV and `path label` lists."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import BinaryIO
+
+import numpy as np
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source
 from labelscan.formats.cells import changed_cell
-from labelscan.formats.columns import labels_in
+from labelscan.formats.columns import label_in
 from labelscan.formats.csv_layout import Layout, Row, find_layout
 from labelscan.formats.lines import encoded, read_lines
-from labelscan.formats.places import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
+from labelscan.formats.places import Block, Gaps, IsBad, Number, count_blocks, first_places
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
 
+_BLOCK_ROWS = 1 << 16
+_LONGEST_KNOWN = 32
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -29,6 +35,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     layout = find_layout(source, selection.column)
+    changed = lru_cache(1 << 12)(partial(changed_cell, change=change))
     row_lines: list[str] = []
 
     def remembered_lines() -> Iterator[str]:
@@ -39,24 +46,34 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     for row in layout.dialect.rows(remembered_lines()):
         text = "".join(row_lines)
         row_lines.clear()
-        for _, cell in layout.cells([row]):
-            if changed_cell(cell, change) != cell:
-                start, end = layout.dialect.span(text, layout.position)
-                text = text[:start] + changed_cell(text[start:end], change) + text[end:]
+        cell = layout.cell(row) if row[0] > layout.header_row else None
+        if cell and changed(cell) != cell:
+            start, end = layout.dialect.span(text, layout.position)
+            text = text[:start] + changed(text[start:end]) + text[end:]
         target.write(encoded(text))
 
 
 def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
-    cells = layout.cells(_refusing_total(layout.dialect.rows(read_lines(source))))
-    return in_blocks(labels_in(cells, source.path, layout.column, gaps))
-
-
-def _refusing_total(rows: Iterator[Row]) -> Iterator[Row]:
-    """A spreadsheet's last row may sum the labels, and would pass for a sample."""
+    rows = islice(layout.dialect.rows(read_lines(source)), layout.header_row, None)
+    width, position = layout.width, layout.position
     last: Row = (0, [""])
-    for row in rows:
-        if any(row[1]):
+    for first in rows:
+        numbers, labels = [], []
+        known: dict[str, Number] = {}  # Nearly every row repeats a cell that was already parsed.
+        for row in chain([first], islice(rows, _BLOCK_ROWS)):
+            if len(row[1]) != width or (label := known.get(row[1][position])) is None:
+                cell = layout.cell(row)
+                if (
+                    cell is None
+                    or (label := label_in(cell, row[0], source.path, layout.column, gaps)) is None
+                ):
+                    continue
+                if len(cell) < _LONGEST_KNOWN:
+                    known[cell] = label
+            numbers.append(row[0])
+            labels.append(label)
             last = row
-        yield row
+        if labels:
+            yield np.array(numbers), np.array(labels)
     if last[1][0].strip(" :").lower() in _TOTALS:
         raise UnreadableError(f"row {last[0]} holds a total, which a loader takes for a sample; remove it")

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
+from itertools import chain, count, dropwhile, islice
 from typing import TypeAlias
 
 from labelscan.errors import UnreadableError
@@ -21,6 +21,7 @@ Row: TypeAlias = tuple[int, list[str]]
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to lie inside a cell, so it loses ties.
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 18
+_MOST_BLANK_LINES = 100_000
 _MOST_TITLE_ROWS = 20
 _MAX_COLUMNS = 100_000
 
@@ -65,42 +66,37 @@ class Layout:
     position: int
     column: Candidate
 
-    def cells(self, rows: Iterable[Row]) -> Iterator[tuple[int, str]]:
-        """The label cell of each data row."""
-        header_row, width, position = self.header_row, self.width, self.position
-        for number, cells in rows:
-            if number <= header_row:
-                continue
-            if len(cells) > width and _is_filled(cells[width:]):
-                raise UnreadableError(
-                    f"row {number} has {len(cells)} cells where the table has {width}; "
-                    "a cell that holds the separator needs quotes"
-                )
-            cell = cells[position] if position < len(cells) else ""
-            # In a table of one column, pandas marks an empty cell with quotes.
-            if (
-                cell.strip()
-                or (_is_filled(cells) and not _is_comment(cells))
-                or cells == [""] * width == [""]
-            ):
-                yield number, cell
+    def cell(self, row: Row) -> str | None:
+        """A data row's label cell, or None where the row is blank or a comment."""
+        number, cells = row
+        if _is_filled(cells[self.width :]):
+            raise UnreadableError(
+                f"row {number} has {len(cells)} cells where the table has {self.width}; "
+                "a cell that holds the separator needs quotes"
+            )
+        cell = cells[self.position] if self.position < len(cells) else ""
+        # In a table of one column, pandas marks an empty cell with quotes.
+        is_marked_empty = self.width == 1 and cells == [""]
+        return cell if (_is_filled(cells) and not _is_comment(cells)) or is_marked_empty else None
 
 
 def find_layout(source: Source, wanted: str | None) -> Layout:
     lines = _sample(source)
     dialect = _find_dialect(lines)
+    _check_width(dialect.width)
     rows = _sample_rows(dialect, lines)
     if not rows:
         list(dialect.rows(lines))  # Raises where a quote is the cause.
-        raise UnreadableError("the file is empty")
+        raise UnreadableError(
+            "the file is empty" if len(lines) < _MOST_BLANK_LINES else "it starts with too many blank lines"
+        )
     header = _find_header(rows, dialect.width, wanted)
     if header is None:
         first = next((number for number, cells in rows if not _is_comment(cells)), 1)
         header_row, names = first - 1, [str(at + 1) for at in range(dialect.width)]
     else:
         header_row, names = header[0], [name.strip() for name in header[1]]
-    if len(names) > _MAX_COLUMNS:
-        raise UnreadableError(f"it has more than {_MAX_COLUMNS:,} columns, the limit")
+    _check_width(len(names))
     contents = _contents([row for row in rows if row[0] > header_row], len(names))
     columns = list(map(Candidate, names, contents))
     position = choose_column(source.path, columns, wanted)
@@ -109,20 +105,24 @@ def find_layout(source: Source, wanted: str | None) -> Layout:
     return Layout(dialect, header_row, len(names), position, columns[position])
 
 
+def _check_width(width: int) -> None:
+    if width > _MAX_COLUMNS:
+        raise UnreadableError(f"it has more than {_MAX_COLUMNS:,} columns, the limit")
+
+
 def _separated(lines: Iterable[str], separator: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))  # For run-length masks
-    number = 0
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    numbers = count(1)
     try:
-        for row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1):
-            number = row[0]
-            yield row
+        yield from zip(numbers, reader, strict=False)
     except csv.Error as error:
-        raise UnreadableError(f"row {number + 1} has a stray or unclosed quote ({error})") from None
+        raise UnreadableError(f"row {next(numbers) - 1} has a stray or unclosed quote ({error})") from None
 
 
 def _sample(source: Source) -> list[str]:
     lines, filled, size = [], 0, 0
-    for line in read_lines(source):
+    for line in islice(read_lines(source), _MOST_BLANK_LINES):
         lines.append(line)
         filled += not line.isspace()
         size += len(line)
@@ -149,10 +149,12 @@ def _find_dialect(lines: list[str]) -> Dialect:
         widths = Counter(map(len, dropwhile(_is_title, rows)))
         narrow = widths.pop(1, 0)
         if widths and widths.total() >= narrow:
-            width, count = max(widths.items(), key=lambda item: (item[1], -item[0]))
-            if count > most:
-                best, most = Dialect(separator, width), count
-    return best or _spaced_dialect([line.removeprefix(MARK).split() for line in lines if not line.isspace()])
+            width, agreeing = max(widths.items(), key=lambda item: (item[1], -item[0]))
+            if agreeing > most:
+                best, most = Dialect(separator, width), agreeing
+    return best or _spaced_dialect(
+        [line.removeprefix(MARK).rsplit(None, _MAX_COLUMNS) for line in lines if not line.isspace()]
+    )
 
 
 def _spaced_dialect(rows: list[list[str]]) -> Dialect:
@@ -193,7 +195,7 @@ def _find_header(rows: list[Row], width: int, wanted: str | None) -> Row | None:
 
 
 def _contents(rows: list[Row], width: int) -> list[str]:
-    columns: list[list[str]] = [[] for _ in range(min(width, _MAX_COLUMNS))]
+    columns: list[list[str]] = [[] for _ in range(width)]
     for _, cells in rows:
         for column, cell in zip(columns, cells, strict=False):
             column.append(cell)
@@ -210,7 +212,7 @@ def _is_pandas_header(cells: list[str]) -> bool:
 
 
 def _is_title(cells: list[str]) -> bool:
-    return len(cells) == 1 and not is_number(cells[0].split()[-1])
+    return len(cells) == 1 and not is_number(cells[0].rsplit(None, 1)[-1])
 
 
 def _is_filled(cells: list[str]) -> bool:

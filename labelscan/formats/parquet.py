@@ -8,7 +8,7 @@ import numpy as np
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source
-from labelscan.formats.columns import labels_in
+from labelscan.formats.columns import label_in
 from labelscan.formats.container import Member, check_member_count
 from labelscan.formats.parquet_columns import Table, opened
 from labelscan.formats.places import Block, Gaps, IsBad, class_details, count_blocks, first_places, in_blocks
@@ -16,6 +16,7 @@ from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
 
 _IMAGES_PER_BATCH = 16
+_LARGE_CHUNK_BYTES = 16 << 20  # Any one image may be as large as its chunk.
 
 
 def recognises(head: bytes) -> bool:
@@ -92,7 +93,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _images(table: Table) -> Iterator[dict[str, Any]]:
-    for batch in table.batches(_IMAGES_PER_BATCH):
+    for batch in table.batches(1 if table.largest_chunk() > _LARGE_CHUNK_BYTES else _IMAGES_PER_BATCH):
         for image in batch.to_pylist():
             yield image if isinstance(image, dict) else {"bytes": image}
 
@@ -110,6 +111,7 @@ def _blocks(table: Table, source: Source, gaps: Gaps) -> Iterator[Block]:
     for rows, values in table.leaves(gaps):
         if values.dtype == object:
             cells = zip(rows.tolist(), map(str, values.tolist()), strict=True)
-            yield from in_blocks(labels_in(cells, source.path, table.column, gaps))
+            labels = ((row, label_in(cell, row, source.path, table.column, gaps)) for row, cell in cells)
+            yield from in_blocks((row, label) for row, label in labels if label is not None)
         else:
             yield rows, values

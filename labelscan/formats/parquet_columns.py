@@ -64,6 +64,13 @@ class Table:
                 f"damaged: {start:,} rows where it declares {self.file.metadata.num_rows:,}"
             )
 
+    def largest_chunk(self) -> int:
+        """The most bytes that the column takes in one row group, once decompressed."""
+        groups = map(self.file.metadata.row_group, range(self.file.num_row_groups))
+        chunks = (group.column(number) for group in groups for number in range(group.num_columns))
+        own = (one for one in chunks if one.path_in_schema.startswith(self._names[0]))
+        return max((one.total_uncompressed_size for one in own), default=0)
+
     def plain_dtype(self) -> str | None:
         """NumPy's name for the column's type, where each row is one number."""
         import pyarrow

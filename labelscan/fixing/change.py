@@ -56,16 +56,17 @@ class FileChange:
         rows = zip(self.olds, self.news, self._sample.counts.counts.tolist(), strict=True)
         return [row for row in rows if row[0] is not row[1] and row[0] != row[1]]
 
-    def predict(self, selection: Selection) -> tuple[Outcome, int]:
-        """The new counts, and how many labels change. Reads the file if its values are not all listed."""
-        if not self.is_listed:
-            source, sink = Source(self._sample.path), _ChangingSink(self)
-            format_of(source).read(source, selection, sink)
-            return Outcome.of(sink.counter.counts()), sink.changed
+    def listed_outcome(self) -> Outcome:
         counts: Tally[Value] = Tally()
         for new, count in zip(self.news, self._sample.counts.counts.tolist(), strict=True):
             counts[json_value(new)] += count
-        return Outcome(dict(counts)), sum(count for _, _, count in self.moves())
+        return Outcome(dict(counts))
+
+    def read_outcome(self, selection: Selection) -> tuple[Outcome, int]:
+        """The new counts, and how many labels change, for a file whose values are not all listed."""
+        source, sink = Source(self._sample.path), _ChangingSink(self)
+        format_of(source).read(source, selection, sink)
+        return Outcome.of(sink.counter.counts()), sink.changed
 
     def check_fit(self, limits: tuple[int, int] | None) -> None:
         """`limits` are the format's own, where it has any."""

@@ -10,7 +10,17 @@ import numpy as np
 from labelscan.census import Census
 from labelscan.errors import UsageError
 from labelscan.findings import Finding
-from labelscan.fixing.actions import Action, Round, Shift, Threshold, clamp_for, is_colour, to_ignore_for
+from labelscan.fixing.actions import (
+    Action,
+    Clamp,
+    Round,
+    Shift,
+    Threshold,
+    ToIgnore,
+    clamp_for,
+    is_colour,
+    to_ignore_for,
+)
 from labelscan.fixing.mapping import read_map
 from labelscan.spec import Spec
 from labelscan.values import Value, json_value
@@ -66,9 +76,10 @@ def safe_cure(findings: Sequence[Finding], spec: Spec) -> tuple[Finding, Action]
 
 
 def check_against_cures(
-    action: Action, flag: str, findings: Sequence[Finding], census: Census, spec: Spec
+    action: Clamp | ToIgnore, findings: Sequence[Finding], census: Census, spec: Spec
 ) -> None:
     """Refuses a blunt action where a diagnosed cause has a cure with another result."""
+    flag = "--clamp" if isinstance(action, Clamp) else "--to-ignore"
     for finding in findings:
         if not finding._cure:
             continue

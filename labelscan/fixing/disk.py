@@ -85,22 +85,32 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
-def make_folder(path: str) -> None:
-    if not os.path.isdir(path):
-        make_folder(os.path.dirname(path))
-        os.mkdir(path)
-        sync_folders([os.path.dirname(path)])
+def make_folder(path: str, like: str | None = None) -> None:
+    """With `like`, whoever may work in that folder may work in this one, even if root made it."""
+    if os.path.isdir(path):
+        return
+    make_folder(os.path.dirname(path))
+    os.mkdir(path)
+    if like:
+        with _opened(path) as descriptor:
+            _copy_access(like, descriptor)
+    sync_folders([os.path.dirname(path)])
+
+
+@contextmanager
+def _opened(folder: str) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def sync_folders(folders: Iterable[str]) -> None:
     """Makes the names in them last."""
     for folder in set(folders):
-        with _if_allowed():
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        with _if_allowed(), _opened(folder) as descriptor:
+            os.fsync(descriptor)
 
 
 def append(path: str, line: bytes) -> None:

@@ -44,9 +44,9 @@ class Verdict:
     fate: Fate
     content: str = ""  # The file's hash, and the rest too, only where it will change
     change: FileChange | None = None
-    outcome: Outcome | None = None
-    changed: int = 0  # Labels
     suffix: str | None = None  # Of the result, where that has another format
+    outcome: Outcome | None = None  # With the labels that change, only where it took a second read to tell
+    changed: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,12 @@ class Examiner:
         self._check_repetition(sample, change, content)
         outlook = self._outlook(sample, change)
         change.check_fit(outlook.limits)
-        outcome, changed = change.predict(self.selection)
-        if not changed and not change.is_listed and not change.takes_colours:
+        if change.is_listed:
+            return Verdict(Fate.CHANGE, content, change, outlook.suffix)
+        outcome, changed = change.read_outcome(self.selection)
+        if not changed:
             return Verdict(Fate.UNCHANGED)
-        return Verdict(Fate.CHANGE, content, change, outcome, changed, outlook.suffix)
+        return Verdict(Fate.CHANGE, content, change, outlook.suffix, outcome, changed)
 
     def _may_alter(self, sample: Sample, change: FileChange) -> bool:
         if isinstance(self.action, Threshold):

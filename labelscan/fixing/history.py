@@ -1,9 +1,11 @@
 """What the journals say about a file: whether this fix has converted it already."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from os.path import lexists
 from typing import Any, TypeAlias
 
@@ -32,12 +34,32 @@ class _Contents:
     olds: set[str] = field(default_factory=set)
     news: dict[str, list[Step]] = field(default_factory=dict)  # Also what later fixes made of them
 
+    @cached_property
+    def vanished(self) -> set[str]:
+        """Of those that are both, the results that are gone from their paths, as when they were renamed."""
+        both = self.olds & self.news.keys()
+        return {
+            one
+            for one in both
+            for run, entry in self.news[one]
+            if run.state == DONE and not lexists(entry.target)
+        }
+
+
+class _Table:
+    """What became of the values in one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.pairs: dict[Value, Value] = dict(map(tuple, run.table))
+        self.results = set(self.pairs.values())
+        self.products = {new for old, new in self.pairs.items() if old != new}
+
 
 class History:
     def __init__(self, runs: Sequence[Run], action: Action) -> None:
         self.runs = runs
         self._same = {run for run in runs if is_same_fix(run, action)}
-        self._tables = {run: dict(map(tuple, run.table)) for run in runs}
+        self._tables = {run: _Table(run) for run in runs}
         self._by_target: dict[str, list[Step]] = defaultdict(list)
         self._by_source: dict[str, list[Step]] = defaultdict(list)
         self._by_job: dict[tuple[int, int], list[Entry]] = defaultdict(list)
@@ -72,61 +94,51 @@ class History:
             if self._converts(run, entry, key):
                 return Standing.CONVERTED
             path, content = entry.source, entry.old
-        if any(
-            entry.old == content and self._converts(run, entry, key)
-            for run, entry in self._by_source.get(path, ())
-        ):
+        read = (entry.old for run, entry in self._by_source.get(path, ()) if self._converts(run, entry, key))
+        if content in read:
             return Standing.RAW
         contents = self._contents.get(key) or _Contents()
         if content in contents.news:
-            renamed = any(
-                run.state == DONE and not lexists(entry.target) for run, entry in contents.news[content]
-            )
-            return Standing.COPY if renamed or content not in contents.olds else Standing.AMBIGUOUS
-        earlier = [
-            run
-            for run, entry in self._by_target.get(path, ())
-            if entry.new and self._converts(run, entry, key)
-        ]
-        if (
-            earlier
-            and content not in contents.olds
-            and _may_be_converted(self._tables[earlier[-1]], olds, moves)
-        ):
-            return Standing.EDITED
+            is_ambiguous = content in contents.olds and content not in contents.vanished
+            return Standing.AMBIGUOUS if is_ambiguous else Standing.COPY
+        for run, entry in self._by_target.get(path, ()) if content not in contents.olds else ():
+            if (
+                entry.new
+                and self._converts(run, entry, key)
+                and _may_be_converted(self._tables[run], olds, moves)
+            ):
+                return Standing.EDITED
         return Standing.RAW
 
-    def _lineage(self, path: str, content: str) -> list[Step]:
+    def _lineage(self, path: str, content: str, before: float = math.inf) -> Iterator[Step]:
         """The steps that made this file, latest first."""
-        steps: list[Step] = []
-        while step := next(
-            (
-                (run, entry)
-                for run, entry in reversed(self._by_target.get(path, ()))
-                if entry.new == content and (not steps or run.number < steps[-1][0].number)
-            ),
-            None,
-        ):
-            steps.append(step)
-            path, content = step[1].source, step[1].old
-        return steps
+        for run, entry in reversed(self._by_target.get(path, ())):
+            if entry.new == content and run.number < before:
+                yield run, entry
+                yield from self._lineage(entry.source, entry.old, run.number)
+                return
 
     def repeated_pair(
         self, path: str, content: str, key: str | None, moves: Moves
     ) -> tuple[Value, Value] | None:
         """A pair that another fix has applied to this file, and that would now move that fix's results."""
         for run, entry in self._lineage(path, content):
-            table = self._tables[run] if entry.converted and entry.key == key else {}
-            results = {new for old, new in table.items() if old != new}
-            for old, new, _ in moves:
-                if old in results and table.get(old) == new:
-                    return old, new
+            if entry.converted and entry.key == key:
+                table = self._tables[run]
+                for old, new, _ in moves:
+                    if old in table.products and table.pairs.get(old) == new:
+                        return old, new
         return None
 
-    def product(self, source: str, content: str, key: str | None) -> str | None:
-        """A finished result of this very file, as when a crash fell between two of its hard links."""
-        for run, entry in self._by_source.get(source, ()):
-            if entry.old == content and entry.new and self._converts(run, entry, key):
+    def product(self, wanted: Entry) -> str | None:
+        """A finished result of this very file, left by a crash between two of its hard links."""
+        for run, entry in self._by_source.get(wanted.source, ()) if wanted.replaces else ():
+            if (
+                entry.replaces
+                and entry.new
+                and entry.old == wanted.old
+                and self._converts(run, entry, wanted.key)
+            ):
                 for twin in self._by_job[run.number, entry.job]:
                     if content_hash(twin.target) == entry.new:
                         return twin.target
@@ -158,9 +170,8 @@ def _without_ignore(record: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**record, "ignore": None} if "shift" in record or "threshold" in record else record
 
 
-def _may_be_converted(table: Mapping[Value, Value], olds: Sequence[Value], moves: Moves) -> bool:
+def _may_be_converted(table: _Table, olds: Sequence[Value], moves: Moves) -> bool:
     """Whether a result would move again, while the values do not prove the file raw."""
-    results = set(table.values())
-    only_raw = any(old not in results for old, _, _ in moves)
-    only_converted = any(old in results and old not in table for old in olds)
-    return any(old in results for old, _, _ in moves) and (only_converted or not only_raw)
+    only_raw = any(old not in table.results for old, _, _ in moves)
+    only_converted = any(old in table.results and old not in table.pairs for old in olds)
+    return any(old in table.results for old, _, _ in moves) and (only_converted or not only_raw)

@@ -4,12 +4,33 @@ import fcntl
 import os
 import resource
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from labelscan.errors import UsageError
-from labelscan.journal import with_ancestors
+from labelscan.fixing import disk, store
+from labelscan.fixing.places import Places
+from labelscan.journal import DONE, list_runs, with_ancestors
 
 _SPARE_DESCRIPTORS = 1024
+
+
+@contextmanager
+def locked_for_fix(places: Places, folders: set[str]) -> Iterator[None]:
+    """Locks the homes of these folders, and those above them whose unfinished fixes this one may finish."""
+    unfinished = (one for one in with_ancestors(folders) if any(state != DONE for _, state in list_runs(one)))
+    homes = {*map(places.home_of, folders), *unfinished}
+    new_folder = places.out if places.out and not os.path.exists(places.out) else None
+    if new_folder:
+        disk.make_folder(new_folder)
+    with locked(homes):
+        try:
+            for home in homes:
+                store.remove_litter(home)
+            yield
+        finally:
+            if new_folder:
+                with suppress(OSError):
+                    os.rmdir(new_folder)  # Only if nothing was written
 
 
 @contextmanager

@@ -19,6 +19,8 @@ MapSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str]
 
 MAX_FILE_BYTES = 64 << 20
 _COLOUR = re.compile(r"#(?:[0-9a-f]{6}|[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16})")
+_COMMENT = re.compile(r"#\s")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original"})
 _NEW_WORDS = frozenset({"new", "to", "target", "dst", "train"})
 
@@ -102,28 +104,37 @@ def _file_pairs(path: Path) -> list[tuple[Any, Any]]:
 
 
 def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
-    """Two columns. Rows of words above the first pair are a title or a header."""
-    lines = [line for line in text.splitlines() if line.strip()]
+    """Two columns of values. Columns of words, and rows of words above the first pair, are passed over."""
+    lines = text.strip().splitlines()
     separator = next((one for one in ";\t|,:" if lines and one in lines[-1]), " ")
-    pairs: list[tuple[Any, Any]] = []
-    header: list[str] = []
+    header: dict[int, str] = {}
+    rows: dict[int, dict[int, str]] = {}  # The cells by line and column
     reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
     for row in reader:
-        cells = [cell.strip() for cell in row if cell.strip()]
-        if not cells or (cells[0].startswith("#") and _value(cells[0]) is None and len(cells) != 2):
+        cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
+        if not cells or _COMMENT.match(separator.join(row)):
             continue
-        if not pairs and all(_value(cell) is None for cell in cells):
-            header = cells
-        elif len(cells) == 2:
-            pairs.append((cells[0], cells[1]))
+        if rows or any(_value(cell) is not None for cell in cells.values()):
+            rows[reader.line_num] = cells
         else:
-            raise UsageError(f"line {reader.line_num} must hold an old value and a new one, not {cells}")
-    return [(old, new) for new, old in pairs] if _names_new_first(header) else pairs
+            header = cells
+    columns = sorted(
+        {column for cells in rows.values() for column in cells if _value(cells[column]) is not None}
+    )
+    if len(columns) != 2:
+        raise UsageError(f"expected JSON, or two columns of values, old and new; there are {len(columns)}")
+    if _leaning(header.get(columns[0], "")) > _leaning(header.get(columns[1], "")):
+        columns.reverse()
+    for line, cells in rows.items():
+        if not cells.keys() >= {*columns}:
+            raise UsageError(f"line {line} must hold an old value and a new one")
+        for cell in (cells[column] for column in columns):
+            if separator == ";" and _GROUPED.fullmatch(cell):
+                raise UsageError(f"line {line}: the point in {cell} may separate thousands; leave it out")
+    return [(cells[columns[0]], cells[columns[1]]) for cells in rows.values()]
 
 
-def _names_new_first(header: list[str]) -> bool:
-    words = [set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())) for cell in header]
-    if len(words) != 2:
-        return False
-    leanings = [bool(cell & _NEW_WORDS) - bool(cell & _OLD_WORDS) for cell in words]
-    return leanings[0] > leanings[1]
+def _leaning(name: str) -> int:
+    """1 for a column's name that speaks of new values, and -1 for one that speaks of old ones."""
+    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return bool(words & _NEW_WORDS) - bool(words & _OLD_WORDS)

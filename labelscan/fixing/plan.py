@@ -1,7 +1,6 @@
 """The plan: every file that a fix will write, checked before any is touched."""
 
 import os
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -13,12 +12,13 @@ from labelscan.engine.crew import Crew
 from labelscan.errors import UsageError
 from labelscan.fixing.actions import Threshold, is_colour
 from labelscan.fixing.change import Outcome
+from labelscan.fixing.choice import rows_of
 from labelscan.fixing.disk import content_hash
 from labelscan.fixing.examine import Examiner, Fate, Verdict
-from labelscan.fixing.summary import FixReport, Move, size_text
+from labelscan.fixing.summary import FixReport, Move
 from labelscan.journal import Entry
-from labelscan.phrases import amount, first_few
-from labelscan.values import Value, json_value
+from labelscan.phrases import amount
+from labelscan.values import Flags, Kind, Value, json_value
 
 _ROWS_PER_STEP = 4096  # Bounds the verdicts that are held at once.
 _ROWS_PER_TASK = 16
@@ -52,7 +52,9 @@ class Plan:
 
     def add_labels(self, crew: Crew) -> None:
         """Plans for every readable file of the census."""
-        rows = np.flatnonzero(~self.census.unreadable).tolist()
+        plain = self._plainly_unchanged()
+        self.fates[Fate.UNCHANGED] = self.census.paths_at(plain)
+        rows = np.flatnonzero(~self.census.unreadable & ~plain).tolist()
         refusals = {}
         for row, verdict in self._verdicts(rows, crew):
             if isinstance(verdict, str):
@@ -66,8 +68,22 @@ class Plan:
             )
             raise UsageError(f"{path}: {reason.rstrip('.')}.{more} No file was changed.")
         self._refuse_to_blank()
+        unchanged = rows_of(self.census, self.fates[Fate.UNCHANGED]).totals.wholes().values.tolist()
+        self.table.update((value, value) for value in unchanged if self.examiner.action.value(value) == value)
         moves = (Move(*pair, files, self._labels[pair]) for pair, files in self._files.items())
         self.report.moves = sorted(moves, key=_ascending)
+
+    def _plainly_unchanged(self) -> Flags:
+        """The rows that need no closer look, found by column, as they may be millions."""
+        census, examiner = self.census, self.examiner
+        if examiner.history.runs or not examiner.places.in_place:
+            return np.zeros(len(census), bool)
+        moving = [
+            value for value in census.totals.wholes().values.tolist() if examiner.action.value(value) != value
+        ]
+        doubtful = census.count_per_file(census.entries_among(moving) | (census.kinds != Kind.WHOLE)) > 0
+        doubtful |= census.traits.where(lambda traits: traits.channels > 1 or traits.lossy)
+        return ~(doubtful | census.others.where(bool) | census.unreadable)
 
     def _refuse_to_blank(self) -> None:
         action = self.examiner.action
@@ -134,8 +150,9 @@ class Plan:
         number = self._job_numbers.setdefault((status.st_dev, status.st_ino, not rewrite), len(self.jobs))
         if number == len(self.jobs):
             row, verdict = rewrite or (None, None)
-            outcome = verdict.outcome if verdict and verdict.change and not verdict.change.is_listed else None
-            self.jobs.append(Job(path, status.st_size, status.st_nlink, row, outcome))
+            self.jobs.append(
+                Job(path, status.st_size, status.st_nlink, row, verdict.outcome if verdict else None)
+            )
         self.jobs[number].entries.append(
             Entry(number, source, target, content, None, places.in_place, converted, key)
         )
@@ -143,8 +160,8 @@ class Plan:
 
     def _tally(self, verdict: Verdict) -> None:
         change = verdict.change
-        assert change and verdict.outcome
-        self._has_foreground |= 1 in verdict.outcome.counts
+        assert change
+        self._has_foreground |= 1 in (verdict.outcome.counts if verdict.outcome else change.news)
         for old, new in zip(change.olds, change.news, strict=True):
             if is_colour(old) if change.takes_colours else isinstance(old, int):
                 self.table[old] = new
@@ -154,31 +171,6 @@ class Plan:
             self._files[pair] += 1
             self._labels[pair] += count
 
-    def check_room(self) -> None:
-        """Refuses a folder that cannot be written to, or a disk without the space."""
-        needed: Counter[str] = Counter()
-        for job in self.jobs:
-            needed[os.path.dirname(job.entries[0].target)] += job.size
-        folders = {os.path.dirname(entry.target) for job in self.jobs for entry in job.entries}
-        existing = {folder: _nearest_existing(folder) for folder in folders}
-        homes = map(self.examiner.places.home_of, folders)
-        closed = [
-            one
-            for one in sorted({*existing.values(), *map(_nearest_existing, homes)})
-            if not os.access(one, os.W_OK)
-        ]
-        if closed:
-            raise UsageError(f"cannot write in {first_few(closed, 3)}, so no file was changed; try --out DIR")
-        by_disk: Counter[int] = Counter()
-        for folder, size in needed.items():
-            disk = os.stat(existing[folder]).st_dev
-            by_disk[disk] += size
-            if by_disk[disk] > (free := shutil.disk_usage(existing[folder]).free):
-                raise UsageError(
-                    f"the fix needs about {size_text(self.report.bytes_needed)}, and the disk of {folder} has "
-                    f"{size_text(free)} free. No file was changed."
-                )
-
 
 def _pieces(rows: list[int], size: int) -> list[list[int]]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
@@ -186,9 +178,3 @@ def _pieces(rows: list[int], size: int) -> list[list[int]]:
 
 def _ascending(move: Move) -> tuple[int, Value]:
     return (2, 0) if move.old is None else (int(isinstance(move.old, str)), move.old)
-
-
-def _nearest_existing(folder: str) -> str:
-    while not os.path.exists(folder):
-        folder = os.path.dirname(folder)
-    return folder

@@ -29,7 +29,7 @@ def staged_path(run: Run, job: int, place: int = 0) -> str:
 def save(run: Run) -> None:
     """Writes the whole journal in one step."""
     folder = os.path.dirname(run.store)
-    disk.make_folder(folder)
+    disk.make_folder(folder, like=run.home)
     draft = os.path.join(folder, "journal.new")
     try:
         with disk.new_file(draft) as file:

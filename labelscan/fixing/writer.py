@@ -13,36 +13,23 @@ Nothing records step 4: a file's hash tells whether it happened.
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
-from typing import BinaryIO
+from functools import partial
 
-from labelscan.census import Sample
 from labelscan.engine.crew import Crew
 from labelscan.engine.devices import Devices
-from labelscan.engine.read import count_source, describe_failure
+from labelscan.engine.schedule import Progress
 from labelscan.errors import UsageError
 from labelscan.fixing import disk, store
-from labelscan.fixing.change import FileChange, Outcome
 from labelscan.fixing.plan import Job, Plan
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
+from labelscan.fixing.staging import CHANGED, Stager
 from labelscan.journal import DONE, Entry, Run, ready_line
 from labelscan.phrases import amount
 
 _BATCH_FILES = 32  # They share the syncs of the journal and the folders.
 _BATCH_BYTES = 8 << 20
-
-
-@dataclass(frozen=True)
-class _Staged(Source):
-    """A new file under the name it will have, as that tells some formats apart."""
-
-    location: str = ""
-
-    def open(self) -> BinaryIO:
-        return open(self.location, "rb")
 
 
 class Writer:
@@ -57,19 +44,12 @@ class Writer:
         self._done = 0
         self._has_touched = False
 
-    def write(self, progress: Callable[[int, int], None] | None) -> None:
+    def write(self, progress: Progress | None) -> None:
         resumed = self._history.unfinished(same=True)
         _finish_moves(resumed)
-        total = len(self._plan.jobs)
         try:
             self._begin(resumed)
-            with closing(Devices("cpu", self._crew)) as devices:
-                self._crew.run(
-                    lambda: self._crew.spread(
-                        lambda batch: self._write_batch(batch, devices), self._batches()
-                    ),
-                    lambda: progress(self._done, total) if progress else None,
-                )
+            self._write_batches(progress or (lambda done, total: None))
         except OSError as error:
             with suppress(OSError):
                 self._end_early(resumed)
@@ -96,28 +76,22 @@ class Writer:
         )
 
     def _begin(self, resumed: list[Run]) -> None:
-        number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
-        action = self._plan.examiner.action.to_json()
-        table = [[old, new] for old, new in self._plan.table.items()]
-        runs: dict[str, Run] = {}
-
-        def run_in(home: str) -> Run:
-            return runs.get(home) or runs.setdefault(
-                home, Run(home, number, resumed[-1].fix if resumed else number, action, table)
-            )
-
+        entries: dict[str, list[Entry]] = defaultdict(list)
         for job in self._plan.jobs:
             for entry in job.entries:
-                run_in(self._home(entry)).entries.append(entry)
-        if runs.keys() - {*self._places.named, self._places.out}:
+                entries[self._home(entry)].append(entry)
+        if entries.keys() - {*self._places.named, self._places.out}:
             # A scan looks for unfinished fixes where it is pointed, not where links lead.
-            for home in self._places.named:
-                if os.access(home, os.W_OK):
-                    run_in(home)
-        for home, run in runs.items():
+            entries = {home: [] for home in self._places.named if os.access(home, os.W_OK)} | entries
+        number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
+        fix = resumed[-1].fix if resumed else number
+        action = self._plan.examiner.action.to_json()
+        table = [[old, new] for old, new in self._plan.table.items()]
+        for home, own in entries.items():
+            run = Run(home, number, fix, action, table, entries=own)
             store.save(run)
             self._runs[home] = run
-            disk.make_folder(run.store)
+            disk.make_folder(run.store, like=home)
 
     def _end_early(self, resumed: list[Run]) -> None:
         for run in self._runs.values():
@@ -145,8 +119,22 @@ class Writer:
         if batch:
             yield batch
 
-    def _write_batch(self, batch: list[Job], devices: Devices) -> None:
-        jobs = self._verified([job for job in batch if self._stage(job)], devices)
+    def _write_batches(self, progress: Progress) -> None:
+        with closing(Devices("cpu", self._crew)) as devices:
+            write_batch = partial(self._write_batch, Stager(self._plan, self._crew, devices, self._failures))
+            self._crew.run(
+                lambda: self._crew.spread(write_batch, self._batches()),
+                lambda: progress(self._done, len(self._plan.jobs)),
+            )
+
+    def _write_batch(self, stager: Stager, batch: list[Job]) -> None:
+        jobs = stager.stage({job: self._staged(job.entries[0]) for job in batch})
+        self._record(jobs)
+        placed = [entry for job in jobs for entry in self._place(job)]
+        disk.sync_folders(os.path.dirname(entry.target) for entry in placed)
+        _remove_originals(_moves(placed))
+
+    def _record(self, jobs: list[Job]) -> None:
         ready: dict[Run, dict[int, str]] = {}
         for job in jobs:
             content = disk.content_hash(self._staged(job.entries[0])) or ""
@@ -161,73 +149,13 @@ class Writer:
         with self._lock:
             for run, hashes in ready.items():
                 disk.append(run.path, ready_line(hashes))
-        placed = [entry for job in jobs for entry in self._place(job)]
-        disk.sync_folders(os.path.dirname(entry.target) for entry in placed)
-        _remove_originals(_moves(placed))
-
-    def _stage(self, job: Job) -> bool:
-        self._crew.raise_if_stopped()
-        entry = job.entries[0]
-        staged = self._staged(entry)
-        if job.row is None:
-            disk.copy(entry.source, staged)
-        elif product := self._history.product(entry.source, entry.old, entry.key):
-            disk.link_or_copy(product, staged)
-        else:
-            source, examiner = Source(job.path), self._plan.examiner
-            try:
-                with disk.new_file(staged, like=entry.source) as file:
-                    change = FileChange(examiner.action, self._plan.census[job.row])
-                    format_of(source).rewrite(source, examiner.selection, change, file)
-            except Exception as error:  # Libraries raise anything at all.
-                if (
-                    isinstance(error, OSError)
-                    and error.errno
-                    and error.filename not in (job.path, entry.source)
-                ):
-                    raise
-                self._failures[job.path] = f"it could not be rewritten ({describe_failure(error)})"
-                return False
-        return True
-
-    def _verified(self, jobs: list[Job], devices: Devices) -> list[Job]:
-        """Those whose new file, read back from the disk, holds what the plan predicts."""
-        pngs = [job for job in jobs if job.row is not None and job.entries[0].target.lower().endswith(".png")]
-        answered, _ = devices.count_files([self._staged(job.entries[0]) for job in pngs])
-        counted = {path: answered[row] for row, path in enumerate(answered.paths)}
-        for job in jobs:
-            if fault := self._fault(job, counted.get(self._staged(job.entries[0]))):
-                self._failures[job.path] = fault
-        return [job for job in jobs if job.path not in self._failures]
-
-    def _fault(self, job: Job, counted: Sample | None) -> str | None:
-        entry, examiner = job.entries[0], self._plan.examiner
-        if job.row is None:
-            return (
-                None if disk.content_hash(self._staged(entry)) == entry.old else "it changed during the fix"
-            )
-        before = self._plan.census[job.row]
-        name = job.path if entry.target.endswith(os.path.splitext(job.path)[1]) else entry.target
-        after = counted or count_source(
-            _Staged(name, location=self._staged(entry)), examiner.selection, self._crew
-        )
-        if after.error:
-            return f"its new version could not be read back ({after.error})"
-        predicted = job.outcome or FileChange(examiner.action, before).predict(examiner.selection)[0]
-        if Outcome.of(after.counts) == predicted and after.header.shape == before.header.shape:
-            return None
-        if disk.content_hash(entry.source) != entry.old:
-            return "it changed during the fix"
-        return "its new version does not hold the labels that the plan predicts"
 
     def _place(self, job: Job) -> list[Entry]:
         self._crew.raise_if_stopped()
         for entry in job.entries:
             in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
             if in_the_way or (entry.replaces and disk.content_hash(entry.source) != entry.old):
-                self._failures[job.path] = (
-                    f"{entry.target} has appeared" if in_the_way else "it changed during the fix"
-                )
+                self._failures[job.path] = f"{entry.target} has appeared" if in_the_way else CHANGED
                 for unplaced in job.entries:
                     unplaced.new = None
                 return []

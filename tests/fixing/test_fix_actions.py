@@ -124,6 +124,7 @@ def test_refusals(message, arguments):
         "255,1\n#0000ff,2",
         "\ufeffOur classes;\r\n\r\nOld;New\r\n255;1.0\r\n;\r\n#0000ff;2\r\n",
         "trainId\tid\n1\t255\n2\t#0000ff\n",
+        "name,id,trainId\nroad,255,1\nsky,#0000ff,2\n",
         "# a comment\n255  1\n#0000ff 2\n",
     ],
 )
@@ -133,7 +134,8 @@ def test_map_files(text):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"1": 2, "1": 3}', '{"1": null}', "[1, 2]", "1,2,3", "1,2\nroad,3", "1,\n2,3", "", "{"]
+    "text",
+    ['{"1": 2, "1": 3}', '{"1": null}', "[1, 2]", "1,2,3", "-9.999;255", "1,2\nroad,3", "1,\n2,3", "", "{"],
 )
 def test_faulty_map_files(text):
     Path("map.csv").write_text(text)

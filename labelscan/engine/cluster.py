@@ -31,7 +31,7 @@ def count_on(
     """As `count_files`. `cluster` is a scheduler's address, a Dask client, an executor, or None for here."""
     if cluster is None:
         return count_files(paths, selection, engine, progress, on_batch)
-    from concurrent.futures import as_completed
+    from concurrent.futures import CancelledError, as_completed
 
     parts, done = [], 0
     with _connected(cluster) as (executor, threads):
@@ -50,6 +50,8 @@ def count_on(
                     on_batch(batch, parts[-1])
                 if progress:
                     progress(done, len(paths))
+        except CancelledError:
+            raise UsageError("the cluster was shut down before the scan finished") from None
         finally:
             for future in batches:
                 future.cancel()

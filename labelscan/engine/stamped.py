@@ -28,7 +28,10 @@ class Stamped:
     @staticmethod
     def of(census: Census, files: list[str], stamps: NDArray[np.int64]) -> "Stamped":
         """`census` is sorted, and was counted from `files`, to which `stamps` belong."""
-        return Stamped(census, stamps[owners(census.paths, files)])
+        found = owners(census.paths, files)
+        own = stamps[found]
+        own[found < 0] = -1  # Such as the row of an empty class folder
+        return Stamped(census, own)
 
     @staticmethod
     def unstamped(census: Census) -> "Stamped":

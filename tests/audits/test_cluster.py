@@ -1,7 +1,7 @@
 import os
 import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +82,18 @@ def test_any_executor_and_mixed_roots(expected):
         assert as_json(scan(roots, 2, executor=pool)) == as_json(scan(roots, 2))
     with pytest.raises(UsageError, match="executor must be"):
         scan("masks", executor=4)
+
+
+def test_cancelled_batches_give_no_verdict(expected):
+    class ShutDown:
+        def submit(self, *_):
+            future = Future()
+            future.cancel()
+            future.set_running_or_notify_cancel()
+            return future
+
+    with pytest.raises(UsageError, match="shut down"):
+        scan("masks", 2, executor=ShutDown())
 
 
 def test_absent_scheduler(monkeypatch):

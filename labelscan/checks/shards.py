@@ -11,6 +11,7 @@ from labelscan.census import MEMBER_SEPARATOR, Census
 from labelscan.checks.registry import check
 from labelscan.evidence import Evidence
 from labelscan.findings import Finding
+from labelscan.patterns import Patterns
 from labelscan.phrases import amount, first_few
 
 _SHARDS = ("tfrecord", "tar", "zip", "parquet", "csv", "coco", "imagefolder")
@@ -88,20 +89,23 @@ def _missing_shards(evidence: Evidence) -> Iterator[_Mismatch]:
     for path in {path.partition(MEMBER_SEPARATOR)[0] for path in files if "-of-" in path}:
         if found := _NUMBERED.fullmatch(path):
             sets[found[1], found[3], found[4]][int(found[2])] = path
+    if not sets:
+        return
     named = set(listing.roots)
+    excluded = Patterns(pattern.removeprefix("./").lstrip("/") for pattern in listing.selection.exclude)
     for (start, of, end), shards in sorted(sets.items()):
         total = int(of.removeprefix("-of-"))
         chosen = bool(listing.selection.glob or named & {*shards.values()})
         # Whoever picks a few shards by name knows that there are more.
-        if len(shards) >= total or listing.selection.exclude or (chosen and 2 * len(shards) <= total):
+        if len(shards) >= total or (chosen and 2 * len(shards) <= total):
             continue
-        absent = (number for number in count(int(total in shards)) if number not in shards)
         missing = total - len(shards)
-        numbers = first_few(list(islice(absent, min(missing, 5))), total=missing)
-        yield (
-            f"{start}*{of}{end} lacks {missing:,} of its {total:,} shards: number {numbers}",
-            [*shards.values()],
-        )
+        absent = (number for number in count(int(total in shards)) if number not in shards)
+        numbers = list(islice(absent, min(missing, 5)))
+        digits = min(len(path[len(start) :].partition("-")[0]) for path in shards.values())
+        if excluded.reject("", [f"{start}{number:0{digits}}{of}{end}" for number in numbers]):
+            lack = f"lacks {missing:,} of its {total:,} shards: number {first_few(numbers, total=missing)}"
+            yield f"{start}*{of}{end} {lack}", [*shards.values()]
 
 
 def _unequal_records(evidence: Evidence) -> Iterator[_Mismatch]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from posixpath import basename, dirname
 
 from labelscan.engine.skipped import HIDDEN
 from labelscan.formats import CONTAINER_SUFFIXES
@@ -94,8 +95,15 @@ def _pick_field(names: list[str], choice: Choice) -> list[str]:
             choice.skipped["another field of a sample"].append(name)
             samples[sample] = samples.get(sample, False) or own_field not in ("", "txt", "md", "json")
     if picked:
-        choice.unlabelled = [f"sample {one}" for one, real in samples.items() if real and one not in labelled]
+        choice.unlabelled = _unlabelled([sample for sample, real in samples.items() if real], labelled)
     return picked
+
+
+def _unlabelled(samples: list[str], labelled: set[str]) -> list[str]:
+    """`rgb/a` does not lack its label where `masks/a` has one, unless others in `rgb` have their own."""
+    folders, names = set(map(dirname, labelled)), set(map(basename, labelled))
+    lacking = [sample for sample in samples if sample not in labelled]
+    return [f"sample {one}" for one in lacking if dirname(one) in folders or basename(one) not in names]
 
 
 def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str, ...]) -> list[str]:

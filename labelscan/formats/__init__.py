@@ -44,6 +44,10 @@ _SUFFIXES = MASK_SUFFIXES | _PACKED_SUFFIXES
 # A TFRecord starts with a length, which can look like any signature, and NIfTI takes any damaged gzip.
 _ORDER = ("tfrecord", "tar", *MASK_SUFFIXES, "parquet", "zip")
 _NOT_REWRITTEN = {
+    **dict.fromkeys(
+        ("tar", "zip"),
+        "archives and shards are not rewritten; unpack the labels, fix them and pack them again",
+    ),
     "coco": "COCO files are not rewritten, as other files refer to their ids; map the ids in the loader",
     "imagefolder": "its label is its folder's place in the alphabet; add or rename folders",
     "stylegan": "shards and their labels are not rewritten; write them again from corrected labels",
@@ -68,12 +72,7 @@ def container_of(path: str) -> str:
 
 def rewrite_refusal(path: str, traits: Traits) -> str | None:
     """Why this census row cannot be rewritten, if so."""
-    if container_of(path) != path:
-        return "archives and shards are not rewritten; unpack the masks, fix them and pack them again"
-    if traits.format in _NOT_REWRITTEN:
-        return _NOT_REWRITTEN[traits.format]
-    module = _module(traits.format)
-    return module.rewrite_refusal(traits) if hasattr(module, "rewrite_refusal") else None
+    return _NOT_REWRITTEN.get("tar" if container_of(path) != path else traits.format)
 
 
 def _module(name: str) -> ModuleType:
@@ -124,4 +123,6 @@ def _describe_failed_copy(head: bytes) -> str | None:
 def _describe_unknown(head: bytes) -> str:
     if not head:
         return "the file is empty"
+    if head.startswith(b"\x28\xb5\x2f\xfd"):
+        return "compressed with Zstandard, which is not read; decompress it, or use gzip"
     return f"not in a known label format (it starts with the bytes {head[:8].hex(' ')})"

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.errors import UnreadableError, UsageError
+from labelscan.formats.base import Change, Outlook, Sink, Source
 from labelscan.formats.columns import label_in
 from labelscan.formats.container import Member, check_member_count
 from labelscan.formats.parquet_columns import Table, opened
@@ -52,7 +52,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
         details = (
             *gaps.details(),
             *class_details((name, number) for number, name in enumerate(table.class_names())),
-            *([] if table.plain_dtype() else [("converted", 1)]),
         )
         traits = Traits(
             "parquet", table.plain_dtype() or dtype, "row", key=table.column.name, details=details
@@ -65,12 +64,15 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
         return first_places("row", _blocks(table, source, Gaps("row")), is_bad)
 
 
-def rewrite_refusal(traits: Traits) -> str | None:
-    if traits.detail("converted"):
-        return "only a Parquet column of plain numbers is rewritten, not lists, text or categories"
-    if any(name.startswith("class:") for name, _ in traits.details):
-        return "its schema names each class id, and would name the wrong ones; use Dataset.cast_column"
-    return None
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    with opened(source, selection) as table:
+        if not table.plain_dtype():
+            raise UsageError(
+                "only a Parquet column of plain numbers is rewritten, not lists, text or categories"
+            )
+        if table.class_names():
+            raise UsageError("its ClassLabel names would go stale; map the ids with the datasets library")
+    return Outlook()
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:

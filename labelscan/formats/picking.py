@@ -25,7 +25,7 @@ _LIST = re.compile(
 )
 _NOT_YOLO = re.compile(f"{_NOT_LABELS.pattern}|{_LIST.pattern}", re.IGNORECASE)
 _COCO = re.compile(
-    r"(?!captions|image_info)(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
+    r"(?!captions|image_info|.*categories)(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
     re.IGNORECASE,
 )
 _NUMBERED_RECORDS = re.compile(

@@ -34,7 +34,9 @@ def holds_number(field: str) -> bool:
 
 def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None:
     """The field that holds the labels: "" where none does, and None where the names are not of samples."""
-    samples, fields = (Counter(part) for part in zip(*map(split_name, names), strict=True))
+    parts = list(map(split_name, names))
+    samples = Counter(sample for sample, _ in parts)
+    fields = {field for _, field in parts}
     if key is not None:
         wanted = key.lower().removeprefix(".")
         stems = [field for field in fields if field.partition(".")[0] == wanted]
@@ -43,7 +45,7 @@ def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None
     several = sum(count > 1 for count in samples.values())
     if 2 * several <= len(samples) or len(fields) > _MOST_FIELDS or len({*map(in_image_folder, samples)}) > 1:
         return None
-    found = _evident(sorted(fields))
+    found = _evident(sorted({field for sample, field in parts if samples[sample] > 1}))
     if key is not None:  # It may name an array inside each member.
         found = [field for field in sorted(fields) if f".{field}".endswith(_ARRAY_SUFFIXES)]
         if len(found) != 1:

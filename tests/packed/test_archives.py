@@ -250,13 +250,38 @@ def test_a_webdataset_sample_without_its_label(field, data):
     assert message_of(labelscan.scan("shard.tar", 2), "missing-label").endswith("shard.tar: sample 3")
 
 
+def test_side_files_do_not_make_an_archive_a_shard_with_missing_labels():
+    files = {"rgb/{}.jpg": photograph(), "rgb/{}.json": b"", "gt/{}.png": mask([0, 1]), "gt/{}.json": b""}
+    save_archive("a.zip", {name.format(stem): data for name, data in files.items() for stem in "ab"})
+    report = labelscan.scan("a.zip", 2)
+    assert (paths(report), codes(report)) == (["a.zip::gt/a.png", "a.zip::gt/b.png"], [])
+    files = {"labels/{}.jpg": photograph(), "labels/{}.txt": b"1 1 1 1 1", "results.png": photograph("PNG")}
+    save_archive("b.zip", {name.format(stem): data for name, data in files.items() for stem in "abcd"})
+    assert "missing-label" not in codes(labelscan.scan("b.zip"))
+
+
+def test_a_streamed_zip64_archive():
+    class Pipe(io.BytesIO):
+        def seek(self, *position):
+            raise OSError
+
+    pipe = Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.mkdir("masks")
+        for name in "ab":
+            with archive.open(f"masks/{name}.png", "w", force_zip64=True) as member:
+                member.write(mask([1]))
+    assert list(counted(labelscan.scan(write("a.zip", pipe.getvalue()))).values()) == [{1: 4096}] * 2
+
+
 def test_bad_classes_in_a_webdataset_shard_are_located():
     save_archive("shard.tar", {f"n{n}.{field}": b"%d" % n for n in range(4) for field in ("jpg", "cls")})
     assert "n3.cls (3)" in message_of(labelscan.scan("shard.tar", 3), "out-of-range")
 
 
-def test_fix_refuses_an_archive_and_leaves_it_as_it_was():
-    save_archive("data/a.zip", {"a.png": mask([0, 255])})
+@pytest.mark.parametrize("members", [{"a.png": mask([0, 255])}, {"a.jpg": b"", "a.cls": b"255"}])
+def test_fix_refuses_an_archive_and_leaves_it_as_it_was(members):
+    save_archive("data/a.zip", members)
     before = Path("data/a.zip").read_bytes()
     with pytest.raises(UsageError, match="archives"):
         labelscan.fix("data", mapping={255: 1}, write=True)

@@ -88,6 +88,8 @@ def test_a_missing_shard(name, present, missing):
             f"1 of its 4 shards: number {missing}"
         )
     assert codes(labelscan.scan(names[0])) == []
+    assert codes(labelscan.scan("data", exclude="*.log")) == ["count-mismatch"]
+    assert codes(labelscan.scan("data", exclude=write(name.format(missing), b""))) == []
 
 
 def test_stylegan_labels_count_as_their_classes():

@@ -1,7 +1,6 @@
 """Default options from [tool.labelscan] in the nearest pyproject.toml that has it."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import click
@@ -42,13 +41,15 @@ def apply_config(context: click.Context, option: click.Parameter, disabled: bool
 
 
 def _find_table() -> tuple[str, dict[str, Any]] | None:
-    here = Path.cwd()
-    for file in (folder / "pyproject.toml" for folder in (here, *here.parents)):
-        if not (os.path.isfile(file) and b"labelscan" in (content := file.read_bytes()).lower()):
+    for levels in range(os.getcwd().rstrip("/").count("/") + 1):
+        if not os.path.isfile(name := "../" * levels + "pyproject.toml"):
+            continue
+        with open(name, "rb") as file:
+            content = file.read()
+        if b"labelscan" not in content.lower():  # Another project's mistakes are not ours to report.
             continue
         import tomllib
 
-        name = os.path.relpath(file)
         try:
             document = tomllib.loads(content.decode("utf-8-sig"))
         except (ValueError, RecursionError) as error:

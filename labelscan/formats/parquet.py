@@ -52,6 +52,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
         details = (
             *gaps.details(),
             *class_details((name, number) for number, name in enumerate(table.class_names())),
+            *([] if table.plain_dtype() else [("converted", 1)]),
         )
         traits = Traits(
             "parquet", table.plain_dtype() or dtype, "row", key=table.column.name, details=details
@@ -65,13 +66,10 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 
 def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
-    with opened(source, selection) as table:
-        if not table.plain_dtype():
-            raise UsageError(
-                "only a Parquet column of plain numbers is rewritten, not lists, text or categories"
-            )
-        if table.class_names():
-            raise UsageError("its ClassLabel names would go stale; map the ids with the datasets library")
+    if traits.detail("converted"):
+        raise UsageError("only a Parquet column of plain numbers is rewritten, not lists, text or categories")
+    if any(name.startswith("class:") for name, _ in traits.details):
+        raise UsageError("its ClassLabel names would go stale; map the ids with the datasets library")
     return Outlook()
 
 

@@ -101,6 +101,7 @@ def test_only_the_label_column_is_rewritten():
 def test_a_nested_column_is_not_rewritten():
     with pytest.raises(UsageError, match="plain numbers"):
         labelscan.fix(save({"labels": [[1]]}), mapping={1: 0}, write=True)
+    assert not any(finding.fix for finding in labelscan.scan(save({"labels": [[1, 2], [3]]}), 3).findings)
 
 
 def test_a_cut_file_is_unreadable():

@@ -23,7 +23,7 @@ RAW_IDS = [1, 3, 4, 7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28
 
 
 def census_of(groups):
-    """`groups` lists (folder, files, values). A file has the first and the last value, and 3 in 4 of the rest."""
+    """`groups` lists (folder, files, values). A file has the first value, the last, and most others."""
     rng = np.random.default_rng(0)
     paths, lengths, values = [], [], []
     for folder, files, possible in groups:

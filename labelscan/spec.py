@@ -74,7 +74,7 @@ class Spec:
                 allowed |= values == value
             else:
                 large |= (values == value - 2**64) & (kinds == Kind.LARGE)
-        return allowed & (kinds == Kind.WHOLE.value) | large
+        return np.asarray(allowed & (kinds == Kind.WHOLE.value) | large)
 
     def is_uniform_between(self, lowest: int | float, highest: int | float) -> bool:
         """Whether the stored whole numbers from `lowest` to `highest` are all in range or all out of it."""

@@ -28,6 +28,7 @@ _CAUSES = (
     ranges.non_integer,
 )
 _IN_PYTHON = (
+    (r"--classes \d+ --reduce-zero-label", "subtract 1"),
     (r"--(classes|ignore) (-?\d+)", r"\1=\2"),
     (r" \(--preset [\w-]+\)", ""),
     (r"(?:pass )?--reduce-zero-label", "reduce the labels"),

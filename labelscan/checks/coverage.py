@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_holding, files_with, masks, whole_totals
+from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, masks, whole_totals
 from labelscan.checks.registry import check
 from labelscan.checks.remedy import Remedy, finding, map_cure
 from labelscan.evidence import Evidence
@@ -56,12 +56,16 @@ def _white_foreground(evidence: Evidence) -> Flags:
     nothing = np.zeros(len(census), bool)
     if VOID not in spec.ignore or spec.reduce_zero_label or not 2 <= len(spec.stored_classes) <= VOID:
         return nothing
-    white = files_holding(census, [VOID]) & masks(census)
-    plain = white & (np.diff(census.offsets) <= 2)
-    if not plain.any():
+    plain = np.diff(census.offsets) <= 2
+    diagnosis = diagnose(evidence)
+    if not plain.any() or (diagnosis and (diagnosis.match or diagnosis.more_classes)):
         return nothing
+    white = files_holding(census, [VOID]) & masks(census)
+    plain &= white
     labelled = files_with(census, ~census.entries_among([0, VOID]))
-    with_classes = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, *spec.ignore]))
+    with_classes = files_with(
+        census, ~evidence.bad_entries & ~census.entries_among([0, *as_int64(spec.ignore)])
+    )
     with_classes &= evidence.out_of_range == 0
     plain &= ~labelled
     telling, counterexamples = (plain & files_holding(census, [0])).sum(), (white & with_classes).sum()
@@ -87,7 +91,7 @@ def all_ignored(evidence: Evidence) -> Finding | None:
     rows = few_values & (census.sizes > 0) & census.traits.where(lambda traits: traits.format != "yolo")
     if not rows.any():
         return None
-    rows &= ~files_with(census, ~census.entries_among(_storable(spec.stored_ignore))) & ~_withheld(evidence)
+    rows &= ~files_with(census, ~census.entries_among(as_int64(spec.stored_ignore))) & ~_withheld(evidence)
     if diagnosis := diagnose(evidence):
         rows &= ~diagnosis.texture.coloured
     if not rows.any():
@@ -97,16 +101,12 @@ def all_ignored(evidence: Evidence) -> Finding | None:
     return finding(evidence, "all-ignored", text, rows)
 
 
-def _storable(values: tuple[int, ...]) -> list[int]:
-    return [value for value in values if value < 2**63]
-
-
 def _withheld(evidence: Evidence) -> Flags:
     """A test split that has nothing but ignored labels, beside other splits."""
     test = evidence.splits.where(lambda split: split == "test")
     if test.any() and not test.all():
         values = whole_totals(evidence.census, test).values
-        if np.isin(values, _storable(evidence.spec.stored_ignore)).all():
+        if np.isin(values, as_int64(evidence.spec.stored_ignore)).all():
             return test
     return np.zeros(len(test), bool)
 
@@ -122,9 +122,9 @@ def missing_class(evidence: Evidence) -> Finding | None:
     and that the labels were not converted twice.
     """
     census, spec = evidence.census, evidence.spec
-    labelled = (census.sizes > 0) & ~_withheld(evidence)
-    if spec.classes is None or not labelled.any() or not _values_are_classes(evidence):
+    if spec.classes is None or not census.sizes.any() or not _values_are_classes(evidence):
         return None
+    labelled = (census.sizes > 0) & ~_withheld(evidence)
     everywhere = set(census.totals.wholes().values.tolist())
     clauses, rows = [], np.zeros(len(census), bool)
     if (

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_with, masks, part
-from labelscan.checks.loaders import PICTURE_FORMATS, disagreements
+from labelscan.checks.diagnosis.columns import PICTURE_FORMATS, files_with, masks, part
+from labelscan.checks.loaders import disagreements
 from labelscan.checks.pairs import rotated_pairs
 from labelscan.checks.registry import check
 from labelscan.checks.remedy import finding, fix_command
@@ -110,6 +110,7 @@ def _encoding(traits: Traits) -> str:
     if traits.palette:
         return "palette"
     layout = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}.get(traits.channels, "multi-channel")
+    layout = f"with {traits.channels} bands" if traits.detail("bands") else layout
     depth = f"{traits.bits}-bit" if traits.bits else "8-bit" if traits.dtype == "uint8" else traits.dtype
     return f"{depth} {layout}"
 

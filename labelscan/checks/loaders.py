@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelscan.census import Census
-from labelscan.checks.diagnosis.columns import files_with
+from labelscan.checks.diagnosis.columns import files_with, has_colour_channels
 from labelscan.checks.diagnosis.palettes import luminance
 from labelscan.phrases import first_few
 from labelscan.traits import Traits
 from labelscan.values import Flags
 
-PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
 _MOST_SHOWN = 4
 
 
@@ -107,7 +106,7 @@ def _has_telling_palette(traits: Traits) -> bool:
 _Describe = Callable[[Traits, list[int]], str]
 _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
     ("a palette", _has_telling_palette, _palette),
-    ("grey in several channels", lambda one: one.channels > 1 and one.format in PICTURE_FORMATS, _channels),
+    ("grey in several channels", has_colour_channels, _channels),
     ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
     ("white as zero", lambda one: one.inverted, _inverted),
     ("signed bytes", lambda one: one.format == "tiff" and one.dtype == "int8", _signed),

@@ -9,7 +9,7 @@ from labelscan.checks.registry import check
 from labelscan.checks.remedy import Remedy, finding, map_cure, void_for
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure, Finding
-from labelscan.phrases import amount
+from labelscan.phrases import amount, first_few
 from labelscan.spec import VOID
 
 
@@ -89,6 +89,9 @@ def _renumbering(evidence: Evidence, code: str) -> Finding | None:
     text = match.numbering.text
     if not match.numbering.curable:
         return finding(evidence, code, text, match.rows)
+    if match.left_out.any():
+        odd = first_few(evidence.census.paths_at(match.left_out), 1)
+        text += f". Check {odd}, left out for having other values too"
     if match.unsure:
         text += f". Check {amount(match.unsure, 'other file')} yourself, whose values fit both numberings"
     if match.unsure > match.rows.sum():

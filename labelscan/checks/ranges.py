@@ -22,9 +22,9 @@ def out_of_range(evidence: Evidence) -> Finding | None:
     """Some labels are neither a class nor an ignore value.
 
     PyTorch stops with `IndexError: Target 255 is out of bounds`. On a GPU it reports `t >= 0 && t <
-    n_classes` and `device-side assert triggered`, often at an unrelated line. Paddle's assertion prints the
-    class count, the ignore index and the value. TensorFlow stops with `Received a label value of 255 which is
-    outside the valid range`, but on a GPU gives a loss of NaN.
+    n_classes` and `device-side assert triggered`, often at an unrelated line. Paddle stops with `The value
+    of label expected >= 0 and < 2, or == -100, but got 255`. TensorFlow stops with `Received a label value of
+    255 which is outside the valid range`, but on a GPU gives a loss of NaN.
 
     Where the cause is clear, it is the finding before this one. Otherwise compare the values with the
     dataset's documentation, and correct `--classes` and `--ignore` or give `labelscan fix --map` the right
@@ -49,8 +49,8 @@ def non_integer(evidence: Evidence) -> Finding | None:
     """Some labels are fractions.
 
     Saving floats under an integer NIfTI header rescales them, so that 1 comes back as 0.99998. Smooth
-    resampling and dividing by 255 make fractions too. PyTorch refuses a float target with `expected scalar
-    type Long but found Float`. The usual answer, `.long()`, cuts 0.99998 to 0 and silently loses the class.
+    resampling and dividing by 255 make fractions too. PyTorch refuses a float target with `expected target
+    dtype to be Long or Byte`. The usual answer, `.long()`, cuts 0.99998 to 0 and silently loses the class.
 
     Where every value is within 0.05 of a whole number, run the suggested `labelscan fix --round`.
     Otherwise make the labels again, with nearest-neighbour resampling.

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelscan.census import MEMBER_SEPARATOR
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.selecting import select_files
+from labelscan.checks.selecting import container_of, select_files
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure, Finding
 from labelscan.phrases import amount
@@ -48,7 +48,7 @@ def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remed
         action = " ".join(remedy.cure.action)
         action = action if len(action) < 40 else remedy.cure.action[0]
         if _read_only(evidence)[rows].any():
-            text += f". Packed labels cannot be rewritten; unpacked, they need {action}"
+            text += f". These files cannot be rewritten; do the same as {action} at their source"
         else:
             text += f". One command cannot name them all; pass them to `labelscan fix {action}` in parts"
     return Finding(code, text, paths, fix, remedy.cure)
@@ -86,10 +86,20 @@ def can_store(evidence: Evidence, rows: Flags, values: tuple[int, ...]) -> bool:
 
 def _read_only(evidence: Evidence) -> Flags:
     census = evidence.census
-    by_format = census.traits.where(lambda traits: traits.format in _READ_ONLY_FORMATS)
+    by_format = census.traits.where(_is_read_only)
+    if diagnosis := diagnose(evidence):  # WebP has no form with one channel.
+        by_format |= diagnosis.texture.coloured & census.traits.where(lambda traits: traits.format == "webp")
     if MEMBER_SEPARATOR not in "\0".join(census.paths):
         return by_format
-    return by_format | np.array([MEMBER_SEPARATOR in path for path in census.paths])
+    return np.asarray(by_format | [container_of(path) != path for path in census.paths])
+
+
+def _is_read_only(traits: Traits) -> bool:
+    """Mirrors `formats.rewrite_refusal`, which checks may not import."""
+    if traits.format == "parquet":
+        return any(name == "converted" or name.startswith("class:") for name, _ in traits.details)
+    lossy_webp = traits.format == "webp" and traits.lossy
+    return traits.format in _READ_ONLY_FORMATS or lossy_webp or bool(traits.detail("detached"))
 
 
 def void_for(evidence: Evidence, rows: Flags) -> int | None:

@@ -3,13 +3,10 @@
 Paths are sorted, so the files below a folder, or with a common start, are one stretch of rows.
 """
 
-import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import chain
-
-import numpy as np
+from itertools import chain, compress
 
 from labelscan.census import MEMBER_SEPARATOR
 from labelscan.listing import Folder, Listing
@@ -17,7 +14,7 @@ from labelscan.patterns import Patterns
 from labelscan.values import Flags
 
 _LAST_CHARACTER = "\U0010ffff"
-_NAME_END = re.compile(r"[-_.][^/]*\Z")
+_MEMBER = re.compile(rf"(\.\w+){MEMBER_SEPARATOR}.*", re.DOTALL)
 
 
 class _Sorted:
@@ -55,15 +52,20 @@ def select_files(
     """Files that are neither taken nor spared may go either way. None if it takes over `limit` characters."""
     if not spared.any():
         return _as_scanned(listing)
-    wanted = _Sorted([paths[row] for row in np.flatnonzero(taken).tolist()])
-    containers = {paths[row].partition(MEMBER_SEPARATOR)[0] for row in np.flatnonzero(spared).tolist()}
-    unwanted = _Sorted(sorted(containers))
+    wanted, unwanted = (_Sorted(list(compress(paths, rows.tolist()))) for rows in (taken, spared))
+    if MEMBER_SEPARATOR in "\0".join(unwanted.paths):
+        unwanted = _Sorted(sorted(set(map(container_of, unwanted.paths))))
     roots = [Folder(root, "", []).prefix for root in listing.roots]
     options = [_within(limit, _by_naming(listing, roots, wanted, unwanted))]
-    if containers.isdisjoint(listing.roots) and not any(map(wanted.has, listing.roots)):
+    if not any(wanted.has(root) or unwanted.has(root) for root in listing.roots):
         options.append(_within(limit, _by_excluding(listing, roots, wanted, unwanted)))
         options.append(_within(limit, _by_name_end(listing, wanted, unwanted)))
     return min(filter(None, options), key=_cost, default=None)
+
+
+def container_of(path: str) -> str:
+    """The archive that a member is in, or else the path itself."""
+    return _MEMBER.sub(r"\1", path, count=1)
 
 
 def _cost(words: list[str]) -> tuple[bool, int]:
@@ -108,7 +110,9 @@ def _by_naming(
 ) -> Iterator[str | None]:
     """A folder stands for its files only if the scan left nothing out of it."""
     filtered = bool(listing.selection.glob or listing.selection.exclude)
-    others = _Sorted(sorted(chain(unwanted.paths, *listing.skipped.values())))
+    others = (
+        _Sorted(sorted(chain(unwanted.paths, *listing.skipped.values()))) if listing.skipped else unwanted
+    )
     for _, start in wanted.cover(others, roots, "" if filtered else "/"):
         yield _as_argument(start.rstrip("/") or "/")
     yield from _inner_selection(listing)
@@ -136,14 +140,13 @@ def _takes_any(pattern: str, below: str, roots: list[str], wanted: _Sorted) -> b
 
 def _by_name_end(listing: Listing, wanted: _Sorted, unwanted: _Sorted) -> Iterator[str | None]:
     """For converted files beside their originals, such as *_labelTrainIds.png."""
-    backwards = [path[::-1] for path in unwanted.paths]
-    shared = os.path.commonprefix(backwards)[::-1]  # noqa: RUF071  Characters are what is wanted.
-    end = _NAME_END.search(shared)
-    if end is None or not end[0].isprintable():
-        return
-    folded = end[0].lower()
-    if not any(f"{folded}/" in f"{path.lower()}/" for path in wanted.paths):
-        yield from (*_as_scanned(listing), "--exclude", "*" + _literal(end[0]))
+    name = unwanted.paths[0].rpartition("/")[2]
+    ends = [name[at:] for at in range(len(name)) if name[at] in "-_." and name[at:].isprintable()]
+    unwanted_text, wanted_text = "\0".join([*unwanted.paths, ""]), "/".join([*wanted.paths, ""]).lower()
+    for end in ends:
+        if unwanted_text.count(end + "\0") == len(unwanted.paths) and f"{end.lower()}/" not in wanted_text:
+            yield from (*_as_scanned(listing), "--exclude", "*" + _literal(end))
+            return
 
 
 def _literal(name: str) -> str:

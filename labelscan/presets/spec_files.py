@@ -11,6 +11,7 @@ from labelscan.presets.name_lists import read_name_list, spec_of_names, whole_nu
 from labelscan.spec import VOID, Spec
 
 MOST_BYTES = 64 << 20
+_EXPECTED = 'expected "labels", "names" or "id2label", a map from ids to names, or a list of names'
 
 
 def read_spec_file(path: str) -> Spec:
@@ -77,7 +78,10 @@ def _from_document(document: Any) -> Spec:
         return _from_yolo(fields)
     if isinstance(fields.get("labels"), list):
         return spec_of_names(_names(fields["labels"]))
-    return spec_of_names(_names(document))
+    named = _names(document)
+    if min(named, default=(0,))[0] > 1 and not all(key.isdecimal() for key in document):
+        raise ValueError(_EXPECTED)  # Settings that happen to be numbers
+    return spec_of_names(named)
 
 
 def _names(listed: Any) -> list[tuple[int, str]]:
@@ -89,7 +93,7 @@ def _names(listed: Any) -> list[tuple[int, str]]:
             named = [(number, str(name)) for key, name in pairs if (number := whole_number(key)) is not None]
             if len(named) == len(listed):
                 return named
-    raise ValueError('expected "labels", "names" or "id2label", a map from ids to names, or a list of names')
+    raise ValueError(_EXPECTED)
 
 
 def _from_nnunet(labels: dict[str, Any]) -> Spec:

@@ -4,12 +4,12 @@ Files that are no crisp index masks are set apart first. The values of the rest 
 fills, voids, strays and at most one numbering. What nothing explains stays a plain out-of-range.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import Found, files_with, is_float
+from labelscan.checks.diagnosis.columns import Found, as_int64, files_with, is_float
 from labelscan.checks.diagnosis.instances import counted_instances, thousands_instances
 from labelscan.checks.diagnosis.nodata import Nodata, nodata_of
 from labelscan.checks.diagnosis.numbering import Question
@@ -73,21 +73,39 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
     voids = _voids(bad) - slips(found, spec)
     strays = (stray_values(found, spec) & bad) - voids
     match = search.match(nodata.fills, voids, strays)
+    if match and texture.blended.any():
+        match, texture = _with_false_blends(evidence, match, texture, voids)
     counted = np.zeros(len(census), bool) if match else counted_instances(census, spec, pool, found)
     more_classes = None if match or counted.any() else _more_classes(spec, found, bad - voids, strays)
     beyond = bad.intersection(more_classes.values) if more_classes else set()
     renumbered = {old for old, new in match.numbering.mapping.items() if old != new} if match else set()
     voids, strays = voids - renumbered, strays - renumbered - beyond
-    unexplained = bad - voids - strays - renumbered - beyond
-    if unexplained and not match:
+    if not match and bad - voids - strays - beyond:
         strays = set()  # Among unexplained values, the rare ones are nothing special.
-    groups = [Values(sorted(values), search.holding(values)) for values in (beyond, voids, strays)]
-    misnumbered = bool(
-        bad - voids - strays or match or 2 * np.count_nonzero(pool) < np.count_nonzero(census.sizes)
-    )
+    mostly_apart = 2 * pool.sum() < np.count_nonzero(census.sizes)
     return Diagnosis(
-        texture, nodata, thousands, counted, match, more_classes, groups[0], groups[1], groups[2], misnumbered
+        texture,
+        nodata,
+        thousands,
+        counted,
+        match,
+        more_classes,
+        beyond=Values(sorted(beyond), search.holding(beyond)),
+        voids=Values(sorted(voids), search.holding(voids)),
+        strays=Values(sorted(strays), search.holding(strays)),
+        misnumbered=bool(bad - voids - strays or match or mostly_apart),
     )
+
+
+def _with_false_blends(
+    evidence: Evidence, match: Match, texture: Texture, voids: set[int]
+) -> tuple[Match, Texture]:
+    """Small regions pass for blends, until their values turn out to be the other files' classes."""
+    census = evidence.census
+    known = as_int64([*match.numbering.mapping, *voids, *evidence.spec.ignore])
+    crisp = texture.blended & ~files_with(census, ~census.entries_among(known))
+    crisp &= ~census.traits.where(lambda traits: traits.lossy)
+    return replace(match, rows=match.rows | crisp), replace(texture, blended=texture.blended & ~crisp)
 
 
 def fractional_files(evidence: Evidence) -> Flags:

@@ -1,10 +1,11 @@
 """Questions about some files of a census, answered without Python work for each file."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelscan.census import Census
 from labelscan.spec import Spec
@@ -12,10 +13,19 @@ from labelscan.totals import Totals
 from labelscan.traits import Traits
 from labelscan.values import Flags, Integers, Kind, Value
 
+PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
+_MOST_STRETCHES = 12
+_ENTRIES_PER_STEP = 1 << 17  # Stays in the cache
+
 
 def is_mask(traits: Traits) -> bool:
     """Whether a sample is one picture or volume, as opposed to a table or a shard."""
     return traits.unit in ("pixel", "voxel") and traits.format != "tfrecord"
+
+
+def has_colour_channels(traits: Traits) -> bool:
+    """As opposed to bands or layers, whose values are each counted."""
+    return traits.channels > 1 and traits.format in PICTURE_FORMATS and not traits.detail("bands")
 
 
 def masks(census: Census) -> Flags:
@@ -30,35 +40,42 @@ def files_with(census: Census, entries: Flags) -> Flags:
     return found
 
 
+def as_int64(values: Iterable[int]) -> list[int]:
+    """Those that a census can hold as whole numbers."""
+    return [value for value in values if -(2**63) <= value < 2**63]
+
+
 def files_holding(census: Census, values: Collection[int]) -> Flags:
-    present = np.intersect1d(census.totals.wholes().values, [one for one in values if abs(one) < 2**63])
+    present = np.intersect1d(census.totals.wholes().values, np.array(as_int64(values), np.int64))
     if not len(present):
         return np.zeros(len(census), bool)
-    return files_with(census, _among(census.values, present.astype(np.int64)) & (census.kinds == 0))
+    entries = _among(census.values, present)
+    return files_with(census, entries & (census.kinds == 0) if census.totals.kinds.any() else entries)
 
 
 def _among(values: Integers, wanted: Integers) -> Flags:
-    """As np.isin, which takes several times as long for the few small values that are usual here."""
-    lowest, highest = int(wanted[0]), int(wanted[-1])
-    if lowest == highest:
-        return np.asarray(values == lowest)
-    if lowest < 0 or highest >= 1 << 16:
+    """As np.isin, which takes several times as long for the few stretches of values that are usual here."""
+    stretches = np.split(wanted, np.flatnonzero(np.diff(wanted) != 1) + 1)
+    if len(stretches) > _MOST_STRETCHES:
         return np.isin(values, wanted)
-    table = np.zeros(highest + 2, bool)
-    table[wanted] = True
-    return table.take(values, mode="clip") & (values >= 0)
+    found = np.zeros(len(values), bool)
+    for start in range(0, len(values), _ENTRIES_PER_STEP):
+        step = slice(start, start + _ENTRIES_PER_STEP)
+        for stretch in stretches:
+            found[step] |= (values[step] >= int(stretch[0])) & (values[step] <= int(stretch[-1]))
+    return found
 
 
 def entries_of(census: Census, value: Value) -> Flags:
     """Which entries hold this number, which may be nan."""
     number = float(value)
-    if number.is_integer() and abs(number) < 2**63:
+    if number.is_integer() and as_int64([int(number)]):
         return census.entries_among([int(value)])
     floats = census.values.astype(np.int64).view(np.float64)
     return np.asarray((np.isnan(floats) if math.isnan(number) else floats == number) & is_float(census.kinds))
 
 
-def is_float(kinds: Integers | np.typing.NDArray[np.uint8]) -> Flags:
+def is_float(kinds: NDArray[np.uint8]) -> Flags:
     return np.asarray(kinds == Kind.FLOAT.value)
 
 
@@ -78,12 +95,6 @@ def whole_totals(census: Census, rows: Flags) -> Totals:
     everything.counts[at] -= others.counts
     everything.files[at] -= others.files
     return everything.take(everything.files > 0)
-
-
-def folders(census: Census) -> Integers:
-    """A number for each file's folder."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(path[: path.rfind("/") + 1], len(numbers)) for path in census.paths])
 
 
 def with_neighbours(folder_numbers: Integers, rows: Flags) -> Flags:

@@ -37,7 +37,7 @@ class Question:
 def numberings(question: Question) -> Iterator[Numbering]:
     """The ones that fit, most specific first."""
     spec = question.spec
-    rules = (_raw_ids, _binary, _one_based, _grey_palette, _scaled, _sparse)
+    rules = (_raw_ids, _binary, _one_based, _grey_palette, _scaled, _sparse, _part_of_a_legend)
     for rule in (_sparse,) if spec.reduce_zero_label else rules:
         numbering = rule(question)
         if numbering and not _hides_a_class(numbering, spec):
@@ -134,9 +134,11 @@ def _scaled(question: Question) -> Numbering | None:
     options = [question.values]
     if whites and whites[0] in question.spec.ignore:
         options.append(sorted([*question.values, whites[0]]))
-    for values in options:
+    for values in sorted(options, key=lambda values: len(values) != question.classes):
         if mapping := _evenly_spread(values, question.classes):
             text = f"classes were spread out for viewing, as {first_few(values)}"
+            if values is not question.values:
+                text += f". The ignored {whites[0]} then is the last class"
             certain = values is question.values and len(values) == question.classes
             return Numbering("scaled-labels", text, mapping, certain)
     return None
@@ -144,7 +146,7 @@ def _scaled(question: Question) -> Numbering | None:
 
 def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
     """Multiples of one step, give or take rounding. With classes missing, only the usual steps count."""
-    if not 2 <= len(values) <= classes or values[0] < 0 or values[-1] < _SMALLEST_SPREAD:
+    if not 2 <= len(values) <= classes or values[0] < 0 or 1 in values or values[-1] < _SMALLEST_SPREAD:
         return None
     if len(values) == classes:
         steps = [values[-1] / (classes - 1)]
@@ -162,16 +164,26 @@ def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
 
 def _sparse(question: Question) -> Numbering | None:
     values, classes = question.values, question.spec.stored_classes
-    if not question.found.complete or len(values) > len(classes):
+    # Among many classes, one gap is more likely a rare class that these files lack.
+    one_gap = values[0] == classes.start and values[-1] == classes.stop and len(classes) > 5
+    if len(values) != len(classes) or one_gap or not question.found.complete:
         return None
-    if len(values) == len(classes):
-        text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
-        mapping = dict(zip(values, classes, strict=True))
-        # Named classes need not come in the order of their codes, and a usual void may not be a class.
-        certain = not question.spec.names and not {255, -100} & set(values) and len(values) > 1
-        return Numbering("sparse-ids", text + fitting_presets(question), mapping, certain)
+    text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
+    presets, voids = fitting_presets(question), {VOID, -100}.intersection(values)
+    if voids:
+        text += f". Check that {first_few(sorted(voids))} is a class, and does not mean unlabelled"
+    clear = 2 * sum(value not in classes for value in values) > len(values) or presets
+    # Named classes need not come in the order of their codes.
+    certain = bool(clear) and len(values) > 1 and not voids and not question.spec.names
+    return Numbering("sparse-ids", text + presets, dict(zip(values, classes, strict=True)), certain)
+
+
+def _part_of_a_legend(question: Question) -> Numbering | None:
+    values, classes = question.values, question.spec.stored_classes
     outside = sum(value not in classes for value in values)
-    if len(values) < 3 or 2 * len(values) < len(classes) or 3 * outside < 2 * len(values):
+    if not max(3, len(classes) / 2) <= len(values) < len(classes) or 3 * outside < 2 * len(values):
+        return None
+    if VOID in values or not question.found.complete:
         return None
     text = (
         f"the ids {first_few(values)} look like codes of a legend. Only {len(values)} of {len(classes)} "

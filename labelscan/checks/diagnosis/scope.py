@@ -8,10 +8,11 @@ from itertools import product
 import numpy as np
 
 from labelscan.census import Census
-from labelscan.checks.diagnosis.columns import Found, files_holding, folders, with_neighbours
+from labelscan.checks.diagnosis.columns import Found, files_holding, with_neighbours
 from labelscan.checks.diagnosis.numbering import Numbering, Question, is_mostly_kept, numberings
 from labelscan.checks.diagnosis.rarity import odd_values
 from labelscan.spec import VOID, Spec
+from labelscan.splits import folders_of
 from labelscan.values import Flags, Integers
 
 
@@ -26,6 +27,7 @@ class Match:
     numbering: Numbering
     rows: Flags  # The files to convert
     unsure: int  # How many others could be in either numbering
+    left_out: Flags  # Odd files that have some of its values
     everywhere: bool  # No file uses another numbering.
 
 
@@ -62,7 +64,7 @@ class Search:
 
     @cached_property
     def _folders(self) -> Integers:
-        return folders(self._census)
+        return folders_of(self._census.paths).ids
 
     def _scope(self, extent: Extent, suspects: Flags) -> Flags:
         if extent is Extent.DATASET or np.array_equal(suspects, self._pool):
@@ -79,7 +81,7 @@ class Search:
         odd = np.zeros_like(scope)
         if without_odd:
             odd = self.holding(odd_values(self._found_in(scope), self._spec)) & scope
-            if not 0 < np.count_nonzero(odd) <= max(1, np.count_nonzero(scope) // 10):
+            if not 0 < odd.sum() <= max(1, int(scope.sum()) // 10):
                 return None
             scope = scope & ~odd
         found = self._found_in(scope)
@@ -131,13 +133,14 @@ class Search:
         known = {*mapping, *aside, *self._spec.stored_ignore}
         moved = self.holding({source for source, target in mapping.items() if source != target})
         if extent is Extent.DATASET and not odd.any():
-            return Match(numbering, moved, 0, True)
+            return Match(numbering, moved, 0, odd, True)
         foreign = self.holding({*self.found.without(known), *numbering.converted})
         scope = scope | (odd & ~foreign)
         if extent is Extent.FOLDERS:
             foreign = with_neighbours(self._folders, foreign)
         unsure = moved & ~scope & ~foreign
-        return Match(numbering, moved & scope, int(np.count_nonzero(unsure)), extent is Extent.DATASET)
+        everywhere = extent is Extent.DATASET and not (odd & self.holding(set(numbering.converted))).any()
+        return Match(numbering, moved & scope, int(unsure.sum()), moved & odd & ~scope, everywhere)
 
 
 def _is_beyond_chance(numbering: Numbering, question: Question) -> bool:

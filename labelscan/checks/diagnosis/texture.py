@@ -10,13 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.census import Census
-from labelscan.checks.diagnosis.columns import files_with, folders, is_float, masks, with_neighbours
+from labelscan.checks.diagnosis.columns import (
+    as_int64,
+    files_with,
+    has_colour_channels,
+    is_float,
+    masks,
+    with_neighbours,
+)
 from labelscan.evidence import Evidence
 from labelscan.spec import Spec
+from labelscan.splits import folders_of
 from labelscan.values import Flags, Integers, Kind
 
 ROUNDING_TOLERANCE = 0.05  # The same as that of `fix --round`
-WHITES = (255, 65535)
+_FILES_PER_STEP = 4096
 _FEWEST_BLENDS = 3
 _MANY_VALUES = 24
 _MOST_TINT = 24  # Between the channels of a grey that went through an editor or JPEG
@@ -43,29 +51,47 @@ def texture_of(evidence: Evidence) -> Texture:
         tinted = census.count_per_file((brightest - darkest > _MOST_TINT) | (brightest < 0))
         blended &= (100 * tinted <= census.sizes) & census.others.where(lambda other: other is None)
         coloured &= ~blended
-    if _may_be_blended(evidence):
-        rows = masks(census) & ~coloured & (distinct >= _FEWEST_BLENDS + 2) & (evidence.out_of_range > 0)
-        numbers = np.flatnonzero(rows)
-        for some in np.split(numbers, range(4096, len(numbers), 4096)) if len(numbers) else []:
-            histograms = _Histograms(census.take(some), evidence.spec)
-            blended[some] = histograms.blended()
-            pictures[some] = histograms.busy() & ~blended[some]
+    numbers = np.flatnonzero(_worth_a_look(evidence, distinct) & ~coloured & ~blended)
+    for start in range(0, len(numbers), _FILES_PER_STEP):
+        some = numbers[start : start + _FILES_PER_STEP]
+        histograms = _Histograms(census.take(some), evidence.spec)
+        blended[some] = histograms.blended()
+        pictures[some] = histograms.busy() & ~blended[some]
     return Texture(pictures, blended, _with_greys(evidence, coloured & ~pictures) & ~pictures & ~blended)
 
 
 def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
     """Adds the colour masks that happen to be black, white and grey, and so were counted as numbers."""
     census = evidence.census
-    greys = census.traits.where(lambda traits: traits.channels >= 3) & ~coloured
+    greys = (
+        census.traits.where(lambda traits: has_colour_channels(traits) and traits.channels >= 3) & ~coloured
+    )
     if coloured.sum() < greys.sum() // 20 or not coloured.any() or not greys.any():
         return coloured
     indices = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, 255]))
-    return coloured | (greys & ~indices & with_neighbours(folders(census), coloured))
+    return coloured | (greys & ~indices & with_neighbours(folders_of(census.paths).ids, coloured))
 
 
-def _may_be_blended(evidence: Evidence) -> bool:
-    """Spares the usual dataset, with a few bad values, a look at each file."""
-    return np.count_nonzero(evidence.bad_totals) >= _FEWEST_BLENDS
+def _worth_a_look(evidence: Evidence, distinct: Integers) -> Flags:
+    """Spares the usual faulty dataset a look at each file's histogram."""
+    census = evidence.census
+    bad_values = np.count_nonzero(evidence.bad_totals)
+    rows = (distinct >= _FEWEST_BLENDS + 2) & (evidence.out_of_range > 0) & (bad_values >= _FEWEST_BLENDS)
+    if not rows.any():
+        return np.asarray(rows)
+    rows &= masks(census)
+    last = census.offsets[1:][rows] - 1
+    highest, below = census.values[last], census.values[last - 1]
+    near_a_void = np.isin(highest, _far_values(evidence.spec)) & (below > highest // 2)
+    unusual = (census.values[census.offsets[:-1][rows]] < 0) | is_float(census.totals.kinds).any()
+    many = (distinct[rows] >= _MANY_VALUES) & (bad_values >= _MANY_VALUES)
+    rows[rows] = near_a_void | unusual | many
+    return np.asarray(rows)
+
+
+def _far_values(spec: Spec) -> list[int]:
+    """Those that lie far from the classes, so that blending them leaves a trail."""
+    return [255, 65535, -100, *as_int64(spec.stored_ignore)]
 
 
 def extreme_channels(census: Census) -> tuple[Integers, Integers]:
@@ -148,7 +174,7 @@ class _Histograms:
         far_count = self._counts[far].astype(np.int64)
         stands_out = (20 * far_count >= self._foreground) & (far_count * blends >= 5 * pixels)
         solid = (2 * far_count >= self._runs) | stands_out
-        usual = np.isin(self._numbers[far], (*WHITES, *self._spec.stored_ignore, -100))
+        usual = np.isin(self._numbers[far], _far_values(self._spec))
         regions = self._sum(self._counts > np.repeat(2 * self._runs, self._lengths))
         unusual = (
             (blends >= _MANY_VALUES) & (regions <= (self._spec.classes or 0)) & (pixels <= 2.5 * self._runs)

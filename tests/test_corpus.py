@@ -2,26 +2,22 @@
 
 import json
 
+import pytest
+
 import labelscan
 from labelscan.values import json_value
 
 
-def mismatches(corpus, wanted):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_every_file_matches(corpus, device):
     lines = (corpus.parent / "corpus-expected.jsonl").read_text().splitlines()
-    expected = {str(corpus / one["path"]): one for one in map(json.loads, lines) if wanted(one["path"])}
-    files = labelscan.scan(list(expected), device="cpu").files
+    expected = {str(corpus / one["path"]): one for one in map(json.loads, lines)}
+
+    files = labelscan.scan(list(expected), device=device).files
+
     assert [file.path for file in files] == sorted(expected)
-    wrong = []
     for file in files:
         want = expected[file.path]
-        found = (list(map(json_value, file.values)), file.counts)
-        if bool(file.error) != ("unreadable" in want) or found != (
-            want.get("values", []),
-            want.get("counts", []),
-        ):
-            wrong.append((file.path, file.error))
-    return wrong
-
-
-def test_every_png_matches(corpus):
-    assert mismatches(corpus, lambda path: path.endswith(".png")) == []
+        assert bool(file.error) == ("unreadable" in want), file
+        assert list(map(json_value, file.values)) == want.get("values", []), file.path
+        assert file.counts == want.get("counts", []), file.path

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from labelscan import _cpu
+from labelscan.counter import Counter
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source
+from labelscan.formats.pixels import add_pixels
 from labelscan.formats.png_chunks import Piece, read_pieces
 from labelscan.formats.png_layout import PALETTE, Layout, png_traits
 from labelscan.listing import Selection
@@ -112,10 +114,21 @@ def recognises(head: bytes) -> bool:
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
         reader = PngReader(file)
-        add = sink.add if reader.layout.channels == 1 else sink.add_colours
         for _, _, block in reader.blocks():
-            add(block)
+            if reader.layout.depth < 8:
+                _add_without_runs(sink, block)
+            else:
+                add_pixels(sink, block, reader.layout.channels)
         return reader.header
+
+
+def _add_without_runs(sink: Sink, block: NDArray[Any]) -> None:
+    """The run decoder has no run count below 8 bits, and a census must not depend on who counted."""
+    counter = Counter()
+    counter.add(block)
+    found = counter.counts()
+    for value, count in zip(found.values, found.counts.tolist(), strict=True):
+        sink.add_repeated(value, count)
 
 
 def read_header(source: Source) -> Header:

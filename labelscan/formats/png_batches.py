@@ -14,7 +14,7 @@ Decoder: TypeAlias = Callable[[list[Any]], dict[str, Any]]
 
 
 def decode_pngs(decoder: Decoder, paths: list[str], items: list[Any]) -> tuple[Census, list[int], int]:
-    """The census of the items that were answered, the positions of those declined, and how many were tried."""
+    """The census of the answered items, the positions of the declined, and how many were tried."""
     found = decoder(items)
     answered, tried = found["answered"], found["tried"]
     declined = np.ones(tried, bool)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
+from labelscan.formats.pixels import exif_orientation, unpack_bits
 from labelscan.traits import Traits
 
 MAX_WIDTH = 1 << 22
@@ -18,7 +19,6 @@ PALETTE = 3
 CHANNELS = {0: 1, 2: 3, PALETTE: 1, 4: 2, 6: 4}  # By colour type
 _DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), PALETTE: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
 _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1))
-_ORIENTATION_TAG = 0x0112
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,8 @@ class Layout:
 
     def unpack(self, rows: NDArray[np.uint8], width: int) -> NDArray[Any]:
         """Unfiltered rows as stored values, with a last axis only for several channels."""
-        if self.depth == 1:
-            return np.unpackbits(rows, axis=1, count=width)
         if self.depth < 8:
-            shifts = range(8 - self.depth, -1, -self.depth)
-            fields = np.stack([rows >> shift & (1 << self.depth) - 1 for shift in shifts], axis=-1)
-            return fields.reshape(len(rows), -1)[:, :width]
+            return unpack_bits(rows, self.depth, width)
         values = rows.view(">u2") if self.depth == 16 else rows
         return values if self.channels == 1 else values.reshape(len(rows), width, self.channels)
 
@@ -84,17 +80,5 @@ def png_traits(depth: int, colour_type: int, palette: bytes, transparent: bool, 
         channels=CHANNELS[colour_type],
         palette=palette if colour_type == PALETTE else b"",
         transparent=transparent,
-        orientation=_orientation(exif) if exif else 1,
+        orientation=exif_orientation(exif) if exif else 1,
     )
-
-
-def _orientation(exif: bytes) -> int:
-    from PIL import Image
-
-    tags = Image.Exif()
-    try:
-        tags.load(exif)
-        orientation = tags.get(_ORIENTATION_TAG)
-    except Exception:  # Loaders pass over broken EXIF too.
-        return 1
-    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1

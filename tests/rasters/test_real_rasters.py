@@ -9,7 +9,6 @@ import pytest
 import tifffile
 from PIL import Image
 from raster_support import assert_reads, mapped
-from test_corpus import mismatches
 
 import labelscan
 
@@ -23,10 +22,6 @@ LOADERS = {
     "drive-gif/2nd_manual/02_manual2.gif": lambda path: np.array(Image.open(path)),
     "suim-bmp/HD/d_r_47_.bmp": lambda path: np.array(Image.open(path)),
 }
-
-
-def test_every_file_matches(corpus):
-    assert mismatches(corpus, lambda path: not path.endswith(".png")) == []
 
 
 def test_the_files_without_expected_counts_read(corpus):

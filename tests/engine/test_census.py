@@ -1,0 +1,70 @@
+"""The census's column operations against plain Python."""
+
+import collections
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labelscan import census as census_module
+from labelscan import totals
+from labelscan.census import Census, Sample
+from labelscan.counter import Counter
+from labelscan.traits import Header, Traits
+
+numbers = st.sampled_from([0, 1, 2, 255, 70_000, -1, 2**40, 0.5, -0.25, float("inf")])
+datasets = st.lists(st.lists(numbers, max_size=6), max_size=9)
+
+
+def census_of(files):
+    samples = []
+    for number, labels in enumerate(files):
+        counter = Counter()
+        counter.add(np.array(labels, float))
+        header = Header((len(labels),), Traits(pages=number % 2))
+        samples.append(Sample(str(number), header, counter.counts(), None if labels else "empty"))
+    return Census.of(samples)
+
+
+def rows(census):
+    samples = [census[row] for row in range(len(census))]
+    return [
+        (one.path, one.header, one.counts.decoded(), one.counts.counts.tolist(), one.error) for one in samples
+    ]
+
+
+@pytest.fixture(autouse=True)
+def short_steps(monkeypatch):
+    monkeypatch.setattr(census_module, "_ROWS_PER_STEP", 2)
+    monkeypatch.setattr(totals, "_ENTRIES_PER_STEP", 5)
+
+
+@given(datasets, st.randoms())
+def test_shuffled_parts_join_into_the_same_census(files, random):
+    census = census_of(files)
+    order = np.array(random.sample(range(len(files)), len(files)), int)
+    parts = [census.take(some) for some in np.array_split(order, 3)]
+    assert rows(Census.concatenate(parts).sorted_by_path()) == rows(census)
+
+
+@given(datasets)
+def test_sums(files):
+    census = census_of(files)
+    everything = collections.Counter(label for labels in files for label in labels)
+
+    assert census.sizes.tolist() == list(map(len, files))
+    chosen = census.entries_among([1, -1])
+    assert census.count_per_file(chosen).tolist() == [labels.count(1) + labels.count(-1) for labels in files]
+    assert census.totals.decoded() == sorted(everything)
+    assert census.totals.counts.tolist() == [everything[value] for value in sorted(everything)]
+    assert census.totals.files.tolist() == [
+        sum(value in one for one in files) for value in sorted(everything)
+    ]
+
+
+def test_counts_beyond_32_bits():
+    counter = Counter()
+    counter.add_repeated(np.array(3, np.uint8), 2**31 - 1)
+    census = Census.of([Sample(name, counts=counter.counts()) for name in "abc"])
+    assert census.totals.counts.tolist() == [3 * (2**31 - 1)]

@@ -1,0 +1,70 @@
+import threading
+
+import pytest
+
+from labelscan.engine import readers
+from labelscan.engine.crew import Crew
+
+
+def test_results_keep_their_order_and_nested_work_stays_within_the_jobs():
+    crew = Crew(3)
+    slots = threading.Semaphore(3)
+
+    def inner(number):
+        assert slots.acquire(blocking=False)
+        threading.Event().wait(0.001)
+        slots.release()
+        return number
+
+    found = crew.run(lambda: crew.spread(lambda size: crew.spread(inner, range(size)), [30, 0, 5, 12]))
+    assert found == [list(range(size)) for size in [30, 0, 5, 12]]
+
+
+def test_one_large_item_gets_all_workers():
+    crew = Crew(4)
+    together = threading.Barrier(4, timeout=30)
+
+    def piece(number):
+        if number >= 200:
+            return together.wait()
+        threading.Event().wait(0.001)
+        return None
+
+    [found] = crew.run(lambda: crew.spread(lambda _: crew.spread(piece, range(204)), [0]))
+    assert sorted(found[200:]) == [0, 1, 2, 3]
+
+
+def test_the_earliest_failure_is_the_one_raised():
+    crew = Crew(4)
+    with pytest.raises(KeyError, match="5"):
+        crew.run(lambda: crew.spread(lambda number: number < 5 or {}[number], range(1000)))
+
+
+def test_an_interrupt_stops_the_workers():
+    crew = Crew(2)
+    unwound = threading.Event()
+
+    def endless():
+        try:
+            crew.spread(lambda _: threading.Event().wait(0.001), iter(int, 1))
+        finally:
+            unwound.set()
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        crew.run(endless, interrupt)
+    assert unwound.wait(30)
+
+
+@pytest.mark.parametrize(("allowed", "waits", "hired"), [(True, 100, [30]), (True, 3, []), (False, 100, [])])
+def test_a_slow_disk_gets_more_readers_once(monkeypatch, allowed, waits, hired):
+    crew, found = Crew(2), []
+    monkeypatch.setattr(crew, "hire", found.append)
+    monkeypatch.setattr(readers, "_waits", iter([0, waits] * 2).__next__)
+    extra = readers.ExtraReaders(crew, allowed)
+    for _ in range(2):
+        with extra.watching(100):
+            pass
+    assert found == hired

@@ -16,7 +16,7 @@ from labelscan.spec import VOID
 from labelscan.traits import Traits
 from labelscan.values import Flags, Value
 
-_READ_ONLY_FORMATS = ("coco", "tfrecord", "stylegan", "imagefolder")
+_READ_ONLY_FORMATS = ("coco", "tfrecord", "stylegan", "imagefolder", "tar", "zip")
 _LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
 
 

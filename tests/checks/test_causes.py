@@ -390,3 +390,8 @@ def test_one_array_gets_the_same_cause_in_python_words(values, classes, code, sa
 )
 def test_real_datasets(corpus, folder, spec, expected):
     assert causes(labelscan.scan(corpus / folder, **spec)) == expected
+
+
+def test_unrelated_datasets_together_are_not_instances(corpus):
+    folders = [corpus / name for name in ("nifti-msd-prostate", "drive-gif", "geotiff-nlcd")]
+    assert "instance-ids" not in codes(labelscan.scan(folders, 2))

@@ -75,7 +75,7 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
     match = search.match(nodata.fills, voids, strays)
     if match and texture.blended.any():
         match, texture = _with_false_blends(evidence, match, texture, voids)
-    counted = np.zeros(len(census), bool) if match else counted_instances(census, spec, pool, found)
+    counted = counted_instances(census, spec, search.holding(set() if match else bad - voids))
     more_classes = None if match or counted.any() else _more_classes(spec, found, bad - voids, strays)
     beyond = bad.intersection(more_classes.values) if more_classes else set()
     renumbered = {old for old, new in match.numbering.mapping.items() if old != new} if match else set()

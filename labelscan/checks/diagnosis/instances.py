@@ -10,6 +10,7 @@ from labelscan.checks.diagnosis.columns import Found, files_holding, masks, part
 from labelscan.spec import Spec
 from labelscan.values import Flags
 
+_FEWEST_VALUES = 5  # In a typical file
 _NAME_HINT = re.compile(r"instance|SegmentationObject|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
 
 
@@ -30,20 +31,21 @@ def thousands_instances(census: Census, spec: Spec, among: Flags) -> Flags:
     return files_holding(census, ids.tolist()) & rows
 
 
-def counted_instances(census: Census, spec: Spec, pool: Flags, found: Found) -> Flags:
+def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
     """Files that number their objects 1, 2, 3 and so on, far past the classes, as those of cells do."""
     nothing = np.zeros(len(census), bool)
-    ids = [value for value in found.without(spec.stored_ignore) if value > 0]
-    rows = pool & masks(census)
-    if not rows.any() or len(ids) < len(spec.stored_classes) + 1:
-        return nothing
-    rows &= files_holding(census, set(found.bad(spec)).intersection(ids) - {255})
+    rows = suspects & masks(census)
     if not rows.any():
         return nothing
-    if _NAME_HINT.search("/".join(census.paths[int(rows.argmax())].split("/")[-2:])):
+    found = Found.of(census, rows)
+    ids = [value for value in found.without(spec.stored_ignore) if value > 0]
+    ends = census.paths_at(np.flatnonzero(rows)[[0, -1]])
+    named_so = all(_NAME_HINT.search("/".join(path.split("/")[-2:])) for path in ends)
+    if named_so and len(ids) > len(spec.stored_classes):
         return rows
-    background = found.counts.get(0, 0) == max(found.counts.values())
-    if not background or len(ids) < max(8, 3 * len(spec.stored_classes)):
+    background = found.counts.get(0, 0) == max(found.counts.values(), default=0)
+    crowded = np.median(np.diff(census.offsets)[rows]) >= _FEWEST_VALUES
+    if not background or not crowded or len(ids) < max(8, 3 * len(spec.stored_classes)):
         return nothing
     # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
     areas = [found.counts[value] / found.files[value] for value in ids]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from labelscan.spec import VOID, Spec
 
 _WHOLE = re.compile(r"[+-]?\d{1,18}(?:[.,]0+)?")
-_CVAT_LINE = re.compile(r"([^:]+):(\s*\d+[,;]\s*\d+[,;]\s*\d+\s*|(?=:.*:))(?::[^:]*){0,2}")
+_CVAT_LINE = re.compile(r"([^:]+):(\s*\d+[,;\s]+\d+[,;\s]+\d+\s*|(?=:.*:))(?::[^:]*){0,2}")
 _ID_FIRST = re.compile(r"(-?\d{1,18})(?:\s*[:=]\s*|\.?\s+)(?!\d+\s+\d)(\S.*)")
 _ID_LAST = re.compile(r"([^:=]+)[:=]\s*(-?\d{1,18})")
 _ID_HEADING = re.compile(r"(?:class|label|train|category)?[ _]?(?:id|index|idx|value|number)")
@@ -38,7 +38,7 @@ def read_name_list(text: str) -> Spec:
     lines = [line.strip() for line in text.strip().splitlines() if not line.lstrip().startswith(("#", "```"))]
     stands_apart = len(lines) > 3 and not lines[1] and all(lines[2:4])
     lines = [line for line in lines if line.strip(',;\t"')]
-    if any(map(_CVAT_LINE.fullmatch, lines)):
+    if any(_CVAT_LINE.fullmatch(line) or line.rstrip('"').endswith("::") for line in lines):
         return _from_cvat(lines)
     if lines[:1] == ["__ignore__"]:  # labelme stores it as -1, which its PNGs turn into 255.
         return replace(spec_of_names(list(enumerate(lines[1:]))), ignore=(-1, VOID))

@@ -6,6 +6,7 @@ import click
 from labelscan.api.fixes import fix
 from labelscan.cli.options import engine_options, select_options, spec_options
 from labelscan.fixing.actions import ROUND_TOLERANCE
+from labelscan.fixing.examine import Fate
 
 
 @click.command("fix")
@@ -32,4 +33,6 @@ def command(maps: tuple[str, ...], **arguments: Any) -> int:
     click.echo(str(report))
     if report.written and report.changed and not (arguments["out"] or arguments["rename"]):
         click.echo("The originals are in .labelscan/. `labelscan undo PATH` restores them.")
-    return int(bool(report.left_alone))
+    # Photographs among masks are expected. With nothing else, they may be the labels after all.
+    expected = {Fate.PHOTOGRAPH.value} if report.changed or report.already_converted else set()
+    return int(not expected.issuperset(report.left_alone.values()))

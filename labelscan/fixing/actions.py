@@ -207,20 +207,30 @@ def is_colour(value: Value) -> bool:
     return isinstance(value, str) and value.startswith("#")
 
 
+def has_alpha(value: Value) -> bool:
+    return isinstance(value, str) and len(value) in (len("#rrggbbaa"), len("#rrrrggggbbbbaaaa"))
+
+
 def brightness(value: Value) -> int | float:
-    """A colour's brightest channel, or a number itself."""
+    """A colour's brightest channel, or its alpha if that is lower. A number is its own."""
     if not isinstance(value, str):
         return value
-    digits = 2 if len(value) <= len("#rrggbbaa") else 4
-    return max(int(value[1 + digits * channel :][:digits], 16) for channel in range(3))
+    channels = [int(channel, 16) for channel in _channels(value)]
+    return min([max(channels[:3]), *channels[3:]])
+
+
+def _channels(colour: str) -> list[str]:
+    digits = len(colour) // (4 if has_alpha(colour) else 3)
+    return [colour[start : start + digits] for start in range(1, len(colour), digits)]
 
 
 def _spellings(value: Value) -> list[str]:
-    """The ways in which a map may name a file's colour."""
+    """The ways in which a map may name a file's colour: an opaque one with its alpha or without."""
     if not isinstance(value, str):
-        greys = [f"#{f'{int(value):0{digits}x}' * 3}" for digits in (2, 4) if value < 16**digits]
-        return [*greys, greys[0] + "f" * (len(greys[0]) // 3)]
-    alpha_digits = {len("#rrggbbaa"): 2, len("#rrrrggggbbbbaaaa"): 4}.get(len(value))
-    if alpha_digits is None:
-        return [value, value + "f" * (len(value) // 3)]
-    return [value, value[:-alpha_digits]] if value.endswith("f" * alpha_digits) else [value]
+        greys = ["#" + f"{int(value):0{digits}x}" * 3 for digits in (2, 4) if value < 16**digits]
+        return [spelling for grey in greys for spelling in _spellings(grey)]
+    last = _channels(value)[-1]
+    opaque = "f" * len(last)
+    if not has_alpha(value):
+        return [value, value + opaque]
+    return [value, value.removesuffix(opaque)] if last == opaque else [value]

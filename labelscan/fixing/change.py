@@ -13,7 +13,7 @@ from labelscan.arrays.remapping import Remapper
 from labelscan.census import Sample
 from labelscan.counter import Counter
 from labelscan.errors import UsageError
-from labelscan.fixing.actions import Action, Threshold, is_colour
+from labelscan.fixing.actions import Action, Clamp, Threshold, has_alpha, is_colour
 from labelscan.formats import format_of
 from labelscan.formats.base import Piece, Sink, Source
 from labelscan.listing import Selection
@@ -95,12 +95,11 @@ class FileChange:
 
     def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
         channels = [pixels[..., channel] for channel in ((0, 1, 2) if pixels.shape[-1] > 2 else (0, 0, 0))]
+        alpha = [pixels[..., -1]] if has_alpha(self.olds[0]) else []  # A census leaves out a constant one.
         if isinstance(self._action, Threshold):
-            return np.asarray(np.maximum.reduce(channels) >= self._action.level, np.uint8)
-        if not is_colour(self.olds[0]):
-            channels = channels[:1]
-        elif len(str(self.olds[0])) in (len("#rrggbbaa"), len("#rrrrggggbbbbaaaa")):
-            channels.append(pixels[..., -1])
+            levels = np.minimum.reduce([np.maximum.reduce(channels), *alpha])
+            return np.asarray(levels >= self._action.level, np.uint8)
+        channels = [*channels, *alpha] if is_colour(self.olds[0]) else channels[:1]
         packed = channels[0].astype(f"u{4 * pixels.itemsize}")
         for channel in channels[1:]:
             packed <<= 8 * pixels.itemsize
@@ -110,10 +109,16 @@ class FileChange:
     def apply_value(self, value: Value) -> Value:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
+        if isinstance(self._action, Clamp | Threshold) and self.is_listed and value not in self._present:
+            return value  # An unused nodata value must not come to name a class.
         try:
             return self._action.value(value)
         except UsageError:  # Only metadata gets here: the plan has tried every label.
             return value
+
+    @cached_property
+    def _present(self) -> set[Value]:
+        return set(self.olds)
 
     @cached_property
     def _remapper(self) -> Remapper:

@@ -88,8 +88,8 @@ def check_against_cures(
             blunt, cured = action.value(value), _cured(cure, value)
             if json_value(blunt) != json_value(cured):
                 raise UsageError(
-                    f"{flag} would turn {value} into {blunt}, but the cause is {finding.code}, "
-                    f"whose cure gives {cured}. Pass --force, or run: "
+                    f"the cause is {finding.code}, whose cure makes {cured} of {value} where {flag} "
+                    f"gives {blunt}. Pass --force, or run: "
                     f"{finding.fix or ' '.join(finding._cure.action)}"
                 )
 

@@ -25,7 +25,7 @@ class Fate(Enum):
     UNCHANGED = auto()
     CONVERTED = auto()
     COPY = auto()  # Of a converted file
-    PHOTOGRAPH = auto()
+    PHOTOGRAPH = "looks like a photograph; if these are labels, pass --classes N to cover them"
     COLOURS = "holds colours, which only a --map of colours or --threshold converts"
     AMBIGUOUS = "its content is both an original and a result of this fix; --force converts it"
     EDITED = "changed since this fix converted it, and may hold converted labels; --force converts it again"

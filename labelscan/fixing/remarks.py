@@ -24,7 +24,7 @@ def complete_report(plan: Plan, census: Census, listing: Listing) -> None:
     report._unit = units.pop() if len(units) == 1 else "label"
     errors = zip(census.paths, census.errors.tolist(), strict=True)
     report.left_alone = listing.unreachable | {path: error for path, error in errors if error}
-    for fate in (Fate.COLOURS, Fate.AMBIGUOUS, Fate.EDITED):
+    for fate in (Fate.PHOTOGRAPH, Fate.COLOURS, Fate.AMBIGUOUS, Fate.EDITED):
         report.left_alone.update(dict.fromkeys(fates[fate], fate.value))
     report.notes += listing.notes
     for reason, paths in listing.skipped.items():
@@ -39,9 +39,6 @@ def about(text: str, paths: list[str], noun: str = "file") -> list[str]:
 
 def _about_files(plan: Plan) -> Iterator[str]:
     places = plan.examiner.places
-    yield from about(
-        "left alone {} (photographs, unless --classes covers their values)", plan.fates[Fate.PHOTOGRAPH]
-    )
     yield from about(
         "skipped {} with the content of a file that this fix has converted", plan.fates[Fate.COPY]
     )

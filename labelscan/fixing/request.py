@@ -10,7 +10,7 @@ from labelscan.errors import UsageError
 from labelscan.findings import Finding
 from labelscan.fixing.actions import Action, Clamp, Map, ToIgnore, action_from_json
 from labelscan.fixing.choice import check_against_cures, rows_of, safe_cure
-from labelscan.fixing.examine import Examiner
+from labelscan.fixing.examine import Examiner, Fate
 from labelscan.fixing.history import History, is_same_fix
 from labelscan.fixing.places import Places
 from labelscan.fixing.plan import Plan
@@ -59,6 +59,8 @@ class Request:
         self._refuse_to_cross(history.unfinished(same=False), chosen)
         examiner = Examiner(action, self.spec, self.listing.selection, self.places, history, self.force)
         plan = Plan(examiner, chosen)
+        if isinstance(self.action, Clamp | ToIgnore):
+            plan.fates[Fate.PHOTOGRAPH] = sorted({*census.paths} - {*chosen.paths})
         crew.run(lambda: plan.add_labels(crew))
         if self.places.out:
             plan.add_copies(
@@ -79,7 +81,6 @@ class Request:
         if not self.force and not any(run.state == FIXING and is_same_fix(run, self.action) for run in runs):
             check_against_cures(self.action, findings, census, self.spec)
         pictures = [path for finding in findings if finding.code == "not-a-mask" for path in finding.paths]
-        self.listing.notes += about("not-a-mask, so left alone: {}", pictures)
         for finding in findings:
             if finding.code in _WRONG_ARGUMENTS:
                 self.listing.notes.append(f"the labels may be right. {finding.code}: {finding.message}")

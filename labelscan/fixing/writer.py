@@ -18,6 +18,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
+import numpy as np
+
 from labelscan.engine.crew import Crew
 from labelscan.engine.devices import Devices
 from labelscan.engine.schedule import Progress
@@ -30,6 +32,7 @@ from labelscan.phrases import amount
 
 _BATCH_FILES = 32  # They share the syncs of the journal and the folders.
 _BATCH_BYTES = 8 << 20
+_WORKING_BYTES = 4 << 20
 
 
 class Writer:
@@ -120,6 +123,9 @@ class Writer:
             yield batch
 
     def _write_batches(self, progress: Progress) -> None:
+        # Once a block this large has been freed, glibc keeps smaller ones. Otherwise it hands the working
+        # memory back to the kernel after each file, and the page faults cost a tenth of the time.
+        np.empty(_WORKING_BYTES, np.uint8)
         with closing(Devices("cpu", self._crew)) as devices:
             write_batch = partial(self._write_batch, Stager(self._plan, self._crew, devices, self._failures))
             self._crew.run(

@@ -8,6 +8,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
 from fix_support import mapped, pixels, snapshot, values
 from PIL import Image
 from support import blocks, prepared, run, save_image, save_masks
@@ -223,7 +224,28 @@ def test_photographs_and_unreadable_files_are_never_rewritten(arguments):
     Path("masks/cut.png").write_bytes(Path("masks/0.png").read_bytes()[:-20])
     report = labelscan.fix("masks", glob="*.*", write=True, **arguments)
     assert report.changed == [f"masks/{number}.png" for number in range(4)]
-    assert list(report.left_alone) == ["masks/cut.png"]
+    assert "truncated" in report.left_alone["masks/cut.png"] and "masks/colour.png" in report.left_alone
+
+
+def test_a_threshold_sees_a_mask_that_is_drawn_in_the_alpha_channel():
+    colours = np.array([[255, 255, 255, 0], [255, 0, 0, 200], [9, 9, 9, 255]], np.uint8)
+    save_image("a.png", colours[blocks([0, 1, 2])])
+    labelscan.fix("a.png", threshold=128, write=True)
+    assert np.array_equal(pixels("a.png"), blocks([0, 1, 0]))
+
+
+@pytest.mark.parametrize(
+    ("stored", "arguments", "nodata"),
+    [
+        ([0, -9999], {"mapping": "-9999:255"}, 255),
+        ([0, 7], {"clamp": True, "classes": 2, "force": True}, -9999),
+    ],
+)
+def test_nodata_follows_its_pixels(stored, arguments, nodata):
+    tifffile.imwrite("a.tif", blocks(stored, dtype=np.int16), extratags=[(42113, "s", 0, "-9999", True)])
+    labelscan.fix("a.tif", write=True, **arguments)
+    with tifffile.TiffFile("a.tif") as file:
+        assert file.pages[0].nodata == nodata
 
 
 def test_archives_are_refused():

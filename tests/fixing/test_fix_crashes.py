@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import resource
 import shutil
 import signal
 import tempfile
@@ -187,6 +188,20 @@ def test_a_disk_that_fills_at_every_step(name, lasting):
         scene.undo()
         scene.check_ends(scene.before)
     assert step > 10
+
+
+def test_a_write_that_fails_half_way():
+    def attempt():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        with pytest.raises(UsageError, match="File too large"):
+            labelscan.fix("masks", shift=-1, write=True, jobs=1)
+
+    for name, side in (("a", 64), ("b", 256)):
+        np.save(prepared(f"masks/{name}.npy"), blocks([1, 2], side=side, dtype=np.int16))
+    assert exit_status_of(attempt) == 0
+    assert values("masks/b.npy") == [1, 2] and not list(Path().rglob("*.new"))
+    labelscan.fix("masks", shift=-1, write=True)
+    assert values("masks/a.npy") == values("masks/b.npy") == [0, 1]
 
 
 def test_a_disk_without_the_space_is_refused_at_the_start(monkeypatch):

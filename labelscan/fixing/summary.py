@@ -84,4 +84,4 @@ def size_text(size: int) -> str:
     unit, scale = next(
         ((unit, scale) for unit, scale in (("GB", 1e9), ("MB", 1e6)) if size >= scale), ("kB", 1e3)
     )
-    return f"{max(size / scale, 0.1):,.1f} {unit}"
+    return f"{size / scale:,.1f} {unit}" if size >= 1e3 else amount(size, "byte")

@@ -3,8 +3,8 @@
 namespace labelscan::cuda {
 namespace {
 
-// Eight blocks to a processor hold the kernel to 64 registers.
-__global__ void __launch_bounds__(kBlockThreads, 8) count_files(DeviceMemory* memory, uint32_t files) {
+__global__ void __launch_bounds__(kBlockThreads, kBlocksPerProcessor)
+    count_files(DeviceMemory* memory, uint32_t files) {
   __shared__ SharedCodes codes;
   run_thread(blockIdx.x, threadIdx.x, files, *memory, codes);
 }

@@ -20,7 +20,8 @@ struct GpuConfig {
 };
 
 constexpr uint32_t kBlockThreads = 128;
-constexpr uint32_t kFilesPerWarp = 2;  // Threads of a warp diverge, so most stay idle.
+constexpr uint32_t kBlocksPerProcessor = 5;  // The most at which no register spills on sm_90.
+constexpr uint32_t kFilesPerWarp = 2;        // Threads of a warp diverge, so most stay idle.
 constexpr uint32_t kBatchFiles = 1024;
 constexpr size_t kBatchBytes = 24 << 20;
 constexpr size_t kLargestFile = 256 << 10;

@@ -1,0 +1,124 @@
+// libFuzzer target: the run decoder declines or agrees with zlib and a plain unfilter, in each of its
+// three configurations. Checksums are computed after the mutation, or nothing would get past them.
+#include <zlib.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cpu/avx2_ops.h"
+#include "cpu/count_pngs.h"
+#include "cpu/crc32.h"
+#include "cpu/decode_config.h"
+#include "cpu/unfilter.h"
+#include "cuda/png_tuning.h"
+#include "png_oracle.h"
+
+namespace {
+
+using namespace labelscan;
+
+void append_big_endian(Bytes& bytes, uint32_t word) {
+  for (int shift = 24; shift >= 0; shift -= 8) bytes.push_back(word >> shift & 255);
+}
+
+void compare_dense(const decode::Image& image, const Bytes& rows, const Bytes& pixels, const Truth& truth) {
+  const size_t width = image.row_bytes(), step = std::max(1U, image.pixel_bits / 8);
+  Bytes dense(pixels.size());
+  unfilter({rows.data(), image.height, width, step}, Bytes(width).data(), dense.data());
+  require(dense == pixels);
+  if (image.pixel_bits < 8) return;
+  Tally tally;
+  tally.add(dense.data(), dense.size() / step, {'u', 1, false, step});
+  const Counts counts = tally.counts();
+  require(counts.runs == truth.runs &&
+          (counts.other.count != 0 || counts.ascending.size() == truth.counts.size()));
+}
+
+std::optional<Truth> reference(const decode::Image& image, const Bytes& stream, bool with_dense) {
+  size_t used = 0;
+  const std::optional<Bytes> rows = zlib_inflate(stream, 15, kMostInflated, used);
+  if (!rows || rows->size() != (image.row_bytes() + 1) * image.height) return std::nullopt;
+  const std::optional<Bytes> pixels =
+      plain_unfilter(*rows, image.row_bytes(), std::max(1U, image.pixel_bits / 8));
+  if (!pixels) return std::nullopt;
+  Truth truth = plain_count(image, *pixels);
+  if (with_dense) compare_dense(image, *rows, *pixels, truth);
+  return truth;
+}
+
+// Each buffer is its own allocation, of exactly the promised size, so that ASan sees any overrun.
+template <class Config>
+void compare(const decode::Image& image, const Bytes& stream, const std::optional<Truth>& truth) {
+  static const auto codes = std::make_unique<decode::BlockCodes<Config>>();
+  static const auto scratch = std::make_unique<decode::Scratch<Config>>();
+  static std::vector<decode::PixelCount> found(Config::kMostPixels);
+  Bytes padded(stream.size() + decode::kSlackBytes, 0xa5);
+  std::copy(stream.begin(), stream.end(), padded.begin());
+  const decode::Outcome outcome = decode::count_png(image, padded.data(), *codes, *scratch, found.data());
+  if (outcome.distinct == 0) return;
+  require(truth && has_counts(*truth, found.data(), outcome.distinct));
+  require(image.pixel_bits < 8 || outcome.runs == truth->runs);
+}
+
+// The input as a whole file, with its CRCs mended or not.
+void fuzz_file(Bytes file, bool mend) {
+  require(labelscan::crc32(file.data(), file.size()) == ::crc32(0, file.data(), file.size()));
+  for (size_t at = 8; mend && at + 12 <= file.size();) {
+    const size_t length = size_t{file[at]} << 24 | file[at + 1] << 16 | file[at + 2] << 8 | file[at + 3];
+    if (length > file.size() - at - 12) break;
+    const uint32_t crc = __builtin_bswap32(::crc32(0, &file[at + 4], length + 4));
+    std::memcpy(&file[at + 8 + length], &crc, sizeof crc);
+    at += length + 12;
+  }
+  PngInputs inputs({std::string_view(reinterpret_cast<const char*>(file.data()), file.size())});
+  require(count_pngs(inputs).tried == 1);
+}
+
+// The input as bare DEFLATE data, given the header and Adler-32 that suit it.
+Bytes wrap_deflate(const Bytes& data, size_t limit, size_t& inflated) {
+  size_t used = data.size();
+  const std::optional<Bytes> rows = zlib_inflate(data, -15, limit, used);
+  Bytes stream{0x78, 0x9c};
+  stream.insert(stream.end(), data.begin(), rows ? data.begin() + used : data.end());
+  inflated = rows ? rows->size() : limit;
+  if (rows) append_big_endian(stream, adler32(1, rows->data(), rows->size()));
+  return stream;
+}
+
+}  // namespace
+
+// The first five bytes choose the mode, the pixel's size, the width, and how to compress.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* input, size_t size) {
+  if (size < 5) return 0;
+  const Bytes data(input + 5, input + size);
+  const uint8_t mode = input[0];
+  if (mode % 8 < 2) {
+    fuzz_file(data, mode % 8 == 1);
+    return 0;
+  }
+  constexpr uint32_t kPixelBits[] = {1, 2, 4, 8, 8, 16, 24, 32};
+  decode::Image image{1U + input[2] + (input[3] >= 240 ? input[3] % 16 * 256 : 0), 1,
+                      kPixelBits[input[1] % 8], 0};
+  const size_t stride = image.row_bytes() + 1;
+  // A hash picks the slow cases, so that the fuzzer cannot learn to ask for them.
+  const uint32_t luck = ::crc32(0, input, size);
+  const size_t limit = luck % 8192 == 0 ? kMostInflated : luck % 512 == 0 ? 80 << 10 : 1200;
+  size_t inflated = 0;
+  Bytes stream;
+  if (mode % 8 < 7) {
+    stream = wrap_deflate(data, limit, inflated);
+  } else {
+    const Bytes rows = rows_from_runs(data, stride, limit - 256);
+    stream = zlib_deflate(rows, input[4]);
+    inflated = rows.size();
+  }
+  image.height = std::max<size_t>(1, inflated / stride);
+  image.stream_size = stream.size();
+  const std::optional<Truth> truth = reference(image, stream, luck % 17 == 0);
+  compare<cuda::GpuConfig>(image, stream, truth);
+  compare<CpuConfig<decode::PlainOps>>(image, stream, truth);
+#ifdef LABELSCAN_X86
+  if (use_avx2()) compare<CpuConfig<Avx2Ops>>(image, stream, truth);
+#endif
+  return 0;
+}

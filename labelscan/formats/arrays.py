@@ -39,8 +39,8 @@ def choose_labels(path: str, arrays: Arrays, key: str | None) -> str:
             raise UsageError(f"{printable(path)} has no array {key!r}; --key can be {_list(arrays, arrays)}")
         return found[0]
     named = [name for name in arrays if _LABEL_WORDS.issuperset(_words(name))]
-    named = named or [name for name in arrays if (_LABEL_WORDS - {"y"}).intersection(_words(name))]
     numeric = [name for name, (shape, dtype) in arrays.items() if shape and dtype.kind in "biuf"]
+    named = named or [name for name in numeric if (_LABEL_WORDS - {"y"}).intersection(_words(name))]
     whole = [name for name in numeric if arrays[name][1].kind != "f"]
     evident = named or whole or numeric or list(arrays)
     if len(evident) == 1:

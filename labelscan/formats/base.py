@@ -22,16 +22,18 @@ A damaged file raises UnreadableError, never a partial count. A request that nee
 decision raises UsageError. Libraries are imported where they are used, to keep start-up short.
 """
 
+import errno
 import io
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from labelscan.errors import UnreadableError
+from labelscan.errors import UnreadableError, UsageError
 from labelscan.values import Value
 
 Piece = TypeVar("Piece")
@@ -54,6 +56,21 @@ class Source:
         if not stat.S_ISREG(os.stat(self.path).st_mode):
             raise UnreadableError("not a regular file")
         return open(self.path, "rb")
+
+
+@contextmanager
+def refusing(cause: str) -> Iterator[None]:
+    """Names the cause of a library's failure, since libraries raise anything at all on a damaged file."""
+    try:
+        yield
+    except (UnreadableError, UsageError, MemoryError):
+        raise
+    except Exception as error:
+        number = getattr(error, "errno", None)
+        if number not in (None, errno.EINVAL):  # EINVAL is a seek to a damaged offset; others are the disk's.
+            raise
+        from_codec = isinstance(error, RuntimeError | OSError) and not number
+        raise UnreadableError(f"{cause}: {error}" if from_codec else cause) from None
 
 
 @dataclass(frozen=True)

@@ -45,13 +45,10 @@ def preview(source: Source, selection: Selection) -> NDArray[Any]:
 
 def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
     """Rows in stored order, of indices or of RGB or RGBA."""
-    check_shape((layout.height, layout.width))
-    check_bytes(layout.row_bytes, "one row", MAX_ROW_BYTES)
     if layout.run_length_coded:
         yield decode_runs(file, layout)
         return
-    for block in read_blocks(file, np.dtype(np.uint8), layout.height * layout.row_bytes, layout.row_bytes):
-        rows = block.reshape(-1, layout.row_bytes)
+    for rows in _rows(file, layout):
         if layout.depth <= 8:
             yield unpack_bits(rows, layout.depth, layout.width)
         elif positions := layout.channel_bytes:
@@ -60,6 +57,13 @@ def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
         else:
             words = rows.view(f"<u{layout.depth // 8}")[:, : layout.width].astype(np.uint64)
             yield np.stack([(words & mask) * 255 // mask for mask in layout.masks], axis=-1).astype(np.uint8)
+
+
+def _rows(file: BinaryIO, layout: Layout) -> Blocks:
+    check_shape((layout.height, layout.width))
+    check_bytes(layout.row_bytes, "one row", MAX_ROW_BYTES)
+    for block in read_blocks(file, np.dtype(np.uint8), layout.height * layout.row_bytes, layout.row_bytes):
+        yield block.reshape(-1, layout.row_bytes)
 
 
 def _pixel_bytes(rows: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
@@ -77,7 +81,6 @@ def outlook(source: Source, selection: Selection, traits: Traits, takes_colours:
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
         old = Layout.read(file)
-        channels = len(old.masks) or 1
         if old.masks and change.takes_colours:
             new = _indexed(old)
         else:
@@ -85,8 +88,11 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             new = _with_full_palette(old) if highest >= old.colours and not old.masks else old
             file.seek(len(old.prefix))
         target.write(new.prefix)
-        for block in _blocks(file, old):
-            target.write(_encode(change_pixels(change, block, channels), new))
+        if new.masks:
+            target.writelines(_change_greys(rows, old, change) for rows in _rows(file, old))
+        else:
+            for block in _blocks(file, old):
+                target.write(_encode(change_pixels(change, block, len(old.masks) or 1), new))
         if new.run_length_coded:
             target.write(END_OF_IMAGE)
         pixel_bytes, moved = target.tell() - len(new.prefix), target.tell() - file.tell()
@@ -94,16 +100,19 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     _patch_sizes(target, new, pixel_bytes, moved)
 
 
+def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> bytes:
+    """A fourth byte stays, since some loaders take it for alpha even where the header does not."""
+    rows = rows.copy()
+    pixels, channels = _pixel_bytes(rows, layout), (layout.channel_bytes or [])[:3]
+    pixels[..., channels] = change.apply(pixels[..., channels[0]])[..., None]
+    return rows.tobytes()
+
+
 def _encode(pixels: NDArray[Any], layout: Layout) -> bytes:
     if layout.run_length_coded:
         return b"".join(encode_row(row, layout.depth) for row in pixels)
     rows = np.zeros((len(pixels), layout.row_bytes), np.uint8)
-    if layout.masks:
-        stored = np.full((len(pixels), layout.width, layout.depth // 8), 255, np.uint8)
-        stored[..., layout.channel_bytes] = pixels
-        packed = stored.reshape(len(pixels), -1)
-    else:
-        packed = pixels if layout.depth == 8 else pack_bits(pixels, layout.depth)
+    packed = pixels if layout.depth == 8 else pack_bits(pixels, layout.depth)
     rows[:, : packed.shape[1]] = packed
     return rows.tobytes()
 

@@ -61,6 +61,8 @@ class Layout:
         if not self.compression:
             return (0x7C00, 0x03E0, 0x001F) if self.depth == 16 else (0xFF0000, 0xFF00, 0xFF)
         count = 4 if self.header_bytes >= 56 or self.compression == 6 else 3
+        if len(self.prefix) < FILE_HEADER_BYTES + INFO_BYTES + 4 * count:
+            raise UnreadableError("invalid header: the bits of its colours are missing")
         masks = struct.unpack_from(f"<{count}I", self.prefix, FILE_HEADER_BYTES + INFO_BYTES)
         if not all(masks[:3]):
             raise UnreadableError("invalid header: a colour has no bits")

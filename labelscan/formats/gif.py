@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.base import Change, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, busiest_plane
 from labelscan.formats.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import GREY_RAMP, shown_palette
@@ -77,7 +77,8 @@ class _Gif:
                 "an animation whose frames are patches or have their own palettes; save each as a file"
             )
         alone = self.data[: self.first_block] + self.data[frame.descriptor : frame.end] + bytes([_TRAILER])
-        return np.reshape(gif_decode(alone, 0, asrgb=False), self.shape)
+        with refusing("damaged image data"):
+            return np.reshape(gif_decode(alone, 0, asrgb=False), self.shape)
 
     def _walk(self) -> None:
         data, position, transparent_index = self.data, self.first_block, None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.arrays import Arrays, array_header, bad_rows, choose_image, choose_labels, is_vector
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.base import Change, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, busiest_plane, check_label_type, split_planes
 from labelscan.formats.limits import check_bytes, check_shape
 from labelscan.formats.places import IsBad
@@ -43,7 +43,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 
 
 def read_header(source: Source) -> Header:
-    with source.open() as file, _h5py().File(file) as root:
+    with source.open() as file, _open(file) as root:
         arrays = _arrays(root)
         key = choose_image(arrays)
         return array_header("hdf5", *arrays[key], key)
@@ -83,17 +83,23 @@ def _h5py() -> Any:
 
 
 @contextmanager
+def _open(file: BinaryIO, mode: str = "r") -> Iterator[Any]:
+    with refusing("truncated or damaged"), _h5py().File(file, mode) as root:
+        yield root
+
+
+@contextmanager
 def _open_labels(
     file: BinaryIO, source: Source, selection: Selection, mode: str = "r"
 ) -> Iterator[tuple[str, Any]]:
-    with _h5py().File(file, mode) as root:
+    with _open(file, mode) as root:
         key = choose_labels(source.path, _arrays(root), selection.key)
-        dataset = root[key]
-        check_label_type(dataset.dtype)
-        check_shape(dataset.shape)
+        is_link = isinstance(root.get(key, getlink=True), _h5py().ExternalLink)
         # HDF5 fills in for a missing file without a word.
-        if dataset.is_virtual or dataset.external:
+        if is_link or (dataset := root[key]).is_virtual or dataset.external:
             raise UnreadableError(f"the values of {key} are in other files; scan those")
+        check_label_type(dataset.dtype)
+        check_shape((0,) if dataset.shape is None else dataset.shape)
         check_bytes(prod(dataset.chunks or ()) * dataset.dtype.itemsize, "one chunk")
         _check_filters(dataset)
         yield key, dataset
@@ -107,15 +113,18 @@ def _check_filters(dataset: Any) -> None:
 
 
 def _arrays(root: Any) -> Arrays:
-    """By path, under each name that it has in this file. Links to other files are not followed."""
+    """By path, under each name that it has in this file. A link to another file is only named."""
     h5py = _h5py()
-    arrays = {}
+    arrays: dict[str, tuple[Shape, np.dtype[Any]]] = {}
 
     def note(name: str, link: Any) -> None:
-        if not isinstance(link, h5py.ExternalLink):
-            item = root.get(name)
-            if isinstance(item, h5py.Dataset) and item.shape is not None:
-                arrays[name] = item.shape, item.dtype
+        if isinstance(link, h5py.ExternalLink):
+            arrays[name] = (0,), np.dtype(np.float64)
+        # A hard link that does not open is damage, and `get` would pass over it.
+        elif isinstance(
+            item := root[name] if isinstance(link, h5py.HardLink) else root.get(name), h5py.Dataset
+        ):
+            arrays[name] = item.shape or (), item.dtype
 
     root.visititems_links(note)
     return arrays

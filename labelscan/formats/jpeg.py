@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
 from labelscan.formats.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import add_pixels, exif_orientation, index_dtype
 from labelscan.listing import Selection
@@ -57,10 +57,8 @@ def _open(file: BinaryIO) -> Any:
     """Not through Image.open, whose limit on pixels is a setting of the whole process."""
     from PIL.JpegImagePlugin import JpegImageFile
 
-    try:
+    with refusing("truncated or damaged header"):
         return JpegImageFile(file)
-    except (SyntaxError, OSError) as error:
-        raise UnreadableError(f"truncated or damaged header: {error}") from None
 
 
 def _header(opened: Any) -> Header:
@@ -88,10 +86,8 @@ def _decode(source: Source) -> tuple[Any, Any]:
         raise UnreadableError("truncated: the image data has no end marker")
     check_shape((opened.height, opened.width), MAX_WHOLE_PIXELS)
     codec, _, _, arguments = opened.tile[0]
-    try:
+    with refusing("truncated or damaged image data"):
         image = Image.frombytes(opened.mode, opened.size, data, codec, arguments)
-    except ValueError as error:
-        raise UnreadableError(f"truncated or damaged: {error}") from None
     return opened, image.convert("RGB") if image.mode == "CMYK" else image
 
 

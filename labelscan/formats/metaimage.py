@@ -14,7 +14,7 @@ from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Outlook, Sink, Source
 from labelscan.formats.flat import Blocks, busiest_plane, read_blocks, read_padding, split_planes
 from labelscan.formats.limits import check_shape
-from labelscan.formats.streams import GZIP_MAGIC, compressed, decompressed
+from labelscan.formats.streams import GZIP_MAGIC, compressed, decompressed, file_size
 from labelscan.formats.volumes import (
     LPS_TO_RAS,
     check_rewritable,
@@ -153,7 +153,7 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
         raise UnreadableError("its voxels are stored as text; save it with BinaryData = True")
     with open_voxels(source, header_file, header.data_file) as file:
         if header.skipped > 0:
-            file.seek(header.skipped)
+            file.seek(min(header.skipped, file_size(file)))
         elif header.skipped < 0 and not header.flag("CompressedData"):
             skip_to_last(file, prod(shape) * header.dtype.itemsize)
         start = file.tell()

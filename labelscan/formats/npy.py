@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.arrays import array_header, bad_rows, is_vector
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.base import Change, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, busiest_plane, check_label_type, read_blocks, split_planes
 from labelscan.formats.limits import check_bytes, check_shape
 from labelscan.formats.places import IsBad
@@ -65,7 +65,8 @@ def read_layout(stream: Readable) -> Layout:
     check_bytes(size, "the header", _MAX_HEADER_BYTES)
     text = length + read_exactly(stream, size, "the header")
     parse = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    shape, fortran, dtype = parse(io.BytesIO(text))
+    with refusing("damaged: its header does not describe an array"):
+        shape, fortran, dtype = parse(io.BytesIO(text))
     return Layout(shape, dtype, fortran, start + text)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.arrays import Arrays, array_header, choose_image, choose_labels
-from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source
+from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, busiest_plane
 from labelscan.formats.npy import Layout, read_layout
 from labelscan.formats.places import IsBad
@@ -78,14 +78,12 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 @contextmanager
 def _open_archive(source: Source) -> Iterator["ZipFile"]:
-    from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+    from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
     with source.open() as file:
-        try:
+        with refusing("truncated or damaged: the list of arrays at its end is missing"):
             archive = ZipFile(file)
-        except BadZipFile:
-            raise UnreadableError("truncated or damaged: the list of arrays at its end is missing") from None
-        with archive:
+        with archive, refusing("damaged: an array cannot be unpacked, or fails its CRC"):
             # zipfile would expand any other kind without bound.
             if any(one.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for one in archive.infolist()):
                 raise UnreadableError("it is compressed in a way that NumPy does not write; save it again")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, busiest_plane, read_blocks, read_padding, split_planes
 from labelscan.formats.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.nrrd_header import NrrdHeader
@@ -77,7 +77,9 @@ def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
         if len(unfinished) > _LONGEST_NUMBER:
             raise UnreadableError("damaged: the voxels are not numbers")
         found += len(words)
-        yield np.array(list(map(parse, words)), dtype)
+        with refusing(f"damaged: a voxel is not a number of type {dtype}"), np.errstate(over="raise"):
+            block = np.array(list(map(parse, words)), dtype)
+        yield block
     if found != count:
         raise UnreadableError(f"damaged or truncated: it has {found:,} values, and the header {count:,}")
 

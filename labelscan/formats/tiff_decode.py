@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.formats.base import BLOCK_BYTES, refusing
 from labelscan.formats.flat import Blocks, read_blocks
 from labelscan.formats.limits import MAX_ROW_BYTES, check_bytes
 from labelscan.formats.pixels import unpack_bits
@@ -18,7 +18,7 @@ from labelscan.formats.tiff_layout import Layout
 from labelscan.formats.tiff_lzw import decode_lzw
 from labelscan.formats.tiff_pages import Page
 
-NONE, LZW, DEFLATE = 1, 5, 8
+NONE, LZW, DEFLATE, _LERC = 1, 5, 8, 34887
 CODECS = {LZW: "lzw", DEFLATE: "deflate", 32946: "deflate", 32773: "packbits", 34925: "lzma", 50000: "zstd"}
 STREAM_BYTES = 1 << 23  # A larger segment is not decoded at once, where its codec allows.
 _STREAMED = (None, "lzw", "deflate", "lzma")
@@ -98,10 +98,21 @@ class PageReader:
         elif self._plain:
             yield self._rows(self._content(index, rows * layout.row_bytes))[:, :columns]
         else:
-            check_bytes(layout.segment_bytes, "one strip or tile")
-            page = layout.page
-            decoded = page.decode(self._stored(index), index, jpegtables=page.jpegtables)[0]
-            yield decoded[:depth, :rows, :columns].reshape(depth * rows, columns, -1).astype(layout.dtype)
+            decoded = self._decoded_by_tifffile(index)[:depth, :rows, :columns]
+            yield decoded.reshape(depth * rows, columns, -1).astype(layout.dtype)
+
+    def _decoded_by_tifffile(self, index: int) -> NDArray[Any]:
+        layout, page = self._layout, self._layout.page
+        check_bytes(layout.segment_bytes, "one strip or tile")
+        stored = self._stored(index)
+        with refusing(f"damaged, or stored in a way that is not read (compression {layout.compression})"):
+            decoded: NDArray[Any] = page.decode(stored, index, jpegtables=page.jpegtables)[0]
+            if layout.compression == _LERC and layout.dtype.kind == "f":
+                valid = imagecodecs.lerc_decode(stored, masks=True)[1]
+                if valid is not None:  # LERC stores nan as a mask, which tifffile drops.
+                    planes = valid.reshape(-1, *decoded.shape[1:3])
+                    decoded = np.where(np.moveaxis(planes, 0, -1), decoded, np.nan)
+            return decoded
 
     def _span(self, index: int) -> tuple[int, int]:
         offset, size = self._page.offsets[index], self._page.sizes[index]

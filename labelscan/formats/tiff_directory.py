@@ -77,7 +77,7 @@ class Directory:
 
     @staticmethod
     def read(file: BinaryIO, dialect: Dialect, offset: int, is_child: bool) -> "Directory":
-        file.seek(offset)
+        file.seek(min(offset, file_size(file)))
         tag_count, entry, word = dialect.tag_count, dialect.entry, dialect.word
         (count,) = tag_count.unpack(read_exactly(file, tag_count.size, "the list of pages"))
         if not 0 < count <= _MAX_TAGS:

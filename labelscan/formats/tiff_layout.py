@@ -1,6 +1,7 @@
 """How the pixels of a TIFF page are stored, from its tags as tifffile reads them."""
 
 import math
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Layout:
         self.bits: int = page.bitspersample
         self.compression = int(page.compression)
         self.predictor = int(page.predictor)
-        self.samples: int = page.samplesperpixel
+        self.samples: int = index(page.samplesperpixel)
         self.planes: int = self.samples if page.planarconfig == 2 else 1
         self.size: tuple[int, int, int] = (page.imagedepth, page.imagelength, page.imagewidth)
         self.tiled: bool = page.is_tiled
@@ -41,13 +42,15 @@ class Layout:
         if min(*self.size, *self.cell, self.samples) < 1:
             raise UnreadableError(f"invalid header: the size is {page.imagelength} x {page.imagewidth}")
         self.grid = tuple(-(-whole // part) for whole, part in zip(self.size, self.cell, strict=True))
-        self.cells = math.prod(self.grid)
+        self.cells = index(math.prod(self.grid))
         self.row_bytes = (self.cell[2] * self.samples // self.planes * self.bits + 7) // 8
         self.segment_bytes = self.cell[0] * self.cell[1] * self.row_bytes
+        self.page_bytes = self.size[0] * self.size[1] * self.row_bytes * self.planes
         self.is_overview = bool(page.subfiletype & _REDUCED)
         self.is_transparency_mask = bool(page.subfiletype & _TRANSPARENCY_MASK)
         self.colours = self._colours()
         self.nodata = _parse_nodata(page.tags.valueof(Tag.NODATA), self.dtype)
+        self.traits = self._traits()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -74,7 +77,7 @@ class Layout:
         """What the segments left out of a sparse file read as."""
         return nodata if nodata is not None and self.holds(nodata) else 0
 
-    def traits(self) -> Traits:
+    def _traits(self) -> Traits:
         page = self.page
         orientation = page.tags.valueof(Tag.ORIENTATION)
         return Traits(

@@ -6,6 +6,7 @@ import numpy as np
 from imagecodecs import lzw_decode
 
 from labelscan.errors import UnreadableError
+from labelscan.formats.base import refusing
 from labelscan.formats.streams import Readable
 
 _CLEAR, _END = 256, 257
@@ -25,7 +26,9 @@ def decode_lzw(stream: Readable) -> Iterator[bytes]:
     while True:
         count, stop = _next_stop(window, skipped)
         if count:
-            yield bytes(lzw_decode(_alone(window, skipped, count)))
+            with refusing("damaged compressed data"):
+                piece = bytes(lzw_decode(_alone(window, skipped, count)))
+            yield piece
         if stop != _CLEAR:
             return
         used, skipped = divmod(skipped + int(_ENDS[count]), 8)

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import tifffile
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import Source
+from labelscan.formats.base import Source, refusing
 from labelscan.formats.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, check_count, check_shape
 from labelscan.formats.streams import file_size
 from labelscan.formats.tiff_directory import Directory, Tag, read_directories
@@ -25,6 +25,8 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 # Pages in which these agree share a layout, which saves parsing each page of a stack.
 _LAYOUT_TAGS = (254, 255, 256, 257, 258, 259, 262, 266, 277, 278, 284, 292, 317, 320, 322, 323, 338, 339, 347)
 _LAYOUT_TAGS_BEYOND_TIFF6 = (32997, 32998, Tag.NODATA)
+_ALIGNMENT = 16  # Writers pad pixels to at most this many bytes.
+_INVALID_TAGS = "damaged: a page has invalid tags"
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Tiff:
         stack, layers = self._stack_shape() if is_even and len(self.labels) > 1 else ((), 1)
         channels = first.samples * layers
         bands = (("bands", channels),) if channels > first.colours else ()  # Channels that are not colours
-        traits = replace(first.traits(), pages=len(self.labels), channels=channels, details=bands)
+        traits = replace(first.traits, pages=len(self.labels), channels=channels, details=bands)
         return Header((*stack, *first.shape) if is_even else None, traits)
 
     def check_size(self) -> None:
@@ -69,11 +71,15 @@ class Tiff:
         if not first.description:
             return (pages,), 1
         try:
-            series = self.parsed.series[0]
-            outer = list(zip(series.axes, series.shape, strict=True))[: -len(first.shape)]
+            if first.is_shaped:  # tifffile would parse every page again.
+                noted = json.loads(first.shaped_description)
+                axes, sides = noted.get("axes") or "Q" * len(noted["shape"]), noted["shape"]
+            else:
+                axes, sides = self.parsed.series[0].axes, self.parsed.series[0].shape
+            outer = list(zip(axes, map(int, sides), strict=True))[: -len(first.shape)]
         except Exception:  # The description is optional, and often stale.
             return (pages,), 1
-        if prod(side for _, side in outer) != pages:
+        if prod(side for _, side in outer) != pages or any(side < 1 for _, side in outer):
             return (pages,), 1
         shape = tuple(side for axis, side in outer if axis != "C")
         return shape, pages // prod(shape)
@@ -86,10 +92,17 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
         if not directories:
             raise UnreadableError("no pixels: it has no pages")
         # Without _multifile, OME metadata would send tifffile to other files.
-        with tifffile.TiffFile(file, name="labels.tif", offset=0, _multifile=False, is_lsm=False) as parsed:
-            labels, overviews = _sort_pages(_pages(file, parsed, directories))
-            if len(labels) == 1:
-                labels += _implied_pages(file, parsed, labels[0])
+        with refusing(_INVALID_TAGS):
+            parsed = tifffile.TiffFile(file, name="labels.tif", offset=0, _multifile=False, is_lsm=False)
+        with parsed:
+            listed, overviews = _sort_pages(_pages(file, parsed, directories))
+            labels: list[Page] = []
+            for page in listed:
+                count = _stored_planes(file, parsed, page, is_alone=len(listed) == 1)
+                check_count(len(labels) + count, "pages", MAX_PAGES)
+                if count > 1:
+                    check_count((len(labels) + count) * len(page.offsets), "strips", MAX_SEGMENTS)
+                labels += [page, *(_implied_page(page, plane) for plane in range(1, count))]
             yield Tiff(file, parsed, labels, overviews, directories)
 
 
@@ -103,7 +116,8 @@ def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Pa
             for code in directory.entries.keys() & codes:
                 directory.value(file, code)  # tifffile would do without a tag that is cut off.
             file.seek(directory.offset)
-            layouts[key] = Layout(tifffile.TiffPage(parsed, index) if index else parsed.pages.first)
+            with refusing(_INVALID_TAGS):
+                layouts[key] = Layout(tifffile.TiffPage(parsed, index) if index else parsed.pages.first)
         segments += layouts[key].cells * layouts[key].planes
         check_count(segments, "strips or tiles", MAX_SEGMENTS)
         pages.append(_page(file, directory, layouts[key]))
@@ -129,41 +143,46 @@ def _sort_pages(pages: list[Page]) -> tuple[list[Page], list[Page]]:
     """Into labels and their overviews. GDAL's validity masks are neither."""
     labels: list[Page] = []
     overviews = []
-    for page in [page for page in pages if not page.layout.is_transparency_mask] or pages:
-        is_smaller = bool(labels) and prod(page.layout.size) < prod(labels[-1].layout.size)
-        if page.layout.is_overview or (page.directory.is_child and is_smaller):
+    pages = [page for page in pages if not page.layout.is_transparency_mask] or pages
+    largest = max(prod(page.layout.size) for page in pages)
+    for page in pages:
+        size = prod(page.layout.size)
+        is_smaller = bool(labels) and size < prod(labels[-1].layout.size)
+        if (page.layout.is_overview and size < largest) or (page.directory.is_child and is_smaller):
             overviews.append(page)
         else:
             labels.append(page)
-    return (labels, overviews) if labels else (overviews[:1], overviews[1:])
+    return labels, overviews
 
 
-def _implied_pages(file: BinaryIO, parsed: Any, first: Page) -> list[Page]:
+def _implied_page(first: Page, plane: int) -> Page:
+    skipped = plane * first.layout.page_bytes
+    return replace(first, offsets=[offset + skipped for offset in first.offsets], is_implied=True)
+
+
+def _stored_planes(file: BinaryIO, parsed: Any, page: Page, is_alone: bool) -> int:
     """ImageJ beyond 4 GB, MetaMorph and tifffile's `truncate` store further planes with no directories."""
-    layout = first.layout
+    layout, start = page.layout, page.offsets[0]
     if layout.compression != 1 or layout.tiled:
-        return []
-    count = _declared_planes(parsed, layout)
-    step = layout.size[0] * layout.size[1] * layout.row_bytes * layout.planes
-    present = (file_size(file) - first.offsets[0]) // step
-    if count < 2 or present < 2:  # A tool that saves one page of a stack may keep its description.
-        return []
+        return 1
+    description = page.directory.value(file, Tag.DESCRIPTION)
+    with refusing("damaged: its description does not give the number of planes"):
+        if description.startswith(b"{") and b'"truncated": true' in description:
+            count = int(prod(map(int, json.loads(description.rstrip(b"\0 "))["shape"])) // layout.page.size)
+        elif is_alone and layout.page.is_stk:
+            count = int(parsed.stk_metadata["NumberPlanes"])
+        elif is_alone and layout.page.is_imagej:
+            count = int(parsed.imagej_metadata.get("images", 1))
+        else:
+            return 1
+    present, spare = divmod(max(0, file_size(file) - start), layout.page_bytes)
+    # A tool that saves one page of a stack may keep its description. Only its tags can follow the pixels.
+    if (
+        count < 2
+        or (present == 1 and spare <= _ALIGNMENT)
+        or start < page.directory.offset < start + count * layout.page_bytes
+    ):
+        return 1
     if present < count:
         raise UnreadableError(f"truncated: it has {present:,} of {count:,} planes")
-    check_count(count, "pages", MAX_PAGES)
-    check_count(count * len(first.offsets), "strips", MAX_SEGMENTS)
-    return [
-        replace(first, offsets=[offset + plane * step for offset in first.offsets], is_implied=True)
-        for plane in range(1, count)
-    ]
-
-
-def _declared_planes(parsed: Any, layout: Layout) -> int:
-    page = layout.page
-    if page.is_stk:
-        return int(parsed.stk_metadata["NumberPlanes"])
-    if page.is_imagej:
-        return int(parsed.imagej_metadata.get("images", 1))
-    if page.is_shaped and '"truncated": true' in page.shaped_description:
-        return int(prod(json.loads(page.shaped_description)["shape"]) // page.size)
-    return 1
+    return count

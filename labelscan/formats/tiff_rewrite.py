@@ -46,11 +46,12 @@ def _refusal(tiff: Tiff, takes_colours: bool) -> str | None:
     layouts = {page.layout for page in tiff.labels + tiff.overviews}
     if len({(layout.dtype, layout.bits, layout.colours) for layout in layouts}) > 1:
         return "its pages or overviews differ in type; save each page as a file first"
+    has_implied = any(page.is_implied for page in tiff.labels)
     for layout in layouts:
         odd_bits = layout.bits != 8 * layout.dtype.itemsize and layout.dtype.kind != "u"
-        if odd_bits or layout.size[0] > 1 or (tiff.labels[-1].is_implied and not is_plain(layout)):
+        if odd_bits or layout.size[0] > 1 or (has_implied and not is_plain(layout)):
             return "its samples are stored in a rare way that cannot be written; save it again first"
-    if takes_colours and (tiff.parsed.is_ome or tiff.labels[-1].is_implied):
+    if takes_colours and (tiff.parsed.is_ome or has_implied):
         return (
             "its metadata describes colour channels, which the fix would remove; save it as plain TIFF first"
         )

@@ -57,6 +57,8 @@ def open_voxels(source: Source, header_file: BinaryIO, name: str | None) -> Iter
     if name is None:
         yield header_file
         return
+    if "\0" in name:
+        raise UnreadableError("invalid header: the name of its data file is damaged")
     if name.split()[0] == "LIST" or ("%" in name and len(name.split()) >= 4):
         raise UnreadableError("its voxels are split over several files; save the volume as one")
     if source.data is not None:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.base import Change, Outlook, Sink, Source, refusing
 from labelscan.formats.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import change_pixels, exif_orientation
 from labelscan.formats.streams import file_size, read_exactly
@@ -56,7 +56,7 @@ def preview(source: Source, selection: Selection) -> NDArray[Any]:
 
     header = read_header(source)
     check_shape(header.shape or (), MAX_WHOLE_PIXELS)
-    with source.open() as file:
+    with source.open() as file, refusing("damaged image data"):
         return webp_decode(file.read(), hasalpha=header.traits.channels == 4)
 
 

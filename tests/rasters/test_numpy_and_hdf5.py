@@ -175,3 +175,16 @@ def test_a_missing_filter_is_named():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("mask", (4, 4), "u1", compression=32001, allow_unknown_filter=True)
     assert "plugin 32001" in error_of("a.h5")
+
+
+def test_a_linked_mask_is_not_passed_over_for_another_array():
+    with h5py.File("a.h5", "w") as file:
+        file["mask"], file["image"] = h5py.ExternalLink("other.h5", "mask"), labels((4, 4))
+    assert "other files" in error_of("a.h5")
+
+
+@pytest.mark.parametrize("path", PATHS[1:])
+def test_a_count_or_names_of_labels_are_not_the_labels(path):
+    array = labels((4, 4))
+    save(path, cells=array, num_labels=np.array(2), label_names=np.array([b"a", b"b"]))
+    assert_reads(path, array)

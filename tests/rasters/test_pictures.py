@@ -192,3 +192,10 @@ def test_a_vast_jpeg_is_refused():
 def test_a_jpeg_that_ends_in_zeros_is_truncated():
     Image.fromarray(labels((60, 60)) * 80).save("a.jpg")
     assert "truncated" in error_of("a.jpg", Path("a.jpg").read_bytes()[:-500] + bytes(50_000))
+
+
+def test_a_bmp_keeps_its_fourth_byte():
+    grey = labels((5, 7))
+    Image.fromarray(np.dstack([grey, grey, grey, grey + 7])).save("a.bmp")
+    stored = np.frombuffer(Path(rewritten("a.bmp")).read_bytes()[-4 * grey.size :], "u1")
+    assert np.array_equal(stored.reshape(5, 7, 4)[::-1], np.dstack([*[mapped(grey)] * 3, grey + 7]))

@@ -1,12 +1,13 @@
 import struct
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 from raster_support import (
     assert_never_miscounts,
     assert_reads,
@@ -302,3 +303,43 @@ def test_a_file_cut_in_its_overview_is_truncated():
         file.write(labels((40, 40)), compression="zlib")
         file.write(labels((20, 20)), compression="zlib", subfiletype=1)
     assert "truncated" in error_of("a.tif", Path("a.tif").read_bytes()[:-9])
+
+
+@pytest.mark.parametrize("options", [{}, {"imagej": True}])
+def test_a_stack_without_directories_cut_in_its_second_plane_is_truncated(options):
+    write(labels((5, 40, 40)), truncate=True, **options)
+    assert "1 of 5 planes" in error_of("a.tif", Path("a.tif").read_bytes()[:-5300])
+
+
+@pytest.mark.parametrize("through_libtiff", [False, True])
+def test_one_page_may_keep_the_description_of_its_stack(through_libtiff, monkeypatch):
+    monkeypatch.setattr(TiffImagePlugin, "WRITE_LIBTIFF", through_libtiff)
+    array = labels((5, 5))
+    Image.fromarray(array).save("a.tif", description="ImageJ=1.54\nimages=3\n")
+    assert_reads("a.tif", array)
+
+
+def test_every_series_without_directories_counts():
+    array = labels((11, 9, 9))
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(array[:5], truncate=True)
+        file.write(array[5:], truncate=True)
+    assert_reads("a.tif", array)
+    assert Path(rewritten("a.tif")).read_bytes().endswith(mapped(array[5:]).tobytes())
+
+
+def test_a_page_of_full_size_is_no_overview():
+    array = labels((5, 9, 9))
+    assert_reads(write(array, subfiletype=1), array)
+
+
+@pytest.mark.parametrize("options", [{}, {"compressionargs": {"compression": "zstd"}}, {"tile": (16, 16)}])
+def test_lerc_keeps_nan(options):
+    array = labels((16, 16), "f4")
+    array[:3] = np.nan
+    stored = imagecodecs.lerc_encode(
+        np.nan_to_num(array), masks=~np.isnan(array), **options.get("compressionargs", {})
+    )
+    write(iter([stored]), shape=array.shape, dtype="f4", compression="lerc", **options)
+    assert counted(read("a.tif"))[1][-1] == 48
+    assert np.array_equal(tifffile.imread(rewritten("a.tif")), mapped(array), equal_nan=True)

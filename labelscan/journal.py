@@ -154,9 +154,8 @@ def with_ancestors(folders: Iterable[str]) -> set[str]:
     return found
 
 
-def unfinished_notes(roots: Sequence[str], files: Sequence[str]) -> list[str]:
-    """What a scan of these files must say about fixes that were interrupted."""
-    folders = {path[: path.rfind("/") + 1] for path in files}
+def unfinished_notes(roots: Sequence[str], folders: Iterable[str]) -> list[str]:
+    """What a scan of the files in these folders must say about fixes that were interrupted."""
     nearest = [*map(os.path.abspath, folders), *map(os.path.realpath, roots)]
     homes = {
         os.path.realpath(one) for one in with_ancestors(nearest) if os.access(f"{one}/{FOLDER}", os.R_OK)

@@ -18,11 +18,11 @@ from labelscan.fixing.choice import chosen_flag, make_action
 from labelscan.fixing.lock import locked_for_fix
 from labelscan.fixing.mapping import MapSource
 from labelscan.fixing.places import Places
+from labelscan.fixing.reach import known_runs
 from labelscan.fixing.request import Request
 from labelscan.fixing.room import check_room
 from labelscan.fixing.summary import FixReport
 from labelscan.fixing.writer import Writer
-from labelscan.journal import read_runs, with_ancestors
 from labelscan.listing import Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
@@ -92,7 +92,7 @@ def _carry_out(
     folders = request.places.folders_of(files)
     crew = Crew(engine.jobs or usable_cores())
     with locked_for_fix(request.places, folders) if write else nullcontext():
-        runs = read_runs(with_ancestors(folders))
+        runs = known_runs(request.listing.roots, folders)
         files = request.with_unfinished(files, runs)
         with progress_bar(progress) as show_progress:
             census = count_on(scheduler, files, request.listing.selection, engine, show_progress)

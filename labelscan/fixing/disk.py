@@ -45,7 +45,9 @@ def _copy_access(like: str, descriptor: int) -> None:
             with _if_allowed():
                 os.fchown(descriptor, *owner)
     with _if_allowed():
-        for name in os.listxattr(like) if hasattr(os, "listxattr") else ():  # Access lists are among them.
+        names = os.listxattr(like) if hasattr(os, "listxattr") else []
+        # An access list goes last, as it may take away the right to set the others.
+        for name in sorted(names, key=lambda name: name.startswith("system.")):
             with _if_allowed():
                 os.setxattr(descriptor, name, os.getxattr(like, name))
     with _if_allowed():

@@ -29,13 +29,17 @@ class Fate(Enum):
     COLOURS = "holds colours, which only a --map of colours or --threshold converts"
     AMBIGUOUS = "its content is both an original and a result of this fix; --force converts it"
     EDITED = "changed since this fix converted it, and may hold converted labels; --force converts it again"
+    OVERTAKEN = "this fix ran here before, and would now move the results of a later one; --force converts it"
 
 
+LEFT_ALONE = tuple(fate for fate in Fate if isinstance(fate.value, str))
+_DOUBTFUL = (Fate.AMBIGUOUS, Fate.EDITED, Fate.OVERTAKEN)
 _FATES = {
     Standing.CONVERTED: Fate.CONVERTED,
     Standing.COPY: Fate.COPY,
     Standing.AMBIGUOUS: Fate.AMBIGUOUS,
     Standing.EDITED: Fate.EDITED,
+    Standing.OVERTAKEN: Fate.OVERTAKEN,
 }
 
 
@@ -59,9 +63,10 @@ class Examiner:
     places: Places
     history: History
     force: bool
+    busy: set[str]  # From `busy_files`
 
     def examine(self, sample: Sample) -> Verdict:
-        if is_photograph(sample, self.action, self.spec):
+        if is_photograph(sample, self.action, self.spec, self.busy):
             return Verdict(Fate.PHOTOGRAPH)
         change = FileChange(self.action, sample)
         if not change.takes_colours and any(map(is_colour, change.olds)):
@@ -104,7 +109,7 @@ class Examiner:
             return None
         real, key = self.places.real(sample.path), sample.header.traits.key
         fate = _FATES.get(self.history.standing(real, content, key, change.olds, change.moves()))
-        return None if self.force and fate in (Fate.AMBIGUOUS, Fate.EDITED) else fate
+        return None if self.force and fate in _DOUBTFUL else fate
 
     def _check_repetition(self, sample: Sample, change: FileChange, content: str) -> None:
         if self.force:

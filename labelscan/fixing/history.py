@@ -2,17 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
-from os.path import lexists
+from functools import cache, cached_property
+from os.path import basename, dirname, lexists
 from typing import Any, TypeAlias
 
 from labelscan.errors import UsageError
-from labelscan.fixing.actions import Action, is_colour
+from labelscan.fixing.actions import Action, action_from_json, is_colour
 from labelscan.fixing.disk import content_hash
-from labelscan.journal import DONE, Entry, Run
+from labelscan.journal import DONE, Entry, Run, with_ancestors
 from labelscan.values import Value
 
 Step: TypeAlias = tuple[Run, Entry]
@@ -25,6 +25,7 @@ class Standing(Enum):
     COPY = auto()  # Of a converted file, under another name
     AMBIGUOUS = auto()  # Its content is both an original and the result of another
     EDITED = auto()  # After it was converted, or so it may be
+    OVERTAKEN = auto()  # This fix may have had nothing to do there, until a later one made its values
 
 
 @dataclass
@@ -35,13 +36,12 @@ class _Contents:
     news: dict[str, list[Step]] = field(default_factory=dict)  # Also what later fixes made of them
 
     @cached_property
-    def vanished(self) -> set[str]:
-        """Of those that are both, the results that are gone from their paths, as when they were renamed."""
-        both = self.olds & self.news.keys()
+    def moved(self) -> set[tuple[str, str]]:
+        """Of those that are both, the results that are gone from their folders, each with its file's name."""
         return {
-            one
-            for one in both
-            for run, entry in self.news[one]
+            (content, basename(entry.target))
+            for content in self.olds & self.news.keys()
+            for run, entry in self.news[content]
             if run.state == DONE and not lexists(entry.target)
         }
 
@@ -54,6 +54,13 @@ class _Table:
         self.results = set(self.pairs.values())
         self.products = {new for old, new in self.pairs.items() if old != new}
 
+    def is_reversed_by(self, later: Sequence["_Table"]) -> bool:
+        """Whether those runs together put every value back."""
+        values = list(self.pairs.values())
+        for table in later:
+            values = [table.pairs.get(value, value) for value in values]
+        return bool(self.products) and values == list(self.pairs)
+
 
 class History:
     def __init__(self, runs: Sequence[Run], action: Action) -> None:
@@ -64,12 +71,19 @@ class History:
         self._by_source: dict[str, list[Step]] = defaultdict(list)
         self._by_job: dict[tuple[int, int], list[Entry]] = defaultdict(list)
         self._contents: dict[str | None, _Contents] = defaultdict(_Contents)
+        self._by_result: dict[str | None, Step] = {}
+        self._overtaking: dict[str | None, list[Step]] = defaultdict(list)  # By target, and by new hash
         for run in runs:
             for entry in run.entries:
                 self._add(run, entry)
+        for run, entry in _overtaking_steps(runs, self._same):
+            self._overtaking[entry.target].append((run, entry))
+            self._overtaking[entry.new].append((run, entry))
 
     def _add(self, run: Run, entry: Entry) -> None:
         self._by_target[entry.target].append((run, entry))
+        if entry.old != entry.new:
+            self._by_result[entry.new] = (run, entry)
         if run in self._same:
             self._by_source[entry.source].append((run, entry))
             self._by_job[run.number, entry.job].append(entry)
@@ -90,24 +104,33 @@ class History:
         self, path: str, content: str, key: str | None, olds: Sequence[Value], moves: Moves
     ) -> Standing:
         """The path speaks first, as one file's result can be, byte for byte, another's original."""
+        overtaking = [*self._overtaking.get(path, ()), *self._overtaking.get(content, ())]
+        since: list[_Table] = []
         for run, entry in self._lineage(path, content):
             if self._converts(run, entry, key):
-                return Standing.CONVERTED
+                return Standing.RAW if self._tables[run].is_reversed_by(since) else Standing.CONVERTED
+            if entry.converted and entry.key == key and entry.old != entry.new:
+                since.insert(0, self._tables[run])
             path, content = entry.source, entry.old
         read = (entry.old for run, entry in self._by_source.get(path, ()) if self._converts(run, entry, key))
         if content in read:
             return Standing.RAW
         contents = self._contents.get(key) or _Contents()
         if content in contents.news:
-            is_ambiguous = content in contents.olds and content not in contents.vanished
+            is_ambiguous = content in contents.olds and (content, basename(path)) not in contents.moved
             return Standing.AMBIGUOUS if is_ambiguous else Standing.COPY
-        for run, entry in self._by_target.get(path, ()) if content not in contents.olds else ():
-            if (
-                entry.new
-                and self._converts(run, entry, key)
-                and _may_be_converted(self._tables[run], olds, moves)
-            ):
-                return Standing.EDITED
+        if content in contents.olds:
+            return Standing.RAW
+        converting = (
+            run
+            for run, entry in self._by_target.get(path, ())
+            if entry.new and self._converts(run, entry, key)
+        )
+        if any(_may_be_converted(self._tables[run], olds, moves) for run in converting):
+            return Standing.EDITED
+        made = (self._tables[run].products for run, entry in overtaking if entry.key == key)
+        if any(old in products for products in made for old, _, _ in moves):
+            return Standing.OVERTAKEN
         return Standing.RAW
 
     def _lineage(self, path: str, content: str, before: float = math.inf) -> Iterator[Step]:
@@ -122,8 +145,11 @@ class History:
         self, path: str, content: str, key: str | None, moves: Moves
     ) -> tuple[Value, Value] | None:
         """A pair that another fix has applied to this file, and that would now move that fix's results."""
-        for run, entry in self._lineage(path, content):
-            if entry.converted and entry.key == key:
+        steps = [*self._lineage(path, content)]
+        if not steps and content in self._by_result:  # It was renamed.
+            steps = [*self._lineage(self._by_result[content][1].target, content)]
+        for run, entry in steps:
+            if run not in self._same and entry.converted and entry.key == key:
                 table = self._tables[run]
                 for old, new, _ in moves:
                     if old in table.products and table.pairs.get(old) == new:
@@ -148,6 +174,29 @@ class History:
         """Whether the file at `target` is what this fix made of that content."""
         steps = self._lineage(target, content_hash(target) or "")
         return any(run in self._same and entry.old == source_content for run, entry in steps)
+
+
+def _overtaking_steps(runs: Sequence[Run], same: set[Run]) -> Iterator[Step]:
+    """Of other fixes that first came to a folder after this one did."""
+    by_action: dict[str, list[Run]] = defaultdict(list)
+    for run in runs if same else ():
+        if run not in same:
+            by_action[repr(run.action)].append(run)
+    own_start = _starts(same)
+    for alike in by_action.values():
+        action = action_from_json(alike[0].action)
+        start = _starts(run for run in runs if is_same_fix(run, action))
+        for run in alike:
+            for entry in run.entries:
+                folder = dirname(entry.source)
+                if entry.converted and own_start(folder) < min(start(folder), run.number):
+                    yield run, entry
+
+
+def _starts(runs: Iterable[Run]) -> Callable[[str], float]:
+    """Gives the number of the first of these runs in or above a folder."""
+    firsts = {run.home: run.number for run in sorted(runs, key=lambda run: -run.number)}
+    return cache(lambda folder: min(firsts.get(home, math.inf) for home in with_ancestors([folder])))
 
 
 def is_same_fix(run: Run, action: Action) -> bool:

@@ -21,6 +21,8 @@ class Places:
         self.named = sorted(set(map(self._real_folder, self._folders)))
         self._base = os.path.commonpath(list(map(os.path.abspath, self._folders)))
         self.out = None if out is None else self._checked_out(out)
+        trees = map(os.path.realpath, filter(os.path.isdir, roots))
+        self._roots_in_out = [tree for tree in trees if self.out and is_within(tree, self.out)]
         self.rename = None if rename is None else _checked_rename(rename)
         self.in_place = out is None and rename is None
 
@@ -54,8 +56,17 @@ class Places:
         if suffix:
             path = os.path.splitext(path)[0] + suffix
         if self.out:
-            return os.path.join(self.out, os.path.relpath(path, self._base))
+            return self._in_out(path)
         return self.real(path) if self.in_place and not suffix else self._beside(path)
+
+    def _in_out(self, path: str) -> str:
+        assert self.out
+        target = os.path.join(self.out, os.path.relpath(path, self._base))
+        if any(is_within(target, root) for root in self._roots_in_out):
+            raise UsageError(
+                f"--out would put {path} among the originals, as {target}; choose another folder"
+            )
+        return target
 
     def _home_of(self, folder: str) -> str:
         """The outermost named folder, unless a link or a mount point leads away from it.

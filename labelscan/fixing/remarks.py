@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from labelscan.census import Census
 from labelscan.fixing.actions import Map
-from labelscan.fixing.examine import Fate
+from labelscan.fixing.examine import LEFT_ALONE, Fate
 from labelscan.fixing.plan import Plan
 from labelscan.listing import Listing
 from labelscan.phrases import amount, first_few
@@ -24,7 +24,7 @@ def complete_report(plan: Plan, census: Census, listing: Listing) -> None:
     report._unit = units.pop() if len(units) == 1 else "label"
     errors = zip(census.paths, census.errors.tolist(), strict=True)
     report.left_alone = listing.unreachable | {path: error for path, error in errors if error}
-    for fate in (Fate.PHOTOGRAPH, Fate.COLOURS, Fate.AMBIGUOUS, Fate.EDITED):
+    for fate in LEFT_ALONE:
         report.left_alone.update(dict.fromkeys(fates[fate], fate.value))
     report.notes += listing.notes
     for reason, paths in listing.skipped.items():

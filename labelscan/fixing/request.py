@@ -12,6 +12,7 @@ from labelscan.fixing.actions import Action, Clamp, Map, ToIgnore, action_from_j
 from labelscan.fixing.choice import check_against_cures, rows_of, safe_cure
 from labelscan.fixing.examine import Examiner, Fate
 from labelscan.fixing.history import History, is_same_fix
+from labelscan.fixing.photographs import busy_files
 from labelscan.fixing.places import Places
 from labelscan.fixing.plan import Plan
 from labelscan.fixing.remarks import about, complete_report
@@ -57,7 +58,8 @@ class Request:
         action, chosen = self._choose(census, runs)
         history = History(runs, action)
         self._refuse_to_cross(history.unfinished(same=False), chosen)
-        examiner = Examiner(action, self.spec, self.listing.selection, self.places, history, self.force)
+        selection, busy = self.listing.selection, busy_files(chosen)
+        examiner = Examiner(action, self.spec, selection, self.places, history, self.force, busy)
         plan = Plan(examiner, chosen)
         if isinstance(self.action, Clamp | ToIgnore):
             plan.fates[Fate.PHOTOGRAPH] = sorted({*census.paths} - {*chosen.paths})

@@ -1,6 +1,7 @@
 """Makes new files out of sight, and lets through only those that hold what the plan predicts."""
 
 import os
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -33,6 +34,7 @@ class Stager:
     plan: Plan
     crew: Crew
     devices: Devices
+    cores: threading.Semaphore  # Held while a file is encoded, and not while the disk is waited for
     failures: dict[str, str] = field(default_factory=dict)  # The cause, by path
 
     def stage(self, places: Mapping[Job, str]) -> list[Job]:
@@ -67,7 +69,7 @@ class Stager:
             if product := examiner.history.product(entry):
                 disk.link_or_copy(product, staged)
             else:
-                with disk.new_file(staged, like=entry.source) as file:
+                with disk.new_file(staged, like=entry.source) as file, self.cores:
                     format_of(source).rewrite(source, examiner.selection, change, file)
         except Exception as error:  # Libraries raise anything at all.
             if isinstance(error, OSError) and error.errno and error.filename not in (job.path, entry.source):

@@ -8,17 +8,8 @@ from dataclasses import dataclass, field
 from labelscan.errors import UsageError
 from labelscan.fixing import disk, store
 from labelscan.fixing.lock import locked
-from labelscan.journal import (
-    DONE,
-    FIXING,
-    FOLDER,
-    UNDOING,
-    Entry,
-    Run,
-    is_within,
-    read_runs,
-    with_ancestors,
-)
+from labelscan.fixing.reach import Reach
+from labelscan.journal import DONE, FIXING, FOLDER, UNDOING, Entry, Run, read_runs
 from labelscan.phrases import first_few
 
 
@@ -29,54 +20,10 @@ class Undone:
     left_alone: dict[str, str] = field(default_factory=dict)
 
 
-class _Reach:
-    """The named paths, and whatever the links in them lead to."""
-
-    def __init__(self, paths: Sequence[str]) -> None:
-        self.folders: set[str] = set()
-        self._files: set[str] = set()
-        for path in paths:
-            if not os.path.exists(path):
-                raise UsageError(f"{path}: No such file or directory")
-            self._add(os.path.realpath(path))
-        self.named = {
-            os.path.realpath(path if os.path.isdir(path) else os.path.dirname(path)) for path in paths
-        }
-
-    def _add(self, top: str) -> None:
-        waiting = [top]
-        while waiting:
-            path = waiting.pop()
-            if not os.path.isdir(path):
-                self._files.add(path)
-            elif path not in self.folders:
-                self.folders.add(path)
-                with suppress(PermissionError), os.scandir(path) as children:
-                    for child in children:
-                        if child.is_symlink() and child.name[0] != ".":
-                            waiting += [real] if not is_within(path, real := os.path.realpath(child)) else []
-                        elif child.name[0] != "." and child.is_dir():
-                            waiting.append(child.path)
-
-    def homes(self) -> set[str]:
-        folders = with_ancestors({*self.folders, *self.named, *map(os.path.dirname, self._files)})
-        return {folder for folder in folders if os.path.isdir(os.path.join(folder, FOLDER))}
-
-    def holds(self, entry: Entry) -> bool:
-        folder = os.path.dirname(entry.target)
-        while not os.path.isdir(folder):
-            folder = os.path.dirname(folder)
-        return (
-            folder in self.folders
-            or entry.target in self._files
-            or (entry.replaces and entry.source in self._files)
-        )
-
-
 @contextmanager
 def _runs_in(paths: Sequence[str]) -> Iterator[dict[Run, list[Entry]]]:
     """Under a lock, the runs that bear on the paths, each with its entries there."""
-    reach = _Reach(paths)
+    reach = Reach(paths)
     homes = reach.homes()
     with locked(homes | reach.named):
         for home in homes:
@@ -178,6 +125,8 @@ def _remove_result(run: Run, entry: Entry, undone: Undone) -> str | None:
     if content is not None:
         if content != entry.new:
             return "edited since the fix"
+        if os.path.realpath(entry.source) == os.path.realpath(entry.target):
+            return "it is the only copy now, as it has taken the place of its original"
         if disk.content_hash(entry.source) != entry.old:
             return f"it may be the only copy now, as {entry.source} has changed or is gone"
         os.unlink(entry.target)

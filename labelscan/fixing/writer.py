@@ -127,7 +127,11 @@ class Writer:
         # memory back to the kernel after each file, and the page faults cost a tenth of the time.
         np.empty(_WORKING_BYTES, np.uint8)
         with closing(Devices("cpu", self._crew)) as devices:
-            write_batch = partial(self._write_batch, Stager(self._plan, self._crew, devices, self._failures))
+            cores = threading.Semaphore(self._crew.jobs)
+            stager = Stager(self._plan, self._crew, devices, cores, self._failures)
+            write_batch = partial(self._write_batch, stager)
+            if len(self._plan.jobs) > _BATCH_FILES:
+                self._crew.hire(self._crew.jobs)  # They encode while the others wait for a sync.
             self._crew.run(
                 lambda: self._crew.spread(write_batch, self._batches()),
                 lambda: progress(self._done, len(self._plan.jobs)),

@@ -227,6 +227,26 @@ def test_photographs_and_unreadable_files_are_never_rewritten(arguments):
     assert "truncated" in report.left_alone["masks/cut.png"] and "masks/colour.png" in report.left_alone
 
 
+@pytest.mark.parametrize("arguments", [{"threshold": 128}, {"mapping": "255:1"}, {"shift": 1, "ignore": 255}])
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_a_picture_on_a_wide_black_ground_is_not_rewritten(arguments, channels):
+    picture = np.zeros((256, 256, *channels), np.uint8)
+    picture[90:170, 90:170] = np.random.default_rng(0).normal(110, 50, (80, 80, *channels)).clip(0, 255)
+    save_image("masks/head.png", picture)
+    report = labelscan.fix("masks", write=True, **arguments)
+    assert "photograph" in report.left_alone["masks/head.png"]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_thin_mask_with_soft_edges_is_no_picture(name):
+    rows, columns = np.mgrid[:256, :256]
+    distance = np.abs(rows - 128 - 60 * np.sin(columns / 23))
+    save_image(f"masks/{name}", (255 * (2 - distance).clip(0, 1)).astype(np.uint8))
+    expected = pixels(f"masks/{name}") >= 128
+    labelscan.fix("masks", threshold=128, write=True)
+    assert np.array_equal(pixels("masks/a.png"), expected)
+
+
 def test_a_threshold_sees_a_mask_that_is_drawn_in_the_alpha_channel():
     colours = np.array([[255, 255, 255, 0], [255, 0, 0, 200], [9, 9, 9, 255]], np.uint8)
     save_image("a.png", colours[blocks([0, 1, 2])])

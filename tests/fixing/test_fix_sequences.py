@@ -1,0 +1,137 @@
+"""Ordinary things that people do between two fixes, none of which may lose labels or convert them twice."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from fix_support import mapped, pixels, snapshot, values
+from support import blocks, prepared, save_image, save_masks
+
+import labelscan
+from labelscan import UsageError
+from labelscan.fixing.undo import undo_last
+
+DOWN = "1:0,2:1,3:2"
+
+
+def fix(paths, mapping=None, **arguments):
+    return labelscan.fix(paths, mapping, write="out" not in arguments, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("first", "moved_to", "second"),
+    [
+        ("data/train", "data/all", "data"),
+        ("data/a/b/c", "data/all", "data"),
+        ("data/train", "data/val", "data/val"),
+        ("data/train/masks", "data/val/masks", "data/val/masks"),
+    ],
+)
+def test_files_that_moved_away_from_their_journal(first, moved_to, second):
+    save_masks([1, 2, 3], 2, first + "/{}.png")
+    fix(first, DOWN)
+    save_image(f"{moved_to}/raw.png", blocks([1, 2, 3], 9))
+    for name in ("0.png", "1.png"):
+        os.rename(f"{first}/{name}", f"{moved_to}/{name}")
+    assert fix(second, DOWN).changed == [f"{moved_to}/raw.png"]
+    assert [values(path) for path in snapshot()] == [[0, 1, 2]] * 3
+
+
+def test_a_neighbour_that_kept_its_files_or_is_damaged_has_no_say():
+    np.save(prepared("one/a.npy"), blocks([3]))
+    np.save(prepared("two/a.npy"), blocks([2]))
+    prepared("three/.labelscan/1.done.jsonl").write_text("rot")
+    fix("one", DOWN)
+    fix("two", DOWN)
+    assert (values("one/a.npy"), values("two/a.npy")) == ([2], [1])
+
+
+def test_a_new_file_is_not_mistaken_for_a_deleted_result():
+    for name, value in (("a", 3), ("b", 2)):
+        np.save(prepared(f"masks/{name}.npy"), blocks([value]))
+    fix("masks", DOWN)
+    os.remove("masks/a.npy")
+    np.save("masks/c.npy", blocks([2]))
+    assert list(fix("masks", DOWN).left_alone) == ["masks/c.npy"]
+
+
+def test_a_copy_is_known_through_the_journal_of_its_source():
+    save_masks([1, 2, 3], 1)
+    fix("masks", DOWN)
+    fix("masks", "2:7", out="far/away/copy")
+    assert not fix("far/away/copy", DOWN).changed
+
+
+def test_a_corrected_map_is_refused_after_a_folder_is_renamed():
+    save_masks([1, 2, 3], 1, "data/a/{}.png")
+    fix("data", "1:0,2:1")
+    os.rename("data/a", "data/b")
+    with pytest.raises(UsageError, match="an earlier fix turned 1 into 0"):
+        fix("data", DOWN)
+
+
+@pytest.mark.parametrize("then", ["nothing", "rename", "edit"])
+def test_the_first_fix_again_spares_what_the_second_made(then):
+    save_image("masks/a.png", blocks([0, 7, 255]))
+    save_image("masks/b.png", blocks([0, 7]))
+    fix("masks", "255:1")
+    fix("masks", "7:255")
+    if then == "rename":
+        os.rename("masks/b.png", "masks/c.png")
+    elif then == "edit":
+        save_image("masks/a.png", blocks([0, 1, 255], 9))
+    before = snapshot()
+    save_image("masks/new.png", blocks([0, 255], 5))
+    report = fix("masks", "255:1")
+    assert report.changed == ["masks/new.png"] and before.items() <= snapshot().items()
+    assert fix("masks", "255:1", force=True).changed == sorted(report.left_alone)
+
+
+def test_two_fixes_in_a_row_take_each_new_arrival():
+    for number in range(3):
+        save_image(f"masks/{number}.png", blocks([0, 200], number))
+        fix("masks", "200:1")
+        assert not fix("masks", "1:9").left_alone
+    assert [values(path) for path in snapshot()] == [[0, 9]] * 3
+
+
+def test_a_fix_that_was_reversed_by_hand_applies_again():
+    save_masks([1, 2, 3], 2)
+    before = snapshot()
+    for by in (-1, 1, -1, -1):
+        fix("masks", shift=by)
+    assert values("masks/0.png") == [0, 1, 2]
+    for _ in range(3):
+        undo_last(["masks"])
+    assert snapshot(journal=True) == before
+
+
+@pytest.mark.parametrize("put", [os.rename, os.symlink])
+def test_undo_keeps_a_copy_that_took_the_place_of_its_source(put):
+    save_image("masks/fine.png", blocks([0]))
+    save_image("masks/raw.png", blocks([0, 255]))
+    fix("masks", "255:1", out="copy")
+    shutil.rmtree("masks")
+    put("copy", "masks")
+    before = snapshot()
+    assert len(undo_last(["masks"]).left_alone) == 2 and snapshot() == before
+
+
+def test_out_above_the_source_never_writes_into_it():
+    save_masks([0, 255], 1, "data/masks/masks/{}.png")
+    with pytest.raises(UsageError, match="among the originals"):
+        fix("data/masks", "255:1", out="data")
+    assert list(snapshot(journal=True)) == ["data/masks/masks/0.png"]
+
+
+def test_more_files_than_a_batch():
+    save_masks([0, 1, 1, 2], 70)
+    before = snapshot()
+    fix("masks", "1:2,2:1", jobs=2)
+    for number in range(70):
+        assert np.array_equal(
+            pixels(f"masks/{number}.png"), mapped(blocks([0, 1, 1, 2], number), {1: 2, 2: 1})
+        )
+    undo_last(["masks"])
+    assert snapshot(journal=True) == before

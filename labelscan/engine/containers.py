@@ -15,9 +15,9 @@ from labelscan.engine.members import Choice, choose_files, choose_rows
 from labelscan.engine.sinks import CountingSink
 from labelscan.engine.skipped import skipped_rows
 from labelscan.formats import parquet, png
-from labelscan.formats.base import Source
+from labelscan.formats.base import Sink, Source
 from labelscan.formats.container import MAX_MEMBER_BYTES, Member, fault_of
-from labelscan.formats.places import Details, Gaps, IsBad, count_blocks, first_places, in_blocks
+from labelscan.formats.places import Block, Details, Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.formats.webdataset import class_labels, holds_number
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
@@ -127,8 +127,19 @@ class Container:
         return Census.concatenate([answered, self.count_general(declined + others, self.crew)])
 
 
-def locate_classes(source: Source, module: ModuleType, selection: Selection, is_bad: IsBad) -> list[str]:
-    """The first bad members of a shard of classes."""
-    members = choose_files(source.path, module.list_members(source, selection), selection).members
-    labels = in_blocks(class_labels(source, module, members, Gaps()))
-    return first_places(lambda place: members[place].name, labels, is_bad)
+@dataclass(frozen=True)
+class ClassShard:
+    """Reads a shard of classes a second time, as a format module reads a table."""
+
+    module: ModuleType
+
+    def read(self, source: Source, selection: Selection, sink: Sink) -> None:
+        count_blocks(self._labels(source, selection)[1], sink)
+
+    def locate(self, source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+        members, labels = self._labels(source, selection)
+        return first_places(lambda place: members[place].name, labels, is_bad)
+
+    def _labels(self, source: Source, selection: Selection) -> tuple[list[Member], Iterator[Block]]:
+        members = choose_files(source.path, self.module.list_members(source, selection), selection).members
+        return members, in_blocks(class_labels(source, self.module, members, Gaps()))

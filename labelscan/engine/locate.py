@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.engine.read import open_sample
+from labelscan.engine.read import open_sample, second_reader
 from labelscan.evidence import Evidence
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
 from labelscan.formats.places import IsBad
-from labelscan.listing import Selection
 from labelscan.spec import Spec
 from labelscan.values import Flags, Kind
 
@@ -47,18 +44,10 @@ def _search(evidence: Evidence, paths: list[str], is_bad: IsBad) -> dict[str, li
     for path in paths:
         # The finding stands without its places, as when a merge runs far from the files.
         with suppress(Exception):
-            if places := _locate(open_sample(path, selection), selection, is_bad):
+            source = open_sample(path, selection)
+            if places := second_reader(source).locate(source, selection, is_bad):
                 found[path] = places
     return found
-
-
-def _locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    module = format_of(source)
-    if hasattr(module, "locate"):
-        return list(module.locate(source, selection, is_bad))
-    from labelscan.engine.containers import locate_classes
-
-    return locate_classes(source, module, selection, is_bad)
 
 
 def is_out_of_range(spec: Spec, labels: NDArray[Any]) -> Flags:

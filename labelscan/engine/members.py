@@ -8,7 +8,7 @@ from labelscan.engine.skipped import HIDDEN
 from labelscan.formats import CONTAINER_SUFFIXES
 from labelscan.formats.container import Member
 from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder, pick_label_files
-from labelscan.formats.webdataset import choose_field, split_name
+from labelscan.formats.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.patterns import Patterns
 from labelscan.presets.layouts import apply_layout
@@ -40,21 +40,31 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
     """Of an archive."""
     choice, glob = Choice(), _inner_glob(path, selection)
     by_name: dict[str, Member] = {}
+    repeated = []
     for member in _passing(members, glob, selection.exclude):
         if _is_hidden(member.name):
             choice.skipped[HIDDEN].append(member.name)
             continue
         if member.name in by_name:
-            choice.skipped["replaced by a later member of the same name"].append(member.name)
+            repeated.append(by_name[member.name])
         by_name[member.name] = member
     names = sorted(by_name)
     # As on disk, a pattern that spells out how names end has chosen its files.
-    if names and (not glob or any(pattern.endswith(("*", "/")) for pattern in glob)):
+    chosen = glob and not any(pattern.endswith(("*", "/")) for pattern in glob)
+    if names and (not chosen or all(is_class_field(split_name(name)[1]) for name in names)):
         choice.key = choose_field(path, names, selection.key)
-        names = (
-            _pick_by_layout(path, names, choice, glob) if choice.key is None else _pick_field(names, choice)
-        )
-    choice.members = sorted((by_name[name] for name in names), key=lambda member: member.offset)
+        if choice.key is None:
+            names = _pick_by_layout(path, names, choice, glob)
+        else:
+            names = _pick_field(names, members, choice)
+    choice.members = [by_name[name] for name in names]
+    for member in repeated:
+        # WebDataset yields each sample of a repeated key. A mask's entry needs a name of its own.
+        if choice.key and holds_number(choice.key) and split_name(member.name)[1] == choice.key:
+            choice.members.append(member)
+        else:
+            choice.skipped["replaced by a later member of the same name"].append(member.name)
+    choice.members.sort(key=lambda member: member.offset)
     return choice
 
 
@@ -83,18 +93,20 @@ def _is_hidden(name: str) -> bool:
     return any((part.startswith(".") and part not in (".", "..")) or part in _LITTER for part in parts)
 
 
-def _pick_field(names: list[str], choice: Choice) -> list[str]:
-    picked, labelled = [], set()
+def _pick_field(names: list[str], members: list[Member], choice: Choice) -> list[str]:
+    picked = []
     samples: dict[str, bool] = {}  # Whether each has more than notes, as a README does not
     for name in names:
         sample, own_field = split_name(name)
         if choice.key and own_field == choice.key:
             picked.append(name)
-            labelled.add(sample)
         else:
             choice.skipped["another field of a sample"].append(name)
             samples[sample] = samples.get(sample, False) or own_field not in ("", "txt", "md", "json")
     if picked:
+        # A label that --exclude turned away is not missing.
+        parts = (split_name(member.name) for member in members)
+        labelled = {sample for sample, own_field in parts if own_field == choice.key}
         choice.unlabelled = _unlabelled([sample for sample, real in samples.items() if real], labelled)
     return picked
 

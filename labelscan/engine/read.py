@@ -15,6 +15,7 @@ from labelscan.formats.base import Source
 from labelscan.listing import Selection
 
 if TYPE_CHECKING:
+    from labelscan.engine.containers import ClassShard
     from labelscan.formats.container import Member
 
 
@@ -66,6 +67,16 @@ def open_sample(path: str, selection: Selection) -> Source:
         raise UnreadableError("it is no longer in its archive")
     [data] = module.read_members(Source(outer), [member])
     return Source(path, data)
+
+
+def second_reader(source: Source) -> "ModuleType | ClassShard":
+    """What reads the labels of a census row again."""
+    module = format_of(source)
+    if hasattr(module, "read"):
+        return module
+    from labelscan.engine.containers import ClassShard
+
+    return ClassShard(module)
 
 
 @lru_cache(1)

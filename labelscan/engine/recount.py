@@ -4,11 +4,10 @@ import numpy as np
 
 from labelscan.census import Census
 from labelscan.engine.crew import Crew, usable_cores
-from labelscan.engine.read import describe_failure, open_sample
+from labelscan.engine.read import describe_failure, open_sample, second_reader
 from labelscan.engine.sinks import RangeSink
 from labelscan.errors import UsageError
 from labelscan.evidence import other_in_range
-from labelscan.formats import format_of
 from labelscan.listing import Selection
 from labelscan.spec import Spec
 
@@ -29,7 +28,7 @@ def recount_others(
         sink = RangeSink(crew, spec)
         try:
             source = open_sample(sample.path, selection)
-            format_of(source).read(source, selection, sink)
+            second_reader(source).read(source, selection, sink)
         except Exception as error:
             raise UsageError(
                 f"{sample.path} has too many distinct values to judge without reading it again, "

@@ -93,6 +93,8 @@ def _format_name(path: str, head: bytes) -> str:
         if name.endswith(".txt") and _module("yolo").is_yolo(path, head):
             return "yolo"
         return "coco" if name.endswith(".json") else "csv"
+    if name.endswith((".gz", ".bz2", ".xz")) and name.rpartition(".")[0].endswith(TEXT_SUFFIXES):
+        raise UnreadableError("a compressed table is not read; decompress it")
     if not own and SHARD_NUMBER.search(name):
         own = "tfrecord"
     found = next((candidate for candidate in _ORDER if _module(candidate).recognises(head)), None)

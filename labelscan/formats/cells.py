@@ -10,9 +10,9 @@ _WHOLE = re.compile(r"([+-]?[0-9]{1,19})(?:[.,]0{0,2}|\.0*)?")
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|nan|inf|infinity)")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+")  # 1,000 could be either.
 _ZERO_FRACTION = re.compile(r"[.,]0*$")
+_TRUTHS = ("false", "true")
 _WORDS: dict[str, Number | None] = {
-    "false": 0,
-    "true": 1,
+    **{word: number for number, word in enumerate(_TRUTHS)},
     **dict.fromkeys(["", "na", "n/a", "#n/a", "<na>", "null", "none"]),
 }
 _LONGEST_NUMBER = 64
@@ -29,7 +29,7 @@ def is_number(cell: str) -> bool:
 
 
 def changed_cell(cell: str, change: Change) -> str:
-    """The cell with its new label, keeping spaces and a written ".0"."""
+    """The cell with its new label, keeping spaces, a written ".0", and True or False as words."""
     old = parse_cell(cell)
     if not isinstance(old, int | float):
         return cell
@@ -37,6 +37,11 @@ def changed_cell(cell: str, change: Change) -> str:
     if new == old or new != new:
         return cell
     text = cell.strip()
+    if text.lower() in _TRUTHS and new in (0, 1):
+        word = _TRUTHS[int(new)]
+        return cell.replace(
+            text, word.upper() if text.isupper() else word if text.islower() else word.title()
+        )
     fraction = _ZERO_FRACTION.search(text)
     return cell.replace(text, f"{int(new)}{fraction[0] if fraction else ''}")
 

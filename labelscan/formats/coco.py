@@ -30,8 +30,8 @@ class _Reader:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._declared: list[tuple[str, int]] | None = None
-        self._first_uses: dict[Number, int] = {}
+        self._declared: list[tuple[str, int, Number | str]] | None = None
+        self._first_uses: dict[Number | str, int] = {}  # As stored: to a loader, "1" is not 1.
         self.gaps = Gaps("annotation")
 
     def labels(self) -> Iterator[tuple[int, Number]]:
@@ -48,12 +48,12 @@ class _Reader:
     def details(self) -> Details:
         if self._declared is None:
             return self.gaps.details()
-        ids = {number for _, number in self._declared}
+        ids = {stored for _, _, stored in self._declared}
         undeclared = [
-            f"{label} (annotation {place})" for label, place in self._first_uses.items() if label not in ids
+            f"{label!r} (annotation {place})" for label, place in self._first_uses.items() if label not in ids
         ]
         faults = (("undeclared", first_few(undeclared, 3)),) if undeclared else ()
-        return (*self.gaps.details(), *faults, *class_details(self._declared))
+        return (*self.gaps.details(), *faults, *class_details(category[:2] for category in self._declared))
 
     def _sections(self, document: JsonStream) -> Iterator[tuple[int, Number]]:
         seen = False
@@ -81,7 +81,7 @@ class _Reader:
                     self.gaps.note(place)
                     continue
                 if isinstance(label, int):
-                    self._first_uses.setdefault(label, place)
+                    self._first_uses.setdefault(one[_KEY], place)
                 yield place, label
         if self.gaps.count and not self._first_uses:
             raise UsageError(f"{self._source.path} holds no labels: no annotation has a whole {_KEY}")
@@ -107,6 +107,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
     return first_places("annotation", in_blocks(_Reader(source).labels()), is_bad)
 
 
-def _category(entry: Any) -> tuple[str, int] | None:
+def _category(entry: Any) -> tuple[str, int, Number | str] | None:
+    """Its name, and its id as a number and as stored."""
     number = parse_cell(str(entry.get("id"))) if isinstance(entry, dict) else None
-    return (str(entry.get("name", number)), number) if isinstance(number, int) else None
+    return (str(entry.get("name", number)), number, entry["id"]) if isinstance(number, int) else None

@@ -5,21 +5,23 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from labelscan.errors import UnreadableError, UsageError
+from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.formats.cells import parse_cell, shown
 from labelscan.formats.places import Gaps, Number
 from labelscan.phrases import first_few
 
-_LABEL = re.compile(r"(?:gt|true)?(?:label|class|classe|target|category|cls)s?(?:id|idx|index)?s?|y")
+_LABEL = re.compile(r"(?:gt|true)?(?:label|class|classe|target|category|cls|mask)s?(?:id|idx|index)?s?|y")
 _MASK = re.compile(r".*(?:label|mask|annotation|seg|target|truth).*|gt|ann")
 _NEVER_LABELS = re.compile(
-    r"|unnamed0|indexlevel0|(?:image|img|sample|file|row)?(?:id|idx|index|name|no|number)?|width|height"
+    r"|unnamed0|indexlevel0|(?:image|img|sample|file|row)?(?:id|idx|index|name|no|number)?"
+    r"|width|height|k?fold|split"
 )
 _MOST_LISTED = 12
 
 
 class Candidate(NamedTuple):
     name: str
-    holds: str  # "integers", "fractions", "images", "text" or "nothing"
+    holds: str  # "integers", "fractions", "images", "lists of images", "text" or "nothing"
 
 
 def is_label_name(name: str) -> bool:
@@ -58,6 +60,11 @@ def label_in(cell: str, row: int, path: str, column: Candidate, gaps: Gaps) -> N
         gaps.note(row)
     if not isinstance(label, str):
         return label
+    if column.holds == "text" and label.lower().endswith(ALL_MASK_SUFFIXES):
+        raise UsageError(
+            f"{path}: column {shown(column.name)} holds paths, such as {shown(label)}. "
+            "Scan those files themselves, or choose another column with --column"
+        )
     if column.holds == "text":
         raise UsageError(
             f"{path}: column {shown(column.name)} holds class names in place of numbers, such as "
@@ -90,7 +97,7 @@ def _evident(columns: Sequence[Candidate]) -> list[int]:
     named = [
         at
         for at, (name, column) in enumerate(zip(names, columns, strict=True))
-        if (_MASK if column.holds == "images" else _LABEL).fullmatch(name)
+        if (_MASK if column.holds.endswith("images") else _LABEL).fullmatch(name)
         and not (name == "y" and "x" in names)
     ]
     if named:

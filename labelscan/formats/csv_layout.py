@@ -10,6 +10,7 @@ from itertools import chain, count, dropwhile, islice
 from typing import TypeAlias
 
 from labelscan.errors import UnreadableError
+from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.formats.base import Source
 from labelscan.formats.cells import is_number, parse_cell
 from labelscan.formats.columns import Candidate, choose_column, content_of, is_label_name, is_same_name
@@ -24,6 +25,10 @@ _SAMPLE_CHARACTERS = 1 << 18
 _MOST_BLANK_LINES = 100_000
 _MOST_TITLE_ROWS = 20
 _MAX_COLUMNS = 100_000
+_SAMPLE_SUFFIXES = (*ALL_MASK_SUFFIXES, ".dcm", ".ppm", ".pgm", ".wav", ".flac", ".mp3", ".mp4", ".avi")
+_PATH_END = f"(?i:{'|'.join(map(re.escape, _SAMPLE_SUFFIXES))})"
+_NUMBER_AFTER_PATH = re.compile(rf"{_PATH_END} ++[+-]?[0-9][0-9.,]*+(?!\S)")
+_COMMENT = re.compile(r"#++(?!\S)")  # Unlike #REF! and #1.jpg
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,13 @@ class Dialect:
         return found.span(found.lastindex or 0)
 
     def _split(self, line: str) -> list[str]:
-        return (line.split if self.free_text_last else line.rsplit)(None, self.width - 1)
+        if self.free_text_last:
+            return line.split(None, self.width - 1)
+        cells = line.rsplit(None, self.width - 1)
+        # The spaces in `a.jpg 3 7` are not the path's, and the 3 must not pass unseen.
+        if cells and " " in cells[0] and _NUMBER_AFTER_PATH.search(cells[0]):
+            return line.rsplit(None, self.width)
+        return cells
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,8 @@ class Layout:
             raise UnreadableError(
                 f"row {number} has {len(cells)} cells where the table has {self.width}; "
                 "a cell that holds the separator needs quotes"
+                if self.dialect.separator
+                else f"row {number} has more numbers after its path than other rows; one label a row is read"
             )
         cell = cells[self.position] if self.position < len(cells) else ""
         # In a table of one column, pandas marks an empty cell with quotes.
@@ -144,7 +157,8 @@ def _sample_rows(dialect: Dialect, lines: list[str]) -> list[Row]:
 
 def _find_dialect(lines: list[str]) -> Dialect:
     best, most = None, 0
-    for separator in _SEPARATORS:
+    is_list = all(_NUMBER_AFTER_PATH.search(line) for line in lines if not line.isspace())
+    for separator in "" if is_list else _SEPARATORS:  # A list's paths may hold commas.
         rows = (cells for _, cells in _sample_rows(Dialect(separator, 0), lines))
         widths = Counter(map(len, dropwhile(_is_title, rows)))
         narrow = widths.pop(1, 0)
@@ -163,7 +177,8 @@ def _spaced_dialect(rows: list[list[str]]) -> Dialect:
     widths = [
         len(cells) for cells in rows if len(cells) > 1 and (is_number(cells[0]) or is_number(cells[-1]))
     ]
-    if 2 * sum(len(cells) == 1 and is_number(cells[0].strip('"')) for cells in rows) >= len(rows):
+    lone = [parse_cell(cells[0].strip('"')) for cells in rows if len(cells) == 1]
+    if 2 * sum(not isinstance(label, str) for label in lone) >= len(rows):
         return Dialect(",", 1)
     ending = sum(is_number(cells[-1]) for cells in rows)
     starting = sum(is_number(cells[0]) for cells in rows)
@@ -179,6 +194,8 @@ def _find_header(rows: list[Row], width: int, wanted: str | None) -> Row | None:
         cells = row[1]
         if width > 1 and not _is_filled(cells[1:]):
             continue
+        if len(cells) == width and cells[0].strip().lower().endswith(_SAMPLE_SUFFIXES):
+            break  # A sample, however odd its label
         values = [parse_cell(cells[at]) for at in numeric if at < len(cells)]
         if any(is_label_name(cell) or (wanted and _is_called(cell, wanted)) for cell in cells):
             if not values or any(isinstance(value, str) for value in values):
@@ -220,4 +237,4 @@ def _is_filled(cells: list[str]) -> bool:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and not _is_filled(cells[1:])
+    return bool(_COMMENT.match(cells[0])) and not _is_filled(cells[1:])

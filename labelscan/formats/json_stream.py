@@ -54,6 +54,8 @@ class JsonStream:
                 if cut and self._read_more():
                     continue
                 raise UnreadableError(f"not valid JSON at character {place:,}: {error.msg}") from None
+            except ValueError:
+                raise UnreadableError("a number in its JSON has thousands of digits") from None
             except RecursionError:
                 raise UnreadableError("its JSON is nested too deeply") from None
             if not (_NUMBER_GOES_ON.match(self._text, end) and self._read_more()):

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats.base import BLOCK_BYTES, Source
+from labelscan.formats.base import BLOCK_BYTES, Source, refusing
 from labelscan.formats.columns import Candidate, choose_column, content_of
 from labelscan.formats.places import Block, Gaps
 from labelscan.listing import Selection
 
 _ROWS_PER_BATCH = 1 << 14
+_VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.
 _SAMPLE_ROWS = 200
 
 
@@ -26,6 +27,10 @@ class Table:
         columns = [Candidate(".".join(names), holds) for names, holds in leaves]
         self._names, holds = leaves[choose_column(path, columns, wanted)]
         self.column = Candidate(".".join(self._names), holds)
+        if holds == "lists of images":
+            raise UsageError(
+                f"{path}: images inside lists or fields, as in {self.column.name!r}, are not read"
+            )
         if holds == "text":  # Which may be digits
             sample = [cell for _, cells in self.leaves(Gaps("row"), _SAMPLE_ROWS) for cell in cells.tolist()]
             self.column = self.column._replace(holds=content_of(map(str, sample)))
@@ -39,7 +44,10 @@ class Table:
         import pyarrow
 
         start = 0
-        for values in self.batches(sample_rows or _ROWS_PER_BATCH):
+        longest = max((one.num_values // max(1, rows) for rows, one in self._chunks()), default=0)
+        for values in self.batches(
+            min(sample_rows or _ROWS_PER_BATCH, _VALUES_PER_BATCH // (longest + 1) + 1)
+        ):
             rows, names = np.arange(start, start + len(values)), list(self._names[1:])
             start += len(values)
             while True:
@@ -66,10 +74,14 @@ class Table:
 
     def largest_chunk(self) -> int:
         """The most bytes that the column takes in one row group, once decompressed."""
-        groups = map(self.file.metadata.row_group, range(self.file.num_row_groups))
-        chunks = (group.column(number) for group in groups for number in range(group.num_columns))
-        own = (one for one in chunks if one.path_in_schema.startswith(self._names[0]))
-        return max((one.total_uncompressed_size for one in own), default=0)
+        return max((one.total_uncompressed_size for _, one in self._chunks()), default=0)
+
+    def _chunks(self) -> Iterator[tuple[int, Any]]:
+        """The metadata of all that `batches` reads, each with the number of rows in its group."""
+        leaves = (self.file.schema.column(number).path for number in range(self.file.metadata.num_columns))
+        own = [number for number, leaf in enumerate(leaves) if f"{leaf}.".startswith(f"{self._names[0]}.")]
+        for group in map(self.file.metadata.row_group, range(self.file.num_row_groups)):
+            yield from ((group.num_rows, group.column(number)) for number in own)
 
     def plain_dtype(self) -> str | None:
         """NumPy's name for the column's type, where each row is one number."""
@@ -111,7 +123,7 @@ def opened(source: Source, selection: Selection) -> Iterator[Table]:
         import pyarrow.parquet
     except ImportError:
         raise UsageError(f"{source.path}: reading Parquet needs `pip install 'labelscan[parquet]'`") from None
-    with source.open() as stream:
+    with source.open() as stream, refusing("truncated or damaged: not valid Parquet"):
         file = pyarrow.parquet.ParquetFile(
             stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
         )
@@ -126,7 +138,9 @@ def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...]
         return
     while _is_list(kind) or types.is_dictionary(kind):
         kind = kind.value_type
-    if types.is_struct(kind):
+    if _is_image(kind) and types.is_struct(kind):
+        yield names, "lists of images"
+    elif types.is_struct(kind):
         for field in kind:
             yield from _leaves((*names, field.name), field.type)
     elif types.is_integer(kind) or types.is_boolean(kind):

@@ -23,7 +23,9 @@ _NOT_LABELS = re.compile(
 _LIST = re.compile(
     r"(?:labels|(?:train|val|valid|trainval|test)(?:[-_]?(?:list|labels|20\d\d))?)\.txt", re.IGNORECASE
 )
-_NOT_YOLO = re.compile(f"{_NOT_LABELS.pattern}|{_LIST.pattern}", re.IGNORECASE)
+_NOT_YOLO = re.compile(rf"{_NOT_LABELS.pattern}|{_LIST.pattern}|.*\.labels\.txt", re.IGNORECASE)
+_NOTES_PER_TABLE = 3  # A few .txt files beside a table or a shard describe it.
+_SURELY_COCO = re.compile(r"(?:.*\.coco|instances_.*)\.json", re.IGNORECASE)
 _COCO = re.compile(
     r"(?!captions|image_info|.*categories)(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
     re.IGNORECASE,
@@ -66,19 +68,26 @@ def _most_likely(folders: list[Folder]) -> tuple[list[Folder], str]:
         return masks, "masks"
     boxes = [replace(folder, names=_yolo(folder)) for folder in folders]
     # A plot or a preview does not make a detection dataset one of masks.
-    if _count([folder for folder in boxes if in_label_folder(folder.prefix)]) > _count(masks):
+    surely_boxes = _count([folder for folder in boxes if in_label_folder(folder.prefix)])
+    if surely_boxes > _count(masks):
         return boxes, "YOLO labels"
     if _count(masks):
-        return masks, "masks"
+        coco = [replace(folder, names=_surely_coco(folder)) for folder in folders]
+        only_jpegs = _count(coco) and all(one.names == ending_in(one.names, JPEG_SUFFIXES) for one in masks)
+        return (coco, "COCO files") if only_jpegs else (masks, "masks")
     for kind, find in (("shards", _shards), ("tables", _tables)):
         found = [replace(folder, names=find(folder)) for folder in folders]
-        if _count(found) > _count(boxes):
+        if _count(found) > max(surely_boxes, _count(boxes) // _NOTES_PER_TABLE):
             return found, kind
     return boxes, "YOLO labels"
 
 
 def _yolo(folder: Folder) -> list[str]:
     return list(filterfalse(_NOT_YOLO.fullmatch, ending_in(folder.names, (".txt",))))
+
+
+def _surely_coco(folder: Folder) -> list[str]:
+    return list(filter(_SURELY_COCO.fullmatch, ending_in(folder.names, (".json",))))
 
 
 def _shards(folder: Folder) -> list[str]:

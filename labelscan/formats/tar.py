@@ -138,6 +138,8 @@ def _read_extension(stream: BinaryIO, kind: int, size: int) -> dict[bytes, bytes
         key, _, value = body[start + len(digits) + 1 : end - 1].partition(b"=")
         if key in (b"path", b"linkpath", b"size") or key.startswith(b"GNU.sparse."):
             fields[key] = value
+        if key == b"size" and not (value.isdigit() and len(value) <= 30):
+            raise UnreadableError("damaged: a member's size is not a number")
         start = end
     return fields
 

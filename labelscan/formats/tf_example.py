@@ -1,5 +1,6 @@
 """`tf.train.Example`, through protobuf and without TensorFlow."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -18,9 +19,10 @@ def parse_features(record: bytes, number: int) -> dict[str, Any]:
         raise UnreadableError(f"record {number} is not a tf.train.Example") from None
 
 
-def values_of(feature: Any) -> list[Any]:
+def values_of(feature: Any) -> Sequence[Any]:
     """Bytes, floats or integers."""
-    return [value for _, one in feature.ListFields() for value in one.value]
+    lists = feature.ListFields()
+    return lists[0][1].value if len(lists) == 1 else [value for _, one in lists for value in one.value]
 
 
 @cache

@@ -1,9 +1,9 @@
-"""TFRecord shards, plain or gzip. `--key` picks a feature of numbers or of encoded masks."""
+"""TFRecord shards, plain, gzip or zlib. `--key` picks a feature of numbers or of encoded masks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ from labelscan.traits import Header, Traits
 
 recognises = starts_with_record
 
+_LONG_LIST = 64  # From here, a record's numbers are worth an array of their own.
+
 
 class _Feature:
     """One feature's values through a shard. Records are numbered from 0."""
@@ -30,12 +32,24 @@ class _Feature:
         self._source, self._key = source, key
         self.gaps = Gaps("record")
         self.records = 0
-        values = self._values()
-        first = next(values, None)
-        self.holds_masks = first is not None and isinstance(first[1], bytes)
-        self.values = chain([first] if first else [], values)
+        lists = self._read_lists()
+        first = next(lists, None)
+        self.holds_masks = first is not None and isinstance(first[1][0], bytes)
+        self._lists = chain([first] if first else [], lists)
 
-    def _values(self) -> Iterator[tuple[int, Any]]:
+    def masks(self) -> Iterator[tuple[int, bytes]]:
+        return _one_by_one(self._lists)
+
+    def blocks(self) -> Iterator[Block]:
+        for long, lists in groupby(self._lists, lambda one: len(one[1]) >= _LONG_LIST):
+            if long:
+                yield from (
+                    (np.broadcast_to(number, len(values)), np.array(values)) for number, values in lists
+                )
+            else:
+                yield from in_blocks(_one_by_one(lists))
+
+    def _read_lists(self) -> Iterator[tuple[int, Sequence[Any]]]:
         kind = None
         names: list[str] = []
         for number, record in enumerate(read_records(self._source)):
@@ -50,14 +64,14 @@ class _Feature:
                 raise UnreadableError(
                     f"record {number} stores {self._key!r} as another type than earlier ones"
                 )
-            for value in values:
-                yield number, value
+            if values:
+                yield number, values
         if self.records and self.gaps.count == self.records:
             raise UsageError(f"{self._source.path} has no feature {self._key!r}; it has {_listed(names)}")
 
 
-class _Bad(Exception):
-    """Stops the reading of a mask at its first bad label."""
+class _Bad(BaseException):
+    """Stops the reading of a mask at its first bad label, without its format taking that for damage."""
 
 
 class _Finder:
@@ -89,7 +103,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
     if feature.holds_masks:
         traits = _count_masks(feature, source, selection.key, sink)
     else:
-        traits = Traits(dtype=count_blocks(in_blocks(feature.values), sink)[1], unit="record")
+        traits = Traits(dtype=count_blocks(feature.blocks(), sink)[1], unit="record")
     traits = replace(traits, format="tfrecord", key=selection.key, details=feature.gaps.details())
     return Header((feature.records,), traits)
 
@@ -99,13 +113,13 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
     feature = _Feature(source, key)
 
     def bad_pixels() -> Iterator[Block]:
-        for mask in feature.values:
+        for mask in feature.masks():
             try:
                 _read_mask(mask, source, key, _Finder(is_bad))
             except _Bad as bad:
                 yield np.array(mask[:1]), bad.args[0]
 
-    return first_places("record", bad_pixels() if feature.holds_masks else in_blocks(feature.values), is_bad)
+    return first_places("record", bad_pixels() if feature.holds_masks else feature.blocks(), is_bad)
 
 
 def _read_framing(source: Source) -> Header:
@@ -126,7 +140,7 @@ def _count_masks(feature: _Feature, source: Source, key: str, sink: Sink) -> Tra
         traits = _read_mask(mask, source, key, own_sink)
         found[traits] = min(mask[0], found.get(traits, mask[0]))
 
-    sink.spread(count, feature.values)
+    sink.spread(count, feature.masks())
     first = min(found, key=found.__getitem__)
     return replace(first, lossy=any(traits.lossy for traits in found))
 
@@ -147,6 +161,10 @@ def _read_mask(mask: tuple[int, bytes], shard: Source, key: str, sink: Sink) -> 
     except UnreadableError as error:
         raise UnreadableError(f"the mask of record {number}: {error}") from None
     return traits
+
+
+def _one_by_one(lists: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[tuple[int, Any]]:
+    return ((number, value) for number, values in lists for value in values)
 
 
 def _listed(names: list[str], most: int = 16) -> str:

@@ -12,6 +12,7 @@ from labelscan.formats.compression import codec_of, inflated_head, unpacked
 MAX_RECORD_BYTES = 256 << 20
 _HEADER = struct.Struct("<QI")
 _CRC_BYTES = 4
+_ZLIB_SIGNATURES = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 
 
 def starts_with_record(head: bytes) -> bool:
@@ -22,7 +23,8 @@ def read_records(source: Source) -> Iterator[bytes]:
     with source.open() as file:
         head = file.read(_HEADER.size)
         file.seek(0)
-        yield from _records(unpacked(file, None if _is_header(head) else codec_of(head)))
+        codec = "zlib" if head.startswith(_ZLIB_SIGNATURES) else codec_of(head)
+        yield from _records(unpacked(file, None if _is_header(head) else codec))
 
 
 def _records(stream: BinaryIO) -> Iterator[bytes]:

@@ -14,18 +14,24 @@ from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder
 from labelscan.formats.places import Gaps, Number
 from labelscan.phrases import first_few
 
-_CLASS_FIELDS = ("cls", "cls2", "class", "label")
+_CLASS_FIELD = re.compile(r"(?:.*\.)?cls2?|class|label")  # The last suffix says how a field is encoded.
 _LABEL_FIELD = re.compile(r"mask|seg|label|ann|target|(?<![a-z])gt(?![a-z])")
 _IMAGE_FIELD = re.compile(r"image|img|input|rgb|depth")
+_REST_OF_NAME = re.compile(r"(?:^|\.)[0-9]|[0-9a-f]{16}")  # As in 1.2.840.png, or with a hash
 _ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5")
 _MOST_FIELDS = 32
 _MAX_CLASS_BYTES = 256
+_NO_LABEL = "neither a class nor a mask"
 
 
 def split_name(name: str) -> tuple[str, str]:
     """The sample and the field."""
     dot = name.find(".", name.rfind("/") + 1)
     return (name, "") if dot < 0 else (name[:dot], name[dot + 1 :].lower())
+
+
+def is_class_field(field: str) -> bool:
+    return bool(_CLASS_FIELD.fullmatch(field))
 
 
 def holds_number(field: str) -> bool:
@@ -42,10 +48,15 @@ def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None
         stems = [field for field in fields if field.partition(".")[0] == wanted]
         if wanted in fields or len(stems) == 1:
             return wanted if wanted in fields else stems[0]
+    if len(fields) == 1 and key is None and is_class_field(parts[0][1]):
+        return parts[0][1]
     several = sum(count > 1 for count in samples.values())
     if 2 * several <= len(samples) or len(fields) > _MOST_FIELDS or len({*map(in_image_folder, samples)}) > 1:
         return None
-    found = _evident(sorted({field for sample, field in parts if samples[sample] > 1}))
+    shared = {field for sample, field in parts if samples[sample] > 1}
+    found = _evident(sorted(shared))
+    if len(found) > 1 and all(map(_REST_OF_NAME.search, found)):
+        return None
     if key is not None:  # It may name an array inside each member.
         found = [field for field in sorted(fields) if f".{field}".endswith(_ARRAY_SUFFIXES)]
         if len(found) != 1:
@@ -54,15 +65,16 @@ def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None
         raise UsageError(
             f"{path} has several fields of labels; choose with --key among {first_few(found, 12)}"
         )
-    if found:
-        return found[0]
     # In a shard the text is a caption. Elsewhere it is a photograph's YOLO labels.
-    return None if "txt" in fields and not path.lower().endswith(".tar") else ""
+    beside_photograph = "txt" in shared and found == ["png"] and not shared & {"jpg", "jpeg"}
+    if "txt" in fields and (not found or beside_photograph) and not path.lower().endswith(".tar"):
+        return None
+    return found[0] if found else ""
 
 
 def _evident(fields: list[str]) -> list[str]:
     pictures = [field for field in fields if not holds_number(field)]
-    classes = [field for field in fields if field in _CLASS_FIELDS]
+    classes = [field for field in fields if is_class_field(field)]
     named = [field for field in pictures if _LABEL_FIELD.search(field)]
     plain = [
         field for field in pictures if not (f".{field}".endswith(JPEG_SUFFIXES) or _IMAGE_FIELD.search(field))
@@ -77,11 +89,12 @@ def class_labels(
     """The number in each member, with the member's place in the list."""
     for member in members:
         if member.fault or member.size > _MAX_CLASS_BYTES:
-            raise UnreadableError(f"{member.name}: {member.fault or 'holds neither a class nor a mask'}")
+            raise UnreadableError(f"{member.name}: {member.fault or f'holds {_NO_LABEL}'}")
     for place, data in enumerate(container.read_members(source, members)):
         label = parse_cell(data.decode("utf-8-sig", "replace"))
         if isinstance(label, str):
-            raise UnreadableError(f"{members[place].name} holds {shown(label)}, a name in place of a number")
+            held = f"{shown(label)}, a name in place of a number" if label.isprintable() else _NO_LABEL
+            raise UnreadableError(f"{members[place].name} holds {held}")
         if label is None:
             gaps.note(f"sample {split_name(members[place].name)[0]}")
         else:

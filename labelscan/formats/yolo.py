@@ -25,7 +25,7 @@ def is_yolo(path: str, head: bytes) -> bool:
     if not text:
         return True
     first, *rest = text.splitlines()[0].split()[:5]
-    if not is_number(first) and re.search(r"[./\\]\w", first):  # A path
+    if not is_number(first) and re.search(r"[/\\]\w|\.[^\W\d]", first):  # A path
         return False
     if rest and all(map(is_number, rest)):
         fractional = "." in rest[0] and len(rest) > 1

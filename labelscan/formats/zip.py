@@ -1,5 +1,6 @@
 """Zip archives. zipfile reads the directory; members are inflated here, with zlib-ng and a bound on size."""
 
+import io
 import struct
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from zlib_ng import zlib_ng
 
 from labelscan.errors import UnreadableError
-from labelscan.formats.base import Source
+from labelscan.formats.base import Source, refusing
 from labelscan.formats.container import MAX_MEMBER_BYTES, Member, check_member_count, plain_name
 from labelscan.formats.streams import read_exactly
 from labelscan.listing import Selection
@@ -19,6 +20,7 @@ _SIGNATURE = b"PK\x03\x04"
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _STORED, _DEFLATE, _BZIP2 = 0, 8, 12
 _LINK_MODE = 0o12
+_ZIP64_END_BYTES = 56 + 20 + 22  # With its locator and the plain end record
 
 
 def recognises(head: bytes) -> bool:
@@ -33,10 +35,9 @@ def list_members(source: Source, selection: Selection) -> list[Member]:
     import zipfile
 
     with source.open() as file:
-        try:
+        check_member_count(_declared_members(file))
+        with refusing("truncated or damaged: the directory at its end cannot be read"):
             archive = zipfile.ZipFile(file)
-        except zipfile.BadZipFile:
-            raise UnreadableError("truncated or damaged: the directory at its end cannot be read") from None
         check_member_count(len(archive.filelist))
         entries = sorted(archive.filelist, key=lambda entry: entry.header_offset)
         starts = [*(entry.header_offset for entry in entries), archive.start_dir]
@@ -62,6 +63,13 @@ def read_members(source: Source, members: Sequence[Member]) -> Iterator[bytes]:
             yield data
 
 
+def _declared_members(file: BinaryIO) -> int:
+    """From the zip64 end record, if there is no comment: zipfile reads a whole directory before it tells."""
+    file.seek(max(0, file.seek(0, io.SEEK_END) - _ZIP64_END_BYTES))
+    end = file.read()
+    return int.from_bytes(end[32:40], "little") if end.startswith(b"PK\x06\x06") else 0
+
+
 def _check_gap(file: BinaryIO, start: int, end: int) -> None:
     if start > end:
         raise UnreadableError("damaged: members overlap")
@@ -72,7 +80,8 @@ def _check_gap(file: BinaryIO, start: int, end: int) -> None:
 
 
 def _data_offset(file: BinaryIO, entry: "ZipInfo") -> int:
-    file.seek(entry.header_offset)
+    with refusing(f"damaged: the directory puts {entry.filename} outside the archive"):
+        file.seek(entry.header_offset)
     signature, name_size, extra_size = _LOCAL_HEADER.unpack(
         read_exactly(file, _LOCAL_HEADER.size, "a header")
     )
@@ -100,11 +109,9 @@ def _unpack(stored: bytes, method: int, member: Member) -> bytes:
     """At most one byte more than the directory declares."""
     if method == _STORED:
         return stored
-    try:
+    with refusing(f"damaged: {member.name} cannot be decompressed"):
         if method == _DEFLATE:
             return zlib_ng.decompressobj(-15).decompress(stored, member.size + 1)
         from bz2 import BZ2Decompressor
 
         return BZ2Decompressor().decompress(stored, member.size + 1)
-    except (zlib_ng.error, OSError):  # type: ignore[misc]
-        raise UnreadableError(f"damaged: {member.name} cannot be decompressed") from None

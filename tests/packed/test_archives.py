@@ -286,3 +286,43 @@ def test_fix_refuses_an_archive_and_leaves_it_as_it_was(members):
     with pytest.raises(UsageError, match="archives"):
         labelscan.fix("data", mapping={255: 1}, write=True)
     assert Path("data/a.zip").read_bytes() == before
+
+
+@pytest.mark.parametrize("fields", [["input.jpg", "output.cls"], ["image.png", "label.cls"], ["cls"]])
+@pytest.mark.parametrize("glob", [None, "*.cls"])
+def test_a_class_field_is_known_by_its_last_suffix(fields, glob):
+    save_archive("a.tar", {f"{number}.{field}": b"%d" % number for number in (1, 2) for field in fields})
+    assert counts_of("a.tar", glob=glob) == {1: 1, 2: 1}
+
+
+def test_each_class_of_a_repeated_key_counts():
+    samples = [("a", b"9"), ("b", b"1"), ("a", b"1")]
+    save_archive("a.tar", [(key + field, data) for key, data in samples for field in (".jpg", ".cls")])
+    assert counts_of("a.tar") == {1: 2, 9: 1}
+
+
+def test_an_excluded_mask_is_not_missing():
+    save_archive("a.tar", {key + field: mask([0, 1]) for key in "ab" for field in (".jpg", ".seg.png")})
+    report = labelscan.scan("a.tar", exclude="b.seg.png")
+    assert (paths(report), codes(report)) == (["a.tar::a.seg.png"], [])
+
+
+@pytest.mark.parametrize("name", ["masks/1.2.840.{}.png", "v1.{}_seg.png", "a_jpg.rf.e{:031}_mask.png"])
+def test_dots_in_names_do_not_make_fields(name):
+    save_archive("a.zip", {name.format(number): mask([0, 1]) for number in range(3)})
+    assert paths(labelscan.scan("a.zip")) == [f"a.zip::{name.format(number)}" for number in range(3)]
+
+
+def test_a_zip_of_yolo_labels_beside_png_photographs():
+    contents = {"txt": b"1 0.5 0.5 0.1 0.1\n", "png": photograph("PNG")}
+    members = {f"obj_train_data/{key}.{end}": contents[end] for key in "ab" for end in contents}
+    save_archive("a.zip", {**members, "obj.names": b"cat\ndog\n"})
+    assert counted(labelscan.scan("a.zip")) == {f"a.zip::obj_train_data/{key}.txt": {1: 1} for key in "ab"}
+
+
+def test_too_many_members_are_refused_before_a_zips_directory_is_read(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)
+    save_archive("a.zip", {f"{number}.png": b"" for number in range(3)})
+    monkeypatch.setattr("labelscan.formats.container.MAX_MEMBERS", 2)
+    monkeypatch.delattr(zipfile, "ZipFile")
+    assert "more than 2 members" in counts_of("a.zip")

@@ -165,3 +165,19 @@ def test_public_coco_files(corpus):
         annotations = json.loads(path.read_text())["annotations"]
         objects = [part for one in annotations for part in one.get("segments_info", [one])]
         assert counts_of(path) == Counter(one["category_id"] for one in objects)
+
+
+def test_commas_do_not_make_a_yolo_file_a_table():
+    assert "four or more coordinates" in counts_of(write("labels/a.txt", "0,0.5,0.5,0.1,0.1\n"))
+
+
+def test_an_id_in_quotes_is_not_the_declared_number():
+    text = json.dumps({"annotations": [{"category_id": "1"}], "categories": [{"id": 1, "name": "cat"}]})
+    assert "'1' (annotation 0)" in message_of(labelscan.scan(write("a.json", text)), "inconsistent-ids")
+    assert codes(labelscan.scan(write("a.json", text.replace(": 1", ': "1"')))) == []
+
+
+def test_a_coco_export_keeps_photographs_beside_its_file():
+    write("data/train/a.jpg", photograph())
+    path = write("data/train/_annotations.coco.json", '{"annotations": [{"category_id": 7}]}')
+    assert counted(labelscan.scan("data")) == {path: {7: 1}}

@@ -10,6 +10,7 @@ from support import blocks, codes, prepared
 
 import labelscan
 from labelscan.engine.read import open_sample
+from labelscan.engine.sinks import CountingSink
 from labelscan.errors import UsageError
 from labelscan.listing import Selection
 
@@ -114,3 +115,20 @@ def test_a_missing_pyarrow_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(UsageError, match=r"labelscan\[parquet\]"):
         labelscan.scan("a.parquet")
+
+
+def test_masks_stored_as_lists_are_read_a_few_rows_at_a_time(monkeypatch):
+    sizes = []
+    add = CountingSink.add
+    monkeypatch.setattr(
+        CountingSink, "add", lambda self, labels: sizes.append(len(labels)) or add(self, labels)
+    )
+    monkeypatch.setattr("labelscan.formats.parquet_columns._VALUES_PER_BATCH", 10_000)
+    path = save({"mask": [blocks([0, 1]).tolist()] * 20, "year": [2000] * 20})
+    assert counts_of(path) == {0: 20 * 2048, 1: 20 * 2048}
+    assert max(sizes) <= 10_000 + 4096
+
+
+def test_lists_of_images_are_not_passed_over():
+    with pytest.raises(UsageError, match="images inside lists"):
+        labelscan.scan(save({"masks": [[{"bytes": mask([9]), "path": "a.png"}]], "year": [1]}))

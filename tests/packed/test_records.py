@@ -1,5 +1,6 @@
 import gzip
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -115,3 +116,18 @@ def test_stylegan_attributes_are_not_classes_and_resolutions_have_no_gaps():
 def test_a_public_shard(corpus):
     objects = (corpus / "tfrecord" / "test.record").read_bytes().count(b"\n\x07raccoon")
     assert counts_of(corpus / "tfrecord", key="image/object/class/label") == {1: objects}
+
+
+def test_long_and_short_lists_of_numbers_in_a_zlib_shard():
+    lists = [[0], [1] * 99 + [7], [], [0, 8]]
+    path = write("a.tfrecord", zlib.compress(records(example(label=one) for one in lists)))
+    report = labelscan.scan(path, 2, key="label")
+    assert counted(report) == {path: {0: 2, 1: 99, 7: 1, 8: 1}}
+    assert "record 1 (7), record 3 (8)" in message_of(report, "out-of-range")
+
+
+def test_tensorflow_datasets_keeps_class_names_beside_its_shards():
+    for feature in "abc":
+        write(f"data/{feature}.labels.txt", "0\n1\n")
+    path = write("data/mnist-train.tfrecord-00000-of-00001", records([example(label=[7])]))
+    assert counted(labelscan.scan("data", key="label")) == {path: {7: 1}}

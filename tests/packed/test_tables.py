@@ -169,3 +169,44 @@ def test_tables_are_scanned_where_there_are_no_masks():
 def test_a_public_table_of_class_names(corpus):
     with pytest.raises(UsageError, match="class names in place of numbers, such as 'raccoon'"):
         labelscan.scan(corpus / "label-csv")
+
+
+@pytest.mark.parametrize(
+    "name, text, says",
+    [
+        ("a.csv", "label\n1\n#REF!\n2\n", "row 3 holds '#REF!'"),
+        ("a.csv", "a.jpg,1O\nb.jpg,1\nc.jpg,2\n", "row 1 holds '1O'"),
+        ("a.txt", "a.jpg 1\nb.jpg 1\nc.jpg 99 1\n", "row 3 has more numbers after its path"),
+        ("a.csv.gz", "", "compressed table"),
+    ],
+)
+def test_no_bad_cell_passes_for_a_comment_a_header_or_a_path(name, text, says):
+    assert says in counts_of(write(name, text))
+
+
+def test_a_lists_paths_may_hold_commas_spaces_and_digits():
+    assert counts_of(write("a.txt", "a,b.jpg 1\nc, 2.jpg 3\nd.jpg 2.jpg 3\n")) == {1: 1, 3: 2}
+
+
+@pytest.mark.parametrize("text", ["label\n1\n#N/A\n", "id,label\nb.jpg,1\n#a.jpg,\n"])
+def test_a_missing_label_is_no_comment(text):
+    assert message_of(labelscan.scan(write("a.csv", text)), "missing-label").endswith("row 3")
+
+
+@pytest.mark.parametrize(
+    "text, says", [("image,mask,year\na.png,b.png,1\n", "holds paths"), ("kind,fold\ncat,0\n", "class names")]
+)
+def test_another_column_of_integers_does_not_stand_in_for_the_labels(text, says):
+    with pytest.raises(UsageError, match=says):
+        labelscan.scan(write("a.csv", text))
+
+
+def test_true_and_false_stay_words():
+    labelscan.fix(write("a.csv", "id,label\na,True\nb,FALSE\nc,false\n"), mapping={0: 1, 1: 0}, write=True)
+    assert Path("a.csv").read_text() == "id,label\na,False\nb,TRUE\nc,true\n"
+
+
+def test_a_description_does_not_displace_its_table():
+    write("data/description.txt", "Columns 2\nRows 1\n")
+    write("data/train.csv", "id,label\na,7\n")
+    assert counted(labelscan.scan("data")) == {"data/train.csv": {7: 1}}

@@ -65,12 +65,15 @@ bool read_metadata(const Chunk& chunk, PngEncoding& encoding) {
   return ancillary && chunk.kind != "fdAT";
 }
 
-// Saves a photograph the attempt. Size says nothing about a stream that starts uncompressed.
+// Saves a photograph the attempt. An uncompressed mask is as large, but shows runs in its first data.
 bool looks_like_noise(size_t file_size, const decode::Image& image, std::string_view first_data) {
   constexpr size_t kAlwaysTried = 1 << 15;
-  const bool compressed = first_data.size() > 2 && (first_data[2] & 6) != 0;
-  return compressed && file_size > kAlwaysTried &&
-         (file_size - kAlwaysTried) * 4 / image.height > image.row_bytes();
+  if (file_size <= kAlwaysTried || (file_size - kAlwaysTried) * 4 / image.height <= image.row_bytes())
+    return false;
+  const std::string_view sample = first_data.substr(0, 2048);
+  size_t repeats = 0;
+  for (size_t i = 1; i < sample.size(); ++i) repeats += static_cast<size_t>(sample[i] == sample[i - 1]);
+  return sample.size() >= 256 && 4 * repeats < sample.size();
 }
 
 }  // namespace

@@ -46,3 +46,9 @@ if(NOT cuda_absence)
   target_link_libraries(_cuda PRIVATE labelscan_cpu)
   install(TARGETS _cuda DESTINATION labelscan)
 endif()
+
+# pip byte-compiles only what it copies. Where PYTHONDONTWRITEBYTECODE is set, as in many containers,
+# an editable install would compile the package again at every start.
+if(SKBUILD_STATE STREQUAL "editable")
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m compileall -q "${PROJECT_SOURCE_DIR}/labelscan")
+endif()

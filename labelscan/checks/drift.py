@@ -12,7 +12,6 @@ from labelscan.column import Column
 from labelscan.evidence import Evidence
 from labelscan.findings import Finding
 from labelscan.phrases import amount, first_few
-from labelscan.totals import sum_by_value
 from labelscan.traits import Traits
 from labelscan.values import Flags, Integers
 
@@ -34,7 +33,8 @@ def drift(evidence: Evidence) -> Finding | None:
     if evidence.changes is None or not evidence.changes.new.any():
         return None
     census = evidence.census
-    new, old = evidence.changes.new & ~census.unreadable, ~evidence.changes.new & ~census.unreadable
+    # A changed file is not old: whatever made the new ones may have rewritten it.
+    new, old = evidence.changes.new & ~census.unreadable, evidence.changes.unchanged & ~census.unreadable
     if not (new.any() and old.any()):
         return None
     shares = changed_shares(census, new, old, evidence.spec)
@@ -53,22 +53,26 @@ def drift(evidence: Evidence) -> Finding | None:
 
 def _new_values(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:
     entries = np.repeat(new, np.diff(census.offsets))
-    batch = sum_by_value(census.kinds[entries], census.values[entries], census.counts[entries])
-    totals = census.totals
-    old_files = totals.files.copy()
-    for kind in np.unique(batch.kinds):
-        rows = np.flatnonzero(
-            (totals.kinds == kind) & np.isin(totals.values, batch.values[batch.kinds == kind])
-        )
-        old_files[rows] -= batch.files[batch.kinds == kind]  # Both are in the same order.
-    novel = totals.take(old_files == 0)
+    totals, new_holders = census.totals, _holders(census, new)
+    old_holders = totals.files - _holders(census, ~old)  # Quicker than summing the old files, which are many
+    novel = totals.take((old_holders == 0) & (new_holders > 0))
     if not len(novel):
         return None
     entries[entries] = np.isin(census.values[entries], novel.values)
     rows_with_novel = census.count_per_file(entries) > 0
-    if not _is_surprising(rows_with_novel, new, old, old_files):
+    if not _is_surprising(rows_with_novel, new, old, new_holders, old_holders):
         return None
     return f"new values {first_few(novel.take(slice(4)).decoded(), 4, len(novel))}", rows_with_novel
+
+
+def _holders(census: Census, rows: Flags) -> Integers:
+    """How many of these files have each value of `census.totals`."""
+    totals, some = census.totals, census.take(np.flatnonzero(rows)).totals
+    holders = np.zeros(len(totals), np.int64)
+    for kind in np.unique(some.kinds):
+        own = some.take(some.kinds == kind)
+        holders[(totals.kinds == kind) & np.isin(totals.values, own.values)] = own.files  # In the same order
+    return holders
 
 
 def _new_sizes(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:
@@ -104,9 +108,9 @@ def _renamed(column: Column[Hashable], names: list[str]) -> Column[str]:
 
 
 def _novelty(noun: str, column: Column[str], new: Flags, old: Flags) -> tuple[str, Flags] | None:
-    old_files = _files_per_item(column, old)
-    novel = new & (old_files == 0)[column.ids]
-    if not _is_surprising(novel, new, old, old_files):
+    old_holders = _files_per_item(column, old)
+    novel = new & (old_holders == 0)[column.ids]
+    if not _is_surprising(novel, new, old, _files_per_item(column, new), old_holders):
         return None
     return f"{noun} {_commonest(column, novel)}, not {_commonest(column, old)}", novel
 
@@ -119,20 +123,45 @@ def _commonest(column: Column[str], rows: Flags) -> str:
     return column.table[int(_files_per_item(column, rows).argmax())]
 
 
-def _is_surprising(novel: Flags, new: Flags, old: Flags, holders: Integers) -> bool:
-    """Whether too many new files show an item that no old file does. `holders` counts old files by item.
+def _is_surprising(
+    novel: Flags, new: Flags, old: Flags, new_holders: Integers, old_holders: Integers
+) -> bool:
+    """Whether the new files have items that no old file does, beyond chance. Holders count files by item.
 
-    Where sizes or instance ids vary freely, some always will. Good and Turing estimate how often: about as
-    often as the old files showed an item that hardly any other did.
+    With rare classes, instance ids or sizes that vary freely, some always will.
     """
     found, new_files, old_files = int(novel.sum()), int(new.sum()), int(old.sum())
-    rare = (holders > 0) & (holders <= min(2, old_files // 2))
+    return found > 0 and (
+        _chance_of_any(old_holders, new_files, old_files) < _CHANCE
+        or _chance_of_commonest(new_holders, old_holders, new_files, old_files) < _CHANCE
+        or _chance_of_so_many(found, old_holders, new_files, old_files) < _CHANCE
+    )
+
+
+def _chance_of_any(old_holders: Integers, new_files: int, old_files: int) -> float:
+    """Had the old files been drawn again, they might have missed their own rarest items."""
+    shares = old_holders / old_files
+    return new_files * float((shares * (1 - shares) ** old_files).sum())
+
+
+def _chance_of_commonest(
+    new_holders: Integers, old_holders: Integers, new_files: int, old_files: int
+) -> float:
+    """That a shuffle of all files leaves some item, as common as the commonest novel one, to the new ones."""
+    drawn = np.arange(new_files)
+    all_new = np.cumprod((new_files - drawn) / (new_files + old_files - drawn))  # Of 1, 2, ... holders
+    holders = new_holders + old_holders
+    rivals = holders[(holders >= new_holders[old_holders == 0].max()) & (holders <= new_files)]
+    return float(all_new[rivals - 1].sum())
+
+
+def _chance_of_so_many(found: int, old_holders: Integers, new_files: int, old_files: int) -> float:
+    """Good and Turing expect a novel item about as often as an old file had one that hardly any other did."""
+    rare = (old_holders > 0) & (old_holders <= min(2, old_files // 2))
     expected = min(int(rare.sum()), old_files)
-    if not (found and expected):
-        return bool(found)
     overall = (found + expected) / (new_files + old_files)
     if found / new_files <= overall:
-        return False
+        return 1.0
     # The log-likelihood ratio of two rates to one bounds the chance of so large a gap.
     ratio = sum(
         count * math.log(count / (files * rate))
@@ -140,4 +169,4 @@ def _is_surprising(novel: Flags, new: Flags, old: Flags, holders: Integers) -> b
         for count, rate in ((hits, overall), (files - hits, 1 - overall))
         if count
     )
-    return ratio > -math.log(_CHANCE)
+    return math.exp(-ratio)

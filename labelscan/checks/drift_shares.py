@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from labelscan.census import Census
 from labelscan.spec import Spec
 from labelscan.totals import Totals
-from labelscan.values import Flags, Kind
+from labelscan.values import Flags, Integers, Kind
 
 Points: TypeAlias = NDArray[np.float64]
 
@@ -25,6 +25,8 @@ _GAP_OVER_SPREAD = 0.75  # Batches differ by place and season, however large the
 _GAP_OVER_NOISE = 4
 _SHIFT_OVER_NOISE = 5
 _SHIFT_SHARE = 0.7  # How much of the way to the shifted centre the new files must have gone
+_MOST_VOTES = 3  # For one class, since a batch may be frames of one scene
+_SHIFT_LOG_ODDS = 9
 
 
 def changed_shares(census: Census, new: Flags, old: Flags, spec: Spec) -> str | None:
@@ -36,7 +38,10 @@ def changed_shares(census: Census, new: Flags, old: Flags, spec: Spec) -> str | 
     new_points, old_points = _points(census, new, totals), _points(census, old, totals)
     if not len(new_points) or len(old_points) < _FEWEST_OLD_FILES:
         return None
-    shifted = _is_shifted(new_points, old_points, _class_columns(totals, spec))
+    classes = _class_columns(totals, spec)
+    shifted = _is_shifted(new_points, old_points, classes) or _holds_neighbours(
+        new_points[:, classes], old_points[:, classes], totals.values[classes]
+    )
     if not (shifted or _is_far(new_points, old_points)):
         return None
     column = int(np.abs(new_points.mean(0) - old_points.mean(0)).argmax())
@@ -86,6 +91,28 @@ def _is_shifted(new: Points, old: Points, classes: NDArray[np.intp]) -> bool:
             if gone > max(_SHIFT_SHARE * length, _SHIFT_OVER_NOISE * _noise(along_new, along_old)):
                 return True
     return False
+
+
+def _holds_neighbours(new: Points, old: Points, values: Integers) -> bool:
+    """Whether the new files lack the classes that are common in the old ones, and have those next to them.
+
+    Where each file has a few of many classes, this takes far fewer files than their shares do.
+    """
+    if len(values) < 3 or (span := int(values[-1]) - int(values[0]) + 1) > _MOST_VALUES:
+        return False
+    holders, votes = np.zeros((2, span))
+    holders[values - values[0]] = np.count_nonzero(old, axis=0)
+    votes[values - values[0]] = np.count_nonzero(new, axis=0).clip(max=_MOST_VOTES)
+    # Smoothing by a gamma prior, fitted without the background, leaves only differences that are not luck.
+    others = np.sort(holders)[:-1]
+    if (excess := others.var() - others.mean()) <= 0:
+        return False
+    weights = np.log(holders + max(0.5, others.mean() ** 2 / excess))
+    return any(
+        votes[first:] @ (np.roll(weights[first:], step) - weights[first:]) > _SHIFT_LOG_ODDS
+        for first in (0, 1)
+        for step in (1, -1)
+    )
 
 
 def _spread(new: Points, old: Points) -> float:

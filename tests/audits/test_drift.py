@@ -86,6 +86,33 @@ def test_shift_by_one_is_caught_without_any_new_value(kind, first, files, step):
         assert "shifted by one" in drift_of(old, shifted).message
 
 
+def test_shift_among_many_classes_shows_in_a_small_baseline():
+    random = np.random.default_rng(4)
+    for step in (1, -1) * 5:
+        old = [sample(scenes(random)) for _ in range(20)]
+        shifted = [sample(np.roll(scenes(random), step)) for _ in range(5)]
+        assert "shifted by one" in drift_of(old, shifted).message
+
+
+def test_a_class_that_a_small_baseline_happened_to_miss_passes():
+    old = [sample(np.array([0.9, 0.1 * (number < 4), 0])) for number in range(20)]
+    assert drift_of(old, [*old[:4], sample(np.array([0.9, 0, 0.001]))]) is None
+
+
+def test_a_value_in_every_new_file_stands_out_among_rare_classes():
+    random = np.random.default_rng(5)
+    old = [sample(scenes(random)) for _ in range(20)]
+    assert "new values" in drift_of(old, [sample(np.r_[scenes(random), 0.001]) for _ in range(5)]).message
+
+
+def test_a_rewritten_old_file_does_not_excuse_new_ones():
+    save_masks([0, 1, 2], 12)
+    scan("masks", cache="base.npz")
+    for name in ("0", "new"):
+        save_image(f"masks/{name}.png", blocks([0, 1, 2] * 20 + [3]))
+    assert "new values 3" in scan("masks", 4, baseline="base.npz").findings[0].message
+
+
 def test_sizes_that_vary_anyway_pass_until_they_jump():
     random = np.random.default_rng(3)
 

@@ -12,3 +12,4 @@ class Changes:
     new: Flags  # Not in the baseline
     unchanged: Flags
     vanished: list[str]  # In the baseline, and gone
+    left_out: int = 0  # How many files of the baseline are still there, but were not asked about

@@ -23,6 +23,7 @@ from labelscan.engine.stamped import Stamped
 from labelscan.engine.survey import origin_of, survey
 from labelscan.errors import UsageError
 from labelscan.listing import Listing
+from labelscan.phrases import amount
 from labelscan.presets import IMAGEFOLDER
 from labelscan.report import Report
 from labelscan.spec import Spec
@@ -92,17 +93,18 @@ class Audit(ExitStack):
             report = self._judge(saved, changes, spec, engine, verdict)
         if saving:
             saving.result()
-        elif self.cache and report.ok and self._selects_as_baseline(saved.origin):
+        elif self.cache and report.ok and self._covers_baseline(changes):
             self.cache.save(saved)
         elif self.cache:
             self.cache.save_checkpoint(saved.origin, counted())
         return report
 
-    def _selects_as_baseline(self, origin: Origin) -> bool:
+    def _covers_baseline(self, changes: Changes | None) -> bool:
         """A look at a few files must not make the baseline forget the rest."""
-        if self._baseline is None or self._baseline.origin.selection == origin.selection:
+        if not (self._baseline and changes and changes.left_out):
             return True
-        warn(f"left the baseline {self._baseline.path} as it was: it has another --glob or --exclude")
+        files = amount(changes.left_out, "file")
+        warn(f"left the baseline {self._baseline.path} as it was: it has {files} that this scan leaves out")
         return False
 
     def _judge(

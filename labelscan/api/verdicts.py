@@ -18,7 +18,7 @@ class Verdict:
     @staticmethod
     def of(allow: str | Iterable[str] | None, strict: bool) -> "Verdict":
         listed = (code for codes in as_strings(allow) for code in codes.split(","))
-        codes = [code.strip().lower().replace("_", "-") for code in listed]
+        codes = [code.strip().lower().replace("_", "-") for code in listed if code.strip()]
         for code in codes:
             if code not in SEVERITIES:
                 from difflib import get_close_matches

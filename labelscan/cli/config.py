@@ -1,17 +1,20 @@
 """Default options from [tool.labelscan] in the nearest pyproject.toml that has it."""
 
 import os
+from functools import partial
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from labelscan.errors import UsageError
 
 _FLAGS = ("reduce-zero-label", "strict")
 _LISTS = ("allow", "exclude", "glob", "ignore", "images")
 _PATHS = ("baseline", "cache", "images", "output", "spec")
-_OTHERS = ("classes", "column", "device", "format", "jobs", "key", "list", "preset", "scheduler")
-_KEYS = sorted({*_FLAGS, *_LISTS, *_PATHS, *_OTHERS})
+_CLASSES = ("classes", "preset", "spec")
+_OTHERS = ("column", "device", "format", "jobs", "key", "list", "scheduler")
+_KEYS = sorted({*_FLAGS, *_LISTS, *_PATHS, *_CLASSES, *_OTHERS})
 
 
 def apply_config(context: click.Context, option: click.Parameter, disabled: bool) -> None:
@@ -37,7 +40,14 @@ def apply_config(context: click.Context, option: click.Parameter, disabled: bool
                 parameter.type_cast_value(context, settings[key])
             except click.BadParameter as error:
                 raise UsageError(f"{file}: [tool.labelscan] {key}: {error.message}") from None
-            context.default_map[str(parameter.name)] = settings[key]
+            default = partial(_unless_named, context, settings[key]) if key in _CLASSES else settings[key]
+            context.default_map[str(parameter.name)] = default
+
+
+def _unless_named(context: click.Context, setting: str) -> str | None:
+    """`classes` overrides a preset, but must not override a typed one. click reads typed options first."""
+    sources = map(context.get_parameter_source, ("preset", "spec"))
+    return None if ParameterSource.COMMANDLINE in sources else setting
 
 
 def _find_table() -> tuple[str, dict[str, Any]] | None:

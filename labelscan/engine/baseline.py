@@ -1,6 +1,7 @@
 """Compares a census with an earlier one."""
 
 from collections.abc import Hashable
+from itertools import compress
 
 import numpy as np
 
@@ -53,7 +54,8 @@ def compare(present: Saved, baseline: Saved) -> Changes:
     gone = [
         path for path, at in zip(gone, positions(gone, labels.census.paths).tolist(), strict=True) if at < 0
     ]
-    return Changes(matches < 0, unchanged, _asked_about(gone, origin, baseline.origin))
+    vanished = _asked_about(gone, present.labels.census.paths, origin, baseline.origin)
+    return Changes(matches < 0, unchanged, vanished, len(gone) - len(vanished))
 
 
 def _without_skipped(labels: Stamped) -> Stamped:
@@ -68,6 +70,8 @@ def _same_files(labels: Stamped, rows: Integers, earlier: Stamped, earlier_rows:
     now, then = labels.census, earlier.census
     same_stamps = labels.stamps[rows] == earlier.stamps[earlier_rows]
     same: Flags = same_stamps[:, SIZE].copy()
+    resized = np.flatnonzero(~same)  # A member has its archive's size, which says nothing about the member.
+    same[resized] = [container_of(path) != path for path in now.paths_at(rows[resized])]
     same &= ~now.errors.where(lambda error: error and error.startswith(_OUTAGES))[rows]
     same &= np.diff(now.offsets)[rows] == np.diff(then.offsets)[earlier_rows]
     same &= now.unreadable[rows] == then.unreadable[earlier_rows]
@@ -107,11 +111,14 @@ def _same_entries(now: Census, rows: Integers, then: Census, earlier_rows: Integ
     return same
 
 
-def _asked_about(gone: list[str], origin: Origin, earlier: Origin) -> list[str]:
-    """Leaves out other shards' files, and those that are still there but that new patterns turn away."""
+def _asked_about(gone: list[str], scanned: list[str], origin: Origin, earlier: Origin) -> list[str]:
+    """Leaves out other shards' files, and those that are still there but outside the roots and patterns."""
     if origin.shard != earlier.shard:
         gone = [path for path in gone if origin.shard.holds(container_of(path).removeprefix(origin.base))]
-    if gone and origin.selection != earlier.selection:
-        sizes = read_stamps([container_of(path) for path in gone])[:, SIZE]
-        gone = [path for path, size in zip(gone, sizes.tolist(), strict=True) if size < 0]
-    return gone
+    if not gone or (origin.roots, origin.selection) == (earlier.roots, earlier.selection):
+        return gone
+    files = list(map(container_of, gone))
+    lost = read_stamps(files)[:, SIZE] < 0
+    if origin.selection == earlier.selection:  # A member is also gone from an archive that was read.
+        lost |= np.fromiter(map({*map(container_of, scanned)}.__contains__, files), bool, len(files))
+    return list(compress(gone, lost))

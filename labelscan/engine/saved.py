@@ -1,15 +1,16 @@
 """The saved census: plain arrays that every later release must open. docs/audits.md describes them."""
 
+import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan import __version__
 from labelscan.census import Census, Sample
 from labelscan.engine.saved_columns import arrays_of, from_text, record_of, require, stamped_of, to_text
 from labelscan.engine.shards import WHOLE, Shard
@@ -17,12 +18,9 @@ from labelscan.engine.stamped import Stamped
 from labelscan.errors import UsageError
 from labelscan.formats import container_of
 from labelscan.listing import Listing, Selection
-from labelscan.traits import Traits
 
 VERSION = 1
 MARKER = "labelscan_census"  # The first array, which holds the version
-# Counts are reused only by the readers that made them.
-READERS = f"{__version__} {','.join(field.name for field in fields(Traits))}"
 _NOT_IN_LISTING = ("roots", "image_roots", "selection", "files")
 
 
@@ -41,18 +39,19 @@ class Origin:
     selection: Selection
     shard: Shard = WHOLE
     complete: bool = True  # False for a checkpoint
-    readers: str = READERS
+    readers: str = ""  # Counts are reused only by the code that made them,
+    folder: tuple[int, ...] = ()  # and only if `base` is still the same folder.
     # Only shards have these, to tell whether they are parts of one dataset.
     real_base: str = ""
     names_digest: str = ""
     stamps_digest: str = ""
 
     def label_move(self, present: "Origin") -> tuple[str, str]:
-        """How paths started, and how they start now. A root in common means that nothing has moved."""
-        return ("", "") if {*self.roots} & {*present.roots} else (self.base, present.base)
+        """How paths started, and how they start now."""
+        return ("", "") if _overlap(self.roots, present.roots) else (self.base, present.base)
 
     def image_move(self, present: "Origin") -> tuple[str, str]:
-        stayed = {*(self.image_roots or self.roots)} & {*(present.image_roots or present.roots)}
+        stayed = _overlap(self.image_roots or self.roots, present.image_roots or present.roots)
         return ("", "") if stayed else (self.image_base, present.image_base)
 
 
@@ -141,6 +140,24 @@ class SavedFile:
             array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
             require(not member.read(1), name)  # Only the last byte sets off the checksum.
         return array
+
+
+def _overlap(earlier: tuple[str, ...], present: tuple[str, ...]) -> bool:
+    """A root in common, or one inside another, means that nothing has moved."""
+    return (
+        not {*earlier}.isdisjoint(present) or _any_inside(earlier, present) or _any_inside(present, earlier)
+    )
+
+
+def _any_inside(inner: tuple[str, ...], outer: tuple[str, ...]) -> bool:
+    """As spelt. `masks/..` is not inside `masks`, and neither is `masks//`."""
+    folders = {os.path.join(root, "") for root in outer}
+    return any(
+        root[: slash.end()] in folders
+        and {"", ".", ".."}.isdisjoint(root[slash.end() :].rstrip("/").split("/"))
+        for root in inner
+        for slash in re.finditer("/", root)
+    )
 
 
 @contextmanager

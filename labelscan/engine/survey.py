@@ -1,6 +1,7 @@
 """From a listing to a census fit for saving: one shard's part of it, with whatever a cache still holds."""
 
 import hashlib
+import operator
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 from labelscan.engine.cache import Cache, warn
 from labelscan.engine.pair_headers import read_headers
 from labelscan.engine.pairs import image_paths
+from labelscan.engine.provenance import describe_folder, describe_readers
 from labelscan.engine.refresh import Count, Refresh
 from labelscan.engine.saved import Origin, Saved
 from labelscan.engine.schedule import Engine
@@ -24,6 +26,7 @@ def origin_of(listing: Listing, shard: Shard) -> Origin:
     base = common_folder([os.path.join(root, "") if os.path.isdir(root) else root for root in listing.roots])
     image_base = common_folder(listing.images[:1] + listing.images[-1:])
     origin = Origin(listing.roots, listing.image_roots, base, image_base, listing.selection, shard)
+    origin = replace(origin, readers=describe_readers(), folder=describe_folder(base))
     if shard == WHOLE:
         return origin
     names = hashlib.sha256()
@@ -83,7 +86,12 @@ def _reuse(whole: Saved | None, cache: Cache, origin: Origin, labels: Refresh, i
 def _why_useless(earlier: Origin, present: Origin) -> str | None:
     if (earlier.selection.key, earlier.selection.column) != (present.selection.key, present.selection.column):
         return "with another --key or --column"
-    return None if earlier.readers == present.readers else "by another release or --preset imagefolder"
+    if earlier.readers != present.readers:
+        return "by another build of labelscan, or with --preset imagefolder"
+    # Files of one name and size in two folders have the same stamps if they were written in the same tick.
+    old, new = earlier.label_move(present)
+    folder = describe_folder(new + earlier.base.removeprefix(old))
+    return None if any(map(operator.eq, earlier.folder, folder)) else "from another folder"
 
 
 def _usable(earlier: Saved, present: Origin) -> Flags | bool:

@@ -123,6 +123,7 @@ def test_members_can_vanish():
                 archive.write("loose/" + name, name)
         report = scan("a.zip", 3, **options)
     assert paths_by_code(report.findings) == {"files-vanished": ["a.zip::1.png"]}
+    assert paths_by_code(audit(["a.zip", "loose"]).findings) == {"files-vanished": ["a.zip::1.png"]}
 
 
 def test_narrower_glob_is_not_vanishing(old_faults):
@@ -224,3 +225,32 @@ def test_exit_status(old_faults):
     os.remove("masks/0.png")
     done = run(*arguments)
     assert done.returncode == 1 and "files-vanished" in done.stdout
+
+
+def test_part_of_the_dataset_keeps_its_known_faults():
+    for part in "ab":
+        save_masks([0, 1, 2, 9], 2, f"masks/{part}/{{}}.png")
+    scan("masks", cache="base.npz")
+    before = Path("base.npz").read_bytes()
+    for root in ("masks/a", "masks/b/1.png", "masks/a/../"):
+        assert audit(root).findings == []
+    assert audit("masks/a", cache="base.npz").ok and Path("base.npz").read_bytes() == before
+    shutil.rmtree("masks/b")  # `masks/*` is now `masks/a`.
+    assert paths_by_code(audit("masks/a").findings) == {"files-vanished": ["masks/b/0.png", "masks/b/1.png"]}
+
+
+def test_one_file_follows_a_pattern_that_leaves_nothing_out(old_faults):
+    save_image("masks/new.png", blocks([0, 1, 2]))
+    assert audit(cache="base.npz", exclude="incoming").ok
+    os.remove("masks/new.png")
+    assert codes(audit(cache="base.npz", exclude="incoming")) == ["files-vanished"]
+
+
+def test_faults_stay_known_in_an_archive_that_grows():
+    save_image("bad.png", blocks([0, 1, 2, 9]))
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write("bad.png", "old.png")
+    scan("a.zip", cache="base.npz")
+    with zipfile.ZipFile("a.zip", "a") as archive:
+        archive.write("bad.png", "new.png")
+    assert paths_by_code(audit("a.zip").findings)["out-of-range"] == ["a.zip::new.png"]

@@ -14,7 +14,7 @@ from audit_support import as_json
 from support import blocks, codes, prepared, save_image, save_masks
 
 from labelscan import UsageError, scan
-from labelscan.engine import cluster, refresh, stamped
+from labelscan.engine import cluster, provenance, refresh, stamped, survey
 from labelscan.formats.base import Source
 
 
@@ -327,3 +327,26 @@ def test_positions_equal_a_dictionary(monkeypatch):
         paths, among = (sorted(str(n) for n in range(200) if random.random() < own) for own in (0.95, share))
         index = {path: at for at, path in enumerate(among)}
         assert stamped.positions(paths, among).tolist() == [index.get(path, -1) for path in paths]
+
+
+def test_twin_folder_written_in_the_same_tick_is_counted(monkeypatch):
+    np.save(prepared("train/0.npy"), blocks([0, 1]))
+    np.save(prepared("val/0.npy"), blocks([0, 9]))
+    monkeypatch.setattr(refresh, "read_stamps", lambda paths, _: np.ones((len(paths), 3), np.int64))
+    for name in ("train", "val"):
+        assert scan(name, 2, cache="census.npz").ok == (name == "train")
+    for name in ("train", "val"):
+        Path("current").unlink(missing_ok=True)
+        os.symlink(name, "current")
+        assert scan("current", 2, cache="census.npz").ok == (name == "train")
+
+
+def test_edited_reader_invalidates_the_cache(monkeypatch, counted):
+    save_masks([0, 1], 2)
+    monkeypatch.setattr(provenance, "_PACKAGE", Path("package"))
+    monkeypatch.setattr(survey, "describe_readers", provenance.describe_readers.__wrapped__)
+    for source, files in (("a = 1", 2), ("a = 1", 0), ("a = 2", 2)):
+        prepared("package/formats/png.py").write_text(source)
+        counted.clear()
+        scan("masks", cache="census.npz")
+        assert len(counted) == files

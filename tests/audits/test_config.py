@@ -31,6 +31,18 @@ def test_options_come_from_the_table_and_flags_win(command):
     assert command("masks", "--no-config")[1]["spec"]["classes"] is None
 
 
+def test_typed_preset_or_spec_replaces_the_classes_of_the_table(command):
+    save_masks([0, 1, 30])
+    Path("data.yaml").write_text("names: [cat, dog]\n")
+    for table in ("classes = 40", 'preset = "ade20k"'):
+        configure(table)
+        for flags, classes in ((("--preset", "cityscapes"), 19), (("--spec", "data.yaml"), 2)):
+            status, report = command("masks", *flags)
+            assert (status, report["spec"]["classes"]) == (1, classes)
+    configure('classes = 40\npreset = "cityscapes"')
+    assert command("masks")[1]["spec"]["classes"] == 40
+
+
 def test_strict_and_allow(command):
     save_masks([0, 1])
     Path("masks/.DS_Store").touch()
@@ -39,6 +51,7 @@ def test_strict_and_allow(command):
     configure('strict = true\nallow = ["stray-files"]\n')
     status, report = command("masks")
     assert (status, [one["code"] for one in report["allowed"]]) == (0, ["stray-files"])
+    assert command("masks", "--allow", "")[0] == 1
 
 
 def test_paths_are_relative_to_the_file(command):

@@ -1,0 +1,29 @@
+"""Which code made saved counts, and in which folder. Stamps can tell neither."""
+
+import os
+import zlib
+from functools import cache
+from pathlib import Path
+
+from labelscan import __version__, _cpu
+
+_PACKAGE = Path(__file__).parents[1]
+# Whatever may shape a row of a census. The GPU runs the decoder that is in `_cpu` too.
+_SOURCES = ("*.py", "engine/**/*.py", "formats/**/*.py")
+
+
+@cache
+def describe_readers() -> str:
+    """The release and a checksum of its code, so that no cache outlives a change to a reader."""
+    checksum = 0
+    for path in [*sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern)), _cpu.__file__]:
+        checksum = zlib.crc32(Path(path).read_bytes(), checksum)
+    return f"{__version__} {checksum:08x}"
+
+
+def describe_folder(path: str) -> tuple[int, ...]:
+    """Its inode, which survives a move, and a checksum of its real path, which survives a new mount."""
+    try:
+        return os.stat(path or ".").st_ino, zlib.crc32(os.fsencode(os.path.realpath(path)))
+    except OSError:
+        return ()

@@ -42,7 +42,9 @@ struct CountTable {
     hash ^= hash >> 32;
     for (uint32_t probe = 0; probe < probes; ++probe) {
       const uint64_t slot = (hash + probe) & (slots - 1);
-      const Cell held = atomicCAS(&keys[slot], Cell{0}, key);
+      // A key never changes once set, so most threads need no atomic, at which a warp would take turns.
+      Cell held = *static_cast<volatile Cell*>(&keys[slot]);
+      if (held == 0) held = atomicCAS(&keys[slot], Cell{0}, key);
       if (held != 0 && held != key) continue;
       atomicAdd(&counts[slot], static_cast<Count>(count));
       return true;

@@ -44,10 +44,18 @@ py::array remap(const py::array& array, char type, const BitsArray& sources, con
   return result;
 }
 
+const tensor::DlTensor* tensor_in(const py::capsule& capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) return capsule.get_pointer<tensor::DlTensor>();
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
+    const auto* versioned = capsule.get_pointer<tensor::DlVersioned>();
+    if (versioned->major == 1) return &versioned->tensor;
+  }
+  throw py::type_error("the array gave no DLPack capsule of version 0 or 1");
+}
+
 // Leaves the capsule unconsumed, so it still owns the memory and releases it when it is collected.
 py::tuple read_dlpack(const py::capsule& capsule) {
-  const auto* held = static_cast<const tensor::DlTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-  if (held == nullptr) throw py::error_already_set();
+  const tensor::DlTensor* held = tensor_in(capsule);
   const std::vector<int64_t> shape(held->shape, held->shape + held->ndim);
   std::optional<std::vector<int64_t>> strides;
   if (held->strides != nullptr) strides.emplace(held->strides, held->strides + held->ndim);

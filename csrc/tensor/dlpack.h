@@ -1,4 +1,4 @@
-// The structs of the DLPack exchange format, as far as a reader of its "dltensor" capsule needs them.
+// The structs of the DLPack exchange format, as far as a reader of its capsules needs them.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,16 @@ struct DlTensor {
   uint64_t byte_offset;
 };
 
-static_assert(sizeof(DlTensor) == 48);
+// DLManagedTensorVersioned. Another major version may lay out everything after the version differently.
+struct DlVersioned {
+  uint32_t major;
+  uint32_t minor;
+  void* manager;
+  void* deleter;
+  uint64_t flags;
+  DlTensor tensor;
+};
+
+static_assert(sizeof(DlTensor) == 48 && sizeof(DlVersioned) == 80);
 
 }  // namespace labelscan::tensor

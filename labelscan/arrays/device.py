@@ -1,6 +1,7 @@
 """Labels in a CUDA device's memory. Only their distinct values and counts reach the host."""
 
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 class Queue:
     device: int
     stream: int  # A cudaStream_t
+    # Makes the device current. Ours would do, but going back creates a context on an unused device 0.
+    selected: AbstractContextManager[Any] = field(default_factory=nullcontext)
 
 
 class DeviceLabels(Labels):
@@ -33,14 +36,15 @@ class DeviceLabels(Labels):
     def survey(self, ignore: tuple[int, ...] = ()) -> Survey:
         if not self.size:
             return Survey(kept=False, whole=True, lowest=0, highest=0)
-        return Survey.from_native(
-            self.encoding, *self._native().survey(ascending_bits(self.encoding, ignore))
-        )
+        with self._queue.selected:
+            found = self._native().survey(ascending_bits(self.encoding, ignore))
+        return Survey.from_native(self.encoding, *found)
 
     def count(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        bits, counts = (
-            self._native().count() if self.size else (np.empty(0, np.uint64), np.empty(0, np.int64))
-        )
+        bits, counts = np.empty(0, np.uint64), np.empty(0, np.int64)
+        if self.size:
+            with self._queue.selected:
+                bits, counts = self._native().count()
         # Several patterns can be one value: both zeros, every nan, and every true.
         values, rows = np.unique(self.encoding.decode(bits), return_inverse=True)
         totals = np.zeros(len(values), np.int64)
@@ -64,7 +68,8 @@ class DeviceLabels(Labels):
 
     def remap_into(self, result: "DeviceLabels", sources: Bits, targets: Bits) -> None:
         if self.size:
-            self._native().remap(sources, targets, result._native())
+            with self._queue.selected:
+                self._native().remap(sources, targets, result._native())
 
     def _native(self) -> "_cuda.Tensor":
         exported, encoding, queue = self._exported, self.encoding, self._queue

@@ -39,7 +39,11 @@ class Exported:
             raise TypeError(f"labels must be integers, bools or floats of 16 to 64 bits, not {type_name}")
         if strides is None:
             strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        return Exported(capsule, address, _TYPES[element], tuple(shape), tuple(strides))
+        encoding = _TYPES[element]
+        # CuPy divides a negative byte stride as an unsigned number, which loses its top bits.
+        half = 2**63 // encoding.stored.itemsize
+        signed = tuple((stride + half) % (2 * half) - half for stride in strides)
+        return Exported(capsule, address, encoding, tuple(shape), signed)
 
     def as_array(self) -> NDArray[Any]:
         """A view of the stored elements, which must be in host memory."""

@@ -63,30 +63,38 @@ def _from_torch(tensor: Any) -> HostLabels | DeviceLabels:
     if not tensor.is_cuda or torch.version.hip or _cpu.CUDA_ABSENCE:
         return _on_host(Exported.of(torch.utils.dlpack.to_dlpack(tensor.cpu()), tensor.dtype))
     # Unlike Tensor.__dlpack__, to_dlpack takes a tensor of any device. Its own stream needs no waiting.
-    queue = Queue(tensor.device.index, torch.cuda.current_stream(tensor.device).cuda_stream)
+    device = tensor.device
+    queue = Queue(device.index, torch.cuda.current_stream(device).cuda_stream, torch.cuda.device(device))
     return DeviceLabels(Exported.of(torch.utils.dlpack.to_dlpack(tensor), tensor.dtype), queue)
 
 
 def _from_protocol(array: Any) -> HostLabels | DeviceLabels:
     kind, device = array.__dlpack_device__()
-    type_name = getattr(array, "dtype", "this type")
     if kind in HOST_DEVICES:
-        return _on_host(Exported.of(array.__dlpack__(), type_name))
+        return _on_host(_exported(array))
     if kind not in CUDA_DEVICES or _cpu.CUDA_ABSENCE:
         return HostLabels(np.asarray(array.get() if is_from("cupy", array) else array))
     if not is_from("cupy", array):  # The protocol makes our stream wait for the library's own.
-        return _on_device(array, Queue(device, _DEFAULT_STREAM), type_name)
+        return _on_device(array, Queue(device, _DEFAULT_STREAM))
     with array.device:
         stream = sys.modules["cupy"].cuda.get_current_stream().ptr
-        return _on_device(array, Queue(device, stream or _DEFAULT_STREAM), type_name)
+        return _on_device(array, Queue(device, stream or _DEFAULT_STREAM))
 
 
 def _on_host(exported: Exported) -> HostLabels:
     return HostLabels(exported.as_array(), exported.encoding)
 
 
-def _on_device(array: Any, queue: Queue, type_name: object) -> DeviceLabels:
-    return DeviceLabels(Exported.of(array.__dlpack__(stream=queue.stream), type_name), queue)
+def _on_device(array: Any, queue: Queue) -> DeviceLabels:
+    return DeviceLabels(_exported(array, stream=queue.stream), queue)
+
+
+def _exported(array: Any, **options: int) -> Exported:
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # How the protocol says to meet a library from before version 1
+        capsule = array.__dlpack__(**options)
+    return Exported.of(capsule, getattr(array, "dtype", "this type"))
 
 
 def _is_float8(tensor: Any) -> bool:

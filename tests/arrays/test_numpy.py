@@ -95,3 +95,11 @@ def test_halves_are_not_taken_for_a_division_by_255():
     with pytest.raises(LabelError, match=r"0\.5 \(1 time\)") as raised:
         labelscan.check([0, 0.5, 1], 2)
     assert "divided" not in str(raised.value)
+
+
+def test_read_only_memory_arrives_through_dlpack_1():
+    class Foreign:
+        array = np.frombuffer(bytes([3, 3, 5]), np.uint8)
+        __dlpack__, __dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    assert [column.tolist() for column in labelscan.count(Foreign())] == [[3, 5], [2, 1]]

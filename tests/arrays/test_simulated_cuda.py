@@ -1,6 +1,8 @@
 """Devices, streams and failures, which the simulated runtime can show."""
 
+import ctypes
 import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -50,6 +52,24 @@ def test_other_libraries_are_asked_to_wait_on_the_default_stream(simulated, monk
         labelscan.remap(labels, {})
 
 
+@pytest.mark.parametrize("dtype", ["u2", "f4", "i8"])
+def test_a_negative_stride_as_cupy_exports_it(simulated, monkeypatch, dtype):
+    array = np.array([[0, 1, 7], [0, 0, 1]], dtype)[::-1]
+
+    def export(self, *, stream):
+        capsule = array.__dlpack__()
+        pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )(capsule, b"dltensor")
+        strides = ctypes.POINTER(ctypes.c_int64).from_address(pointer + 32)
+        strides[0] = array.strides[0] % 2**64 // array.itemsize
+        return capsule
+
+    monkeypatch.setattr(simulated.array, "__dlpack__", export)
+    with pytest.raises(labelscan.LabelError, match=r"The first is 7.* at position \(1, 2\)"):
+        labelscan.check(simulated.array(array), 2)
+
+
 def test_a_torch_tensor_uses_its_devices_current_stream(simulated, monkeypatch):
     torch = pytest.importorskip("torch")
 
@@ -58,6 +78,7 @@ def test_a_torch_tensor_uses_its_devices_current_stream(simulated, monkeypatch):
 
     labels = torch.tensor([[0, 255], [255, -1]], dtype=torch.bfloat16).as_subclass(OnSecondGpu)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda on: SimpleNamespace(cuda_stream=500 + on.index))
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
     monkeypatch.setattr(torch, "empty", lambda shape, dtype, device: torch.zeros_like(labels))
 
     assert [column.tolist() for column in labelscan.count(labels)] == [[-1, 0, 255], [1, 1, 2]]

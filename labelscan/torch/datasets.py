@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,9 @@ def checked(
     bad sample is first written into that folder, for `torch.load`.
     """
     checker = _Checker(spec_with_classes(classes, ignore), target, None if save is None else os.fspath(save))
-    return _CheckedMap(dataset, checker) if is_map_style(dataset) else _CheckedStream(dataset, checker)
+    if is_map_style(dataset):
+        return _CheckedMap(dataset, checker)
+    return (_CheckedSizedStream if isinstance(dataset, Sized) else _CheckedStream)(dataset, checker)
 
 
 def is_map_style(dataset: Any) -> bool:
@@ -66,26 +68,30 @@ def _save(sample: Any, folder: str) -> str:
 
 
 class _Checked:
-    def __init__(self, dataset: Any, checker: _Checker) -> None:
-        self.dataset = dataset
-        self._checker = checker
+    """Attributes are the dataset's, also when set, as a worker_init_fn does to shard a stream."""
 
-    def __len__(self) -> int:
-        return len(self.dataset)
+    def __init__(self, dataset: Any, checker: _Checker) -> None:
+        vars(self).update(_dataset=dataset, _checker=checker)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._dataset, name, value)
 
     def __getattr__(self, name: str) -> Any:
-        # Special methods would bypass the check, and unpickling asks before `dataset` is set.
-        if name.startswith("__") or name == "dataset":
+        # Special methods would bypass the check, and unpickling asks before `_dataset` is set.
+        if name.startswith("__") or name == "_dataset":
             raise AttributeError(name)
-        return getattr(self.dataset, name)
+        return getattr(self._dataset, name)
 
 
 class _CheckedMap(_Checked, Dataset[Any]):
+    def __len__(self) -> int:
+        return len(self._dataset)
+
     def __getitem__(self, index: Any) -> Any:
-        return self._checker.passed(self.dataset[index], f"sample {index}")
+        return self._checker.passed(self._dataset[index], f"sample {index}")
 
     def __getitems__(self, indices: list[Any]) -> list[Any]:
-        fetch = getattr(self.dataset, "__getitems__", None)
+        fetch = getattr(self._dataset, "__getitems__", None)
         if not fetch:
             return [self[index] for index in indices]
         samples = fetch(indices)
@@ -100,5 +106,10 @@ class _CheckedStream(_Checked, IterableDataset[Any]):
     def __iter__(self) -> Iterator[Any]:
         worker = get_worker_info()
         owner = f" of worker {worker.id}" if worker else ""
-        for index, sample in enumerate(self.dataset):
+        for index, sample in enumerate(self._dataset):
             yield self._checker.passed(sample, f"sample {index}{owner}")
+
+
+class _CheckedSizedStream(_CheckedStream):
+    def __len__(self) -> int:
+        return len(self._dataset)

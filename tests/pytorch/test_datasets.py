@@ -1,7 +1,7 @@
 import pickle
 import random
-import re
 from collections import namedtuple
+from collections.abc import Sized
 from pathlib import Path
 
 import numpy as np
@@ -21,19 +21,25 @@ FAULT = (
 )
 
 
+def message_from(loader):
+    batches = iter(loader)
+    with pytest.raises(LabelError) as raised:
+        list(batches)
+    list(batches)  # Workers that are left to the garbage collector take five seconds to stop.
+    return str(raised.value)
+
+
 @pytest.mark.parametrize("start", [None, "fork", "spawn"])
 def test_the_error_keeps_its_type_and_text_through_workers(start):
     dataset = checked(samples.Masks(), classes=3, ignore=255, target=1)
     loader = DataLoader(dataset, 2, num_workers=int(bool(start)), multiprocessing_context=start)
-    with pytest.raises(LabelError, match=re.escape(f"sample 4: {FAULT}")):
-        list(loader)
+    assert f"sample 4: {FAULT}" in message_from(loader)
 
 
 @pytest.mark.parametrize(("workers", "name"), [(0, "sample 4"), (2, "sample 2 of worker 0")])
 def test_a_stream_names_its_position(workers, name):
     dataset = pickle.loads(pickle.dumps(checked(samples.Stream(), 3, ignore=255, target="mask")))
-    with pytest.raises(LabelError, match=re.escape(f"{name}: {FAULT}")):
-        list(DataLoader(dataset, num_workers=workers))
+    assert f"{name}: {FAULT}" in message_from(DataLoader(dataset, num_workers=workers))
 
 
 def test_good_samples_and_attributes_pass_through():
@@ -41,6 +47,18 @@ def test_good_samples_and_attributes_pass_through():
     assert list(checked(pairs, 3)) == list(checked(iter(pairs), 3)) == pairs
     dataset = checked(samples.Masks(), 3)
     assert (len(dataset), dataset.names) == (6, samples.Masks.names)
+
+
+def test_attributes_are_set_on_the_dataset_itself():
+    subset = torch.utils.data.Subset([0, 1, 2], [0])
+    dataset = checked(subset, 3)
+    dataset.indices = [2, 1]
+    assert (list(dataset), dataset.dataset) == ([2, 1], [0, 1, 2])
+
+
+def test_a_stream_has_a_length_only_if_its_source_does():
+    assert not isinstance(checked(samples.Stream(), 3), Sized)
+    assert len(checked({0, 1}, 3)) == 2
 
 
 def test_a_batched_fetch_is_checked_too():

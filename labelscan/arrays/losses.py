@@ -1,5 +1,6 @@
 """What classification losses require of their inputs, in any framework. Each check raises LabelError."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,7 @@ def check_cross_entropy(call: Call) -> None:
             "Give the model one channel for each class, or use binary_cross_entropy_with_logits."
         )
     if call.target.encoding.is_float and call.target.shape == call.output.shape:
-        _check_soft_target(call)
+        _check_reduced_soft_target(call)
         if call.classes < 255:  # With more, an even spread can be 1/255.
             _check_not_divided(call.target)
     else:
@@ -83,8 +84,16 @@ def check_binary_cross_entropy(call: Call) -> None:
 
 def check_binary_cross_entropy_with_logits(call: Call) -> None:
     _check_binary_form(call)
-    _check_soft_target(call)
+    _check_reduced_soft_target(call)
     _check_not_divided(call.target)
+
+
+def check_soft_target(target: Labels) -> None:
+    _check_probabilities(target, _slack(target))
+
+
+def holds_probabilities(target: Labels) -> bool:
+    return target.survey().is_between(-_slack(target), 1 + _slack(target))
 
 
 def _check_float_output(call: Call) -> None:
@@ -154,11 +163,15 @@ def _check_binary_form(call: Call) -> None:
         raise LabelError(f"the input and the target must have the same shape. {call} {advice}")
 
 
-def _check_soft_target(call: Call) -> None:
+def _check_reduced_soft_target(call: Call) -> None:
     # Without a reduction the caller can still mask out the terms of void labels, as many do.
     if call.reduction != "none":
-        # Rounding can take a mix of targets just past 1.
-        _check_probabilities(call.target, 0.01 if call.target.encoding.stored.itemsize == 2 else 1e-4)
+        check_soft_target(call.target)
+
+
+def _slack(target: Labels) -> float:
+    """Rounding can take a mix of targets just past 1."""
+    return 0.01 if target.encoding.stored.itemsize == 2 else 1e-4
 
 
 def _check_probabilities(target: Labels, slack: float) -> None:
@@ -184,7 +197,8 @@ def _outside_unit(labels: Labels, noun: str, slack: float) -> str:
 
 def _check_not_divided(target: Labels) -> None:
     survey = target.survey()
-    if survey.lowest == 0 and 0 < survey.highest < 1.5 / 255:
-        values, _ = target.count()
-        if len(values) == 2 and look_divided_by_255(values):
-            raise LabelError(f"the target holds only 0 and 1/255, so it has no foreground. {DIVIDED_BY_255}")
+    if survey.lowest != 0 or not math.isclose(survey.highest, 1 / 255, rel_tol=2**-8):
+        return
+    # A resize leaves values in between. In 16 bits, though, a faint soft target can peak there by chance.
+    if math.isclose(survey.highest, 1 / 255, rel_tol=1e-6) or len(target.count()[0]) == 2:
+        raise LabelError(f"the target runs only from 0 to 1/255, so it has no foreground. {DIVIDED_BY_255}")

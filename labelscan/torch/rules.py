@@ -1,11 +1,8 @@
-"""One rule for each guarded operator. A rule takes the operator's own arguments, and raises LabelError.
-
-Which integer and float types torch accepts depends on its version and on the device, and it refuses the
-others before it starts a kernel. So a rule only returns its doubt about a type, to explain such a refusal.
-"""
+"""One rule for each guarded operator. A rule takes the operator's own arguments, and raises LabelError."""
 
 from collections.abc import Callable
-from typing import Any
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,21 +14,30 @@ from labelscan.errors import LabelError
 from labelscan.spec import Spec
 from labelscan.torch.tensors import TorchLabels, is_readable
 
-Rule = Callable[..., str | None]
+
+class Doubts(NamedTuple):
+    """What a rule cannot settle before the call."""
+
+    # Explains a refusal by torch, which comes before any kernel. The types it takes vary with its version.
+    dtype: str | None = None
+    check_gradient: Callable[[Tensor], None] | None = None  # Given the gradient of the call's result
+
+
+Rule = Callable[..., Doubts]
 
 
 def _class_loss(check: Callable[[losses.Call], None]) -> Rule:
     def rule(
         input: Any, target: Any, weight: Any = None, *, ignore_index: int = -100, **options: Any
-    ) -> str | None:
+    ) -> Doubts:
         if not (is_readable(input) and is_readable(target)):
-            return None
+            return Doubts()
         call = losses.Call(
             TorchLabels(input), TorchLabels(target), (int(ignore_index),), _reduction(**options)
         )
         check(call)
         if target.is_floating_point():
-            return None
+            return Doubts(check_gradient=_unless_masked_later(call, target, min(1, target.ndim - 1)))
         if is_readable(weight) and weight.shape == (call.classes,) and call.reduction == "mean":
             _check_some_weight(weight, target, ignore_index)
         return _doubt_unless_long(target, "target")
@@ -51,9 +57,9 @@ def _check_some_weight(weight: Tensor, target: Tensor, ignore_index: int) -> Non
 
 
 def _binary_loss(check: Callable[[losses.Call], None]) -> Rule:
-    def rule(input: Any, target: Any, weight: Any = None, **options: Any) -> str | None:
+    def rule(input: Any, target: Any, weight: Any = None, **options: Any) -> Doubts:
         if not (is_readable(input) and is_readable(target)):
-            return None
+            return Doubts()
         judged = target
         if check is losses.check_binary_cross_entropy_with_logits and _can_mask(weight, target):
             judged = target.detach().masked_fill(weight == 0, 0)
@@ -63,11 +69,29 @@ def _binary_loss(check: Callable[[losses.Call], None]) -> Rule:
                 f"the input holds only 0 and 1, and the target has the gradient. {losses.SWAPPED}"
             )
         check(call)
-        if target.dtype == input.dtype:
-            return None
-        return f"the target must have the input's dtype. {call} Convert it with target.to(input.dtype)."
+        dtype = None
+        if target.dtype != input.dtype:
+            dtype = f"the target must have the input's dtype. {call} Convert it with target.to(input.dtype)."
+        return Doubts(dtype, _unless_masked_later(call, judged))
 
     return rule
+
+
+def _unless_masked_later(
+    call: losses.Call, target: Tensor, class_axis: int | None = None
+) -> Callable[[Tensor], None] | None:
+    """Without a reduction, the caller may yet drop the terms of void labels. They then get no gradient."""
+    if call.reduction != "none" or losses.holds_probabilities(call.target):
+        return None
+
+    def check_gradient(gradient: Tensor) -> None:
+        if is_readable(gradient):
+            used = gradient.abs() > 0  # Not nan, which is what an overflow leaves of a masked term.
+            if class_axis is not None:
+                used = used.unsqueeze(class_axis)
+            losses.check_soft_target(TorchLabels(target.detach().masked_fill(~used, 0)))
+
+    return check_gradient
 
 
 def _can_mask(weight: Any, target: Tensor) -> bool:
@@ -90,43 +114,49 @@ def _reduction(reduction: str = "mean", size_average: Any = None, reduce: Any = 
     return "none" if reduce is False else "sum" if size_average is False else "mean"
 
 
-def _one_hot(input: Any, num_classes: Any = -1) -> str | None:
+def _one_hot(input: Any, num_classes: Any = -1) -> Doubts:
     if num_classes != -1:
         return _check_indices(input, int(num_classes), "labels")
     if not is_readable(input):
-        return None
+        return Doubts()
     # The width then follows the highest label, so only negative ones are wrong.
     highest = TorchLabels(input).survey().highest if not input.is_floating_point() else 0
     return _check_indices(input, max(int(highest), 0) + 1, "labels")
 
 
-def _along_axis(input: Any, dim: Any = None, index: Any = None, *_: Any, **__: Any) -> str | None:
-    if not is_readable(input) or not isinstance(dim, int):
-        return None
-    lengths = input.shape or (1,)
-    return _check_indices(index, lengths[dim], "indices") if -len(lengths) <= dim < len(lengths) else None
+def _along_axis(input: Any, dim: Any = None, index: Any = None, *_: Any, **options: Any) -> Doubts:
+    dim = options.get("axis", dim)
+    if not is_readable(input) or not isinstance(dim, Integral):
+        return Doubts()
+    lengths, axis = input.shape or (1,), int(dim)
+    if not -len(lengths) <= axis < len(lengths):
+        return Doubts()
+    return _check_indices(index, lengths[axis], "indices")
 
 
-def _embedding(input: Any, weight: Any, *_: Any, **__: Any) -> str | None:
-    return _check_indices(input, weight.shape[0], "indices") if is_readable(weight) and weight.ndim else None
+def _embedding(input: Any, weight: Any, *_: Any, **__: Any) -> Doubts:
+    if not is_readable(weight) or not weight.ndim:
+        return Doubts()
+    return _check_indices(input, weight.shape[0], "indices")
 
 
-def _bare_embedding(weight: Any, indices: Any, *_: Any, **__: Any) -> str | None:
+def _bare_embedding(weight: Any, indices: Any, *_: Any, **__: Any) -> Doubts:
     return _embedding(indices, weight)
 
 
-def _check_indices(indices: Any, end: int, noun: str) -> str | None:
+def _check_indices(indices: Any, end: int, noun: str) -> Doubts:
     if not is_readable(indices) or end < 1:
-        return None
+        return Doubts()
     if not indices.is_floating_point():
         check_range(TorchLabels(indices), Spec(end), noun)
     return _doubt_unless_long(indices, noun)
 
 
-def _doubt_unless_long(tensor: Tensor, noun: str) -> str | None:
+def _doubt_unless_long(tensor: Tensor, noun: str) -> Doubts:
     if tensor.dtype == torch.int64:
-        return None
-    return f"the {noun} must be int64, not {str(tensor.dtype).removeprefix('torch.')}. Convert with .long()."
+        return Doubts()
+    name = str(tensor.dtype).removeprefix("torch.")
+    return Doubts(f"the {noun} must be int64, not {name}. Convert with .long().")
 
 
 _INDEXERS = ("gather", "scatter", "scatter_add", "scatter_reduce")

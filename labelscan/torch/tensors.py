@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch._C import _DisableFuncTorch
+from torch._C._functorch import get_unwrapped, is_functorch_wrapped_tensor, is_gradtrackingtensor
 
 from labelscan.arrays.encoding import BFLOAT16, Number, encoding_of
 from labelscan.arrays.labels import Labels, Survey
@@ -30,13 +32,13 @@ def is_readable(tensor: object) -> bool:
 
 
 def _is_vmapped(tensor: torch.Tensor) -> bool:
-    return torch._C._functorch.is_functorch_wrapped_tensor(_unwrapped(tensor))
+    return is_functorch_wrapped_tensor(_unwrapped(tensor))
 
 
 def _unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     """The tensor inside the wrappers of torch.func.grad and its relatives."""
-    while torch._C._functorch.is_gradtrackingtensor(tensor):
-        tensor = torch._C._functorch.get_unwrapped(tensor)
+    while is_gradtrackingtensor(tensor):
+        tensor = get_unwrapped(tensor)
     return tensor
 
 
@@ -78,10 +80,10 @@ class TorchLabels(Labels):
         return TorchLabels(self.tensor.narrow(axis, start, stop - start))
 
     def _on_host(self) -> Labels:
-        with torch._C._DisableFuncTorch():
+        with _DisableFuncTorch():
             return as_labels(_unwrapped(self.tensor).cpu())
 
 
 def _bounds(tensor: torch.Tensor) -> list[Number]:
     """As Python numbers, because torch wraps a scalar that it compares with: on uint8, 156 == -100."""
-    return torch.stack(torch.aminmax(tensor)).tolist()
+    return [bound.item() for bound in torch.aminmax(tensor)]

@@ -1,5 +1,9 @@
+import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import labelscan
@@ -15,6 +19,7 @@ TARGET = torch.arange(40).reshape(2, 4, 5) % 3
 MASK = (TARGET == 1).float()
 VOID = TARGET.where(TARGET != 2, 255)
 SCORES = LOGITS[:, 0]
+SOFT_VOID = LOGITS.softmax(1).masked_fill(VOID[:, None] == 255, 255)
 
 INDEXED = {
     "cross_entropy": lambda x, y: imported_early(x, y),
@@ -30,11 +35,13 @@ INDEXED = {
     "scatter_reduce_": lambda x, y: x.clone().scatter_reduce_(1, y[:, None], x[:, :1], "sum"),
     "gather": lambda x, y: torch.gather(x, 1, y[:, None]),
     "gather method": lambda x, y: x.gather(dim=1, index=y[:, None]),
+    "gather with NumPy's words": lambda x, y: x.gather(axis=np.int64(1), index=y[:, None]),
     "embedding": lambda x, y: F.embedding(y, x[0, :, 0]),
     "embedding module": lambda x, y: nn.Embedding.from_pretrained(x[0, :, 0].detach())(y) * x[0, 0, 0, 0],
     "embedding operator": lambda x, y: torch.embedding(x[0, :, 0], y),
 }
 with_logits = F.binary_cross_entropy_with_logits
+unreduced = nn.BCEWithLogitsLoss(reduction="none")
 VALID = {
     "ignore_index": lambda x: F.cross_entropy(x, VOID, ignore_index=255),
     "ignored class": lambda x: F.cross_entropy(x, TARGET, ignore_index=0),
@@ -57,6 +64,9 @@ VALID = {
     "binary, empty mask": lambda x: with_logits(x[:, 0], MASK * 0),
     "binary, a picture": lambda x: with_logits(x[:, 0], TARGET / 255),
     "void masked after": lambda x: with_logits(x[:, 0], VOID.float(), reduction="none")[VOID != 255],
+    "void zeroed after": lambda x: unreduced(x[:, 0], VOID.float()).mul_(VOID != 255),
+    "soft void masked after": lambda x: F.cross_entropy(x, SOFT_VOID, reduction="none") * (VOID != 255),
+    "faint": lambda x: with_logits(x[:, 0], TARGET / 510.5),
     "void weighted out": lambda x: with_logits(x[:, 0], VOID.float(), (VOID != 255).float()),
     "int32 index": lambda x: x.gather(1, TARGET[:, None].int()),
     "expanded index": lambda x: x.gather(1, TARGET[:, None].expand(2, 9, 4, 5)),
@@ -88,7 +98,13 @@ BROKEN = {
     r"cross_entropy: .*outside \[0, 1\]": lambda: F.cross_entropy(LOGITS, LOGITS),
     "one channel": lambda: F.cross_entropy(LOGITS[:, :1], MASK[:, None]),
     "always 0": lambda: F.cross_entropy(LOGITS[:, :1], TARGET * 0),
-    "only 0 and 1/255": lambda: with_logits(SCORES, MASK / 255),
+    "0 to 1/255": lambda: with_logits(SCORES, MASK / 255),
+    "ToTensor": lambda: with_logits(SCORES, TARGET / 2 / 255),
+    r"with_logits: 13 of 40 .*: 255.0 .* \(0, 0, 1\)": lambda: outcome(
+        lambda x: unreduced(x[:, 0], MASK * 255)
+    ),
+    r"6 of 40 .*batch index 0": lambda: outcome(lambda x: unreduced(x[:, 0], VOID.float())[0]),
+    "cross_entropy: 39 of 120": lambda: outcome(lambda x: F.cross_entropy(x, SOFT_VOID, reduction="none")),
     "no foreground": lambda: F.binary_cross_entropy(SCORES.sigmoid().bfloat16(), MASK.bfloat16() / 255),
     r"are ignored \(255\).*nan": lambda: F.cross_entropy(LOGITS, TARGET * 0 + 255, ignore_index=255),
     "weight 0": lambda: F.cross_entropy(LOGITS, TARGET * 0, torch.tensor([0.0, 1, 1])),
@@ -182,6 +198,48 @@ def test_it_nests_repeats_and_leaves_nothing_behind():
         F.cross_entropy(LOGITS, spoiled(3))
 
 
+def test_one_guard_serves_threads_that_overlap():
+    shared, before = guard(), torch.overrides.has_torch_function
+    entered, left = threading.Event(), threading.Event()
+
+    @shared
+    def outlast():
+        entered.set()
+        left.wait()
+        with pytest.raises(LabelError):
+            F.cross_entropy(LOGITS, spoiled(3))
+
+    with ThreadPoolExecutor() as pool:
+        with shared:
+            other = pool.submit(outlast)
+            entered.wait()
+        left.set()
+        other.result()
+    assert torch.overrides.has_torch_function is before
+
+
+def test_a_tracer_records_none_of_the_guards_operators():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    trace = make_fx(lambda logits, target: F.cross_entropy(logits, target))
+    assert guard()(trace)(LOGITS, TARGET).code == trace(LOGITS, TARGET).code
+
+
+def test_an_overflow_under_a_mask_is_not_blamed_on_the_labels():
+    logits = SCORES.clone().requires_grad_()
+    with guard():
+        ((unreduced(logits, VOID.float()) * (VOID != 255)).sum() * torch.inf).backward()
+    assert logits.grad.isnan().any()
+
+
+def test_a_torch_without_a_private_name_gets_a_clear_refusal(monkeypatch):
+    guard()
+    monkeypatch.delitem(sys.modules, "labelscan.torch.mode")
+    monkeypatch.delattr(torch.overrides, "_pop_mode_temporarily")
+    with pytest.raises(labelscan.UsageError, match=r"does not work with PyTorch .*_pop_mode_temporarily"):
+        guard()
+
+
 def test_other_threads_are_left_alone():
     losses = []
     with guard():
@@ -214,8 +272,19 @@ def test_a_compiled_model_runs_and_is_checked():
 def test_a_model_that_forbids_graph_breaks_still_runs():
     embedding = nn.Embedding(3, 2)
     model = torch.compile(embedding, backend="eager", fullgraph=True)
-    with guard():
+    with guard(), pytest.warns(UserWarning, match="cannot check labels"):
         assert torch.equal(model(TARGET), embedding(TARGET))
+
+
+def test_compiling_first_under_the_guard_leaves_the_compiler_sound():
+    script = """if True:
+        import torch, labelscan
+        asks = lambda x: x + torch.overrides.has_torch_function((x,))
+        with labelscan.torch.guard():
+            torch.compile(lambda x: torch.relu(x), backend="eager")(torch.ones(1))
+        assert torch.compile(asks, backend="eager", fullgraph=True)(torch.ones(1)) == 1
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")

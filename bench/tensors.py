@@ -2,7 +2,7 @@
 
 python bench/tensors.py [MASK.png ...]
 
-Without masks it draws some. The GPU rows need a CUDA device.
+The masks must have one size. Without them it draws some. The GPU rows need a CUDA device.
 """
 
 import statistics
@@ -12,7 +12,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import torch
-from harness import best_seconds, print_table
+from harness import print_table
 from PIL import Image, ImageDraw
 from torch import nn
 from torch.nn import functional
@@ -56,15 +56,26 @@ def drawn_mask(seed):
     return np.array(image)
 
 
-def finished(work, device):
-    work()
-    if device == "cuda":
-        torch.cuda.synchronize()
+def race(ours, theirs, device, rounds):
+    """The median seconds of each, and the median of their ratio. They take turns, also at going first."""
+
+    def seconds(work):
+        start = time.perf_counter()
+        work()
+        if device == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    pairs = []
+    for number in range(rounds + 1):
+        order = (-1) ** number
+        pairs.append([seconds(work) for work in (ours, theirs)[::order]][::order])
+    return map(statistics.median, zip(*[(a, b, a / b) for a, b in pairs[1:]], strict=True))
 
 
-def guard_row(masks, device):
-    batch, side, steps, rounds = (8, 512, 10, 15) if device == "cuda" else (2, 128, 1, 100)
-    target = functional.interpolate(masks[:1, None], (side, side))[:, 0].repeat(batch, 1, 1).long()
+def guard_row(mask, device, batch, side):
+    steps, rounds = (10, 20) if device == "cuda" else (1, 100)
+    target = functional.interpolate(mask[None, None].byte(), (side, side))[:, 0].repeat(batch, 1, 1).long()
     target = target.masked_fill(target >= CLASSES, VOID).to(device)
     images = torch.randn(batch, 3, side, side, device=device)
     model = UNet().to(device)
@@ -73,22 +84,21 @@ def guard_row(masks, device):
     def loss():
         return functional.cross_entropy(model(images), target, ignore_index=VOID)
 
-    def seconds(context):
-        start = time.perf_counter()
+    def train(context):
         for _ in range(steps):  # Back to back, so that the guard's waits cost what they would in training.
             with context():
                 optimizer.zero_grad()
                 loss().backward()
                 optimizer.step()
-        finished(lambda: None, device)
-        return (time.perf_counter() - start) / steps
 
     assert torch.allclose(labelscan.torch.guard()(loss)(), loss())
-    pairs = [(seconds(labelscan.torch.guard), seconds(nullcontext)) for _ in range(rounds)][2:]
-    ours, plain = map(statistics.median, zip(*pairs, strict=True))
-    added = statistics.median(a / b - 1 for a, b in pairs)
-    name = f"U-Net step, {batch} x {side} x {side}, guarded"
-    return name, device, f"{ours * 1e3:.2f}", "unguarded", f"{plain * 1e3:.2f}", f"{added:+.1%}"
+    ours, plain, ratio = race(
+        lambda: train(labelscan.torch.guard), lambda: train(nullcontext), device, rounds
+    )
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    name = f"guarded step, U-Net of {weights:,} weights, {batch} x {side} x {side}"
+    scale = 1e3 / steps
+    return name, device, f"{ours * scale:.2f}", "unguarded", f"{plain * scale:.2f}", f"{ratio - 1:+.1%}"
 
 
 def operator_rows(labels):
@@ -115,9 +125,9 @@ def operator_rows(labels):
     }
     rounds = 50 if device == "cuda" else 3
     for (name, peer), works in contests.items():
-        ours, theirs = (best_seconds(lambda work=work: finished(work, device), rounds) for work in works)
+        ours, theirs, ratio = race(*works, device, rounds)
         task = f"{name}, {' x '.join(map(str, labels.shape))} {str(labels.dtype).removeprefix('torch.')}"
-        yield task, device, f"{ours * 1e3:.3f}", peer, f"{theirs * 1e3:.3f}", f"{theirs / ours:.1f}x"
+        yield task, device, f"{ours * 1e3:.3f}", peer, f"{theirs * 1e3:.3f}", f"{1 / ratio:.1f}x"
 
 
 def main(paths):
@@ -125,7 +135,8 @@ def main(paths):
     masks = torch.from_numpy(np.stack(arrays))
     rows = []
     for device in ["cpu", "cuda"][: 1 + torch.cuda.is_available()]:
-        rows.append(guard_row(masks, device))
+        sizes = [(8, 512), (8, 128)] if device == "cuda" else [(2, 128), (2, 64)]
+        rows += [guard_row(masks[0], device, batch, side) for batch, side in sizes]
         for dtype in (torch.uint8, torch.int64):
             rows += operator_rows(masks.to(device, dtype))
     print_table(["task", "device", "labelscan, ms", "peer", "peer, ms", "result"], rows)

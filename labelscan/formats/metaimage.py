@@ -108,6 +108,7 @@ class _MetaHeader:
         )
         return Header(self.sizes, traits)
 
+    @np.errstate(all="ignore")
     def _affine(self) -> tuple[float, ...] | None:
         rank = len(self.sizes)
         spacing = self.numbers("ElementSpacing", "ElementSize") or [1.0] * rank

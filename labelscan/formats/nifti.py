@@ -33,7 +33,9 @@ class _Volume:
         check_shape(header.shape)
         for block in read_blocks(self.stream, header.dtype, prod(header.shape) * channels, channels):
             if scaling:
-                yield block.astype(np.float64) * scaling[0] + scaling[1]
+                with np.errstate(over="ignore", invalid="ignore"):
+                    scaled = block.astype(np.float64) * scaling[0] + scaling[1]
+                yield scaled
             else:
                 yield block if channels == 1 else block.reshape(-1, channels)
 

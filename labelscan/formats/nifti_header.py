@@ -137,6 +137,7 @@ class NiftiHeader:
         offset, layout = _FIELDS[self.size][name]
         return struct.unpack_from(self.order + layout, self.prefix, offset)
 
+    @np.errstate(all="ignore")
     def _affine(self) -> tuple[float, ...] | None:
         has_qform, has_sform = self._field("form_codes")
         if has_sform > 0:

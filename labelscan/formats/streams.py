@@ -48,7 +48,7 @@ class Decompressed:
 
     def _start_next_member(self) -> bool:
         """Parallel compressors write several streams in a row, and some tools pad with zeros."""
-        if self._codec not in ("gzip", "bzip2"):
+        if self._codec == "zlib":
             return False
         rest = self._decoder.unused_data.lstrip(b"\0")
         while not rest and (more := self._file.read(_INPUT_BYTES)):

@@ -15,7 +15,7 @@ from labelscan.formats.limits import MAX_ROW_BYTES, check_bytes
 from labelscan.formats.pixels import unpack_bits
 from labelscan.formats.streams import Decompressed, Joined, Readable, file_size
 from labelscan.formats.tiff_layout import Layout
-from labelscan.formats.tiff_lzw import decode_lzw
+from labelscan.formats.tiff_lzw import check_lzw, decode_lzw
 from labelscan.formats.tiff_pages import Page
 
 NONE, LZW, DEFLATE, _LERC = 1, 5, 8, 34887
@@ -108,10 +108,7 @@ class PageReader:
         with refusing(f"damaged, or stored in a way that is not read (compression {layout.compression})"):
             decoded: NDArray[Any] = page.decode(stored, index, jpegtables=page.jpegtables)[0]
             if layout.compression == _LERC and layout.dtype.kind == "f":
-                valid = imagecodecs.lerc_decode(stored, masks=True)[1]
-                if valid is not None:  # LERC stores nan as a mask, which tifffile drops.
-                    planes = valid.reshape(-1, *decoded.shape[1:3])
-                    decoded = np.where(np.moveaxis(planes, 0, -1), decoded, np.nan)
+                return _lerc_floats(stored).reshape(decoded.shape)
             return decoded
 
     def _span(self, index: int) -> tuple[int, int]:
@@ -128,7 +125,10 @@ class PageReader:
     def _stored(self, index: int) -> bytes:
         offset, size = self._span(index)
         self._file.seek(offset)
-        return self._file.read(size)
+        data = self._file.read(size)
+        if self._layout.compression == LZW:
+            check_lzw(bytes(imagecodecs.bitorder_decode(data)) if self._layout.page.fillorder == 2 else data)
+        return data
 
     def _content(self, index: int, needed: int) -> memoryview:
         data, most = self._stored(index), self._layout.segment_bytes
@@ -173,6 +173,15 @@ class PageReader:
             steps = steps.astype(steps.dtype.newbyteorder("="), copy=False)
             return np.asarray(imagecodecs.delta_decode(steps, axis=-2)).view(layout.dtype)
         return np.frombuffer(data, layout.dtype.newbyteorder(order)).reshape(shape)
+
+
+def _lerc_floats(stored: bytes) -> NDArray[Any]:
+    """LERC stores nan as a mask, which tifffile drops. Bands whose masks differ come one after another."""
+    values, valid = imagecodecs.lerc_decode(stored, masks=True)
+    if valid is None:
+        return values
+    values[~valid] = np.nan
+    return np.moveaxis(values, 0, -1) if valid.ndim == 3 else values
 
 
 def _skip_padding(stream: Readable, most: int) -> None:

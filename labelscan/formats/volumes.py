@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.base import Source
-from labelscan.formats.limits import MAX_HEADER_BYTES
+from labelscan.formats.limits import MAX_HEADER_BYTES, check_count
 from labelscan.formats.streams import file_size
 from labelscan.traits import Detail
 
 LPS_TO_RAS = (-1, -1, 1)
+_MAX_LINES = 1 << 20  # 3D Slicer writes about ten for each segment.
 
 
 def header_lines(file: BinaryIO) -> Iterator[bytes]:
     """Lines with their endings. The file stays just after the last one taken."""
-    while line := file.readline(MAX_HEADER_BYTES):
+    for number, line in enumerate(iter(lambda: file.readline(MAX_HEADER_BYTES), b""), 1):
+        check_count(number, "lines in its header", _MAX_LINES)
         if file.tell() >= MAX_HEADER_BYTES:
             raise UnreadableError(f"damaged: the header has not ended after {MAX_HEADER_BYTES:,} bytes")
         yield line

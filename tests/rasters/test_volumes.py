@@ -26,6 +26,7 @@ from raster_support import (
 from support import numpy_counts
 
 from labelscan.errors import UsageError
+from labelscan.formats import volumes
 from labelscan.formats.base import Source
 from labelscan.listing import Selection
 
@@ -247,3 +248,9 @@ def test_nrrd_skips_and_line_endings(fields, junk):
     header = f"NRRD0004\r\ntype: UChar\r\ndimension: 2\r\nsizes: 2 2\r\nEncoding: RAW\r\n{fields}\r\n\r\n"
     Path("a.nrrd").write_bytes(header.encode() + junk + bytes([1, 2, 2, 7]))
     assert_reads("a.nrrd", np.array([1, 2, 2, 7]))
+
+
+@pytest.mark.parametrize("start", [b"NRRD0004\n", b"NDims = 2\n"])
+def test_an_endless_header_is_refused(start, monkeypatch):
+    monkeypatch.setattr(volumes, "_MAX_LINES", 100)
+    assert "lines in its header" in error_of("a.nrrd", start + b"#\n" * 200)

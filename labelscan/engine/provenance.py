@@ -15,9 +15,10 @@ _SOURCES = ("*.py", "engine/**/*.py", "formats/**/*.py")
 @cache
 def describe_readers() -> str:
     """The release and a checksum of its code, so that no cache outlives a change to a reader."""
+    sources = sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern))
     checksum = 0
-    for path in [*sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern)), _cpu.__file__]:
-        checksum = zlib.crc32(Path(path).read_bytes(), checksum)
+    for path in [*sources, Path(_cpu.__file__)]:
+        checksum = zlib.crc32(path.read_bytes(), checksum)
     return f"{__version__} {checksum:08x}"
 
 

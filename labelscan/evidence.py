@@ -13,7 +13,7 @@ from labelscan.column import Column
 from labelscan.listing import Listing
 from labelscan.pairs import Pairs
 from labelscan.spec import Spec
-from labelscan.splits import splits_of
+from labelscan.splits import folders_of, splits_of
 from labelscan.values import Flags, Kind, Other
 
 
@@ -53,12 +53,16 @@ class Evidence:
         return counts
 
     @cached_property
+    def folders(self) -> Column[str]:
+        return folders_of(self.census.paths)
+
+    @cached_property
     def splits(self) -> Column[str | None]:
         """Each file's split: "train", "val", "test" or None."""
         tables = self.census.traits.where(
             lambda traits: traits.unit not in ("pixel", "voxel") and traits.format != "yolo"
         )
-        return splits_of(self.census.paths, self.listing.roots, tables)
+        return splits_of(self.census.paths, self.folders, self.listing.roots, tables)
 
 
 def other_in_range(other: Other, spec: Spec) -> int | None:

@@ -21,9 +21,10 @@ _SHORT = re.compile(r"(?:images|labels|masks)_?(tr|va|ts)", re.IGNORECASE)  # nn
 _SPELLED_OUT = {"tr": "train", "va": "val", "ts": "test"}
 
 
-def splits_of(paths: list[str], roots: Sequence[str], tables: Flags | None = None) -> Column[str | None]:
+def splits_of(
+    paths: list[str], folders: Column[str], roots: Sequence[str], tables: Flags | None = None
+) -> Column[str | None]:
     """Each path's split. The file's own name counts only for `tables`, which hold many samples each."""
-    folders = folders_of(paths)
     by_folder = folder_splits(folders.table, roots)
     index: dict[str | None, int] = {None: 0, "train": 1, "val": 2, "test": 3}
     ids = np.array([index[split] for split in by_folder], np.int32)[folders.ids]

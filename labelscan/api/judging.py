@@ -14,7 +14,6 @@ from labelscan.journal import unfinished_notes
 from labelscan.listing import Listing
 from labelscan.report import Report
 from labelscan.spec import Spec
-from labelscan.splits import folders_of
 
 
 def judge(
@@ -36,11 +35,11 @@ def judge(
 
         pairs, notes = pair(census, listing, engine, images)
         listing.notes += notes
-    listing.notes += unfinished_notes(listing.roots, folders_of(listing.files).table)
     recounted = recount_others(census, spec, listing.selection, engine.jobs)
     evidence = Evidence(census, spec, listing, recounted, pairs=pairs, changes=changes)
     if places := locate_bad_labels(evidence):
         evidence = replace(evidence, places=places)
+    listing.notes += unfinished_notes(listing.roots, evidence.folders.table)
     return Report(evidence, run_checks(evidence))
 
 

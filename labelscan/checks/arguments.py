@@ -35,8 +35,9 @@ def undeclared_ignore(evidence: Evidence) -> Finding | None:
         text += f", but only {first_few(spec.ignore)} is ignored"
     flags = " ".join(f"--ignore {value}" for value in loaded)
     text += f". Pass {flags}, and have the loss ignore it too"
-    if whole_totals(evidence.census, diagnosis.voids.rows).values.tolist() == [0, 255]:
-        text += ". Check first that it is not foreground, as these hold nothing else but 0"
+    held = whole_totals(evidence.census, diagnosis.voids.rows).values.tolist()
+    if len(held) == 2 and held[1:] == voids:
+        text += f". Check first that it is not foreground, as these hold nothing else but {held[0]}"
     return finding(evidence, "undeclared-ignore", text, diagnosis.voids.rows)
 
 

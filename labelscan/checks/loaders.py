@@ -13,6 +13,7 @@ from labelscan.traits import Traits
 from labelscan.values import Flags
 
 _MOST_SHOWN = 4
+_BLACK_AND_WHITE = bytes.fromhex("000000ffffff")
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,18 @@ def _listed(values: list[int]) -> str:
 
 
 def _palette(traits: Traits, values: list[int]) -> str:
-    greys = [luminance(traits.palette[3 * value : 3 * value + 3].ljust(3, b"\0")) for value in values]
+    colours = [traits.palette[3 * value : 3 * value + 3].ljust(3, b"\0") for value in values]
+    pillow = _listed([luminance(colour) for colour in colours])
+    opencv = _listed([luminance(colour, rounded=traits.format != "png") for colour in colours])
+    is_bilevel = traits.format == "bmp" and traits.palette == _BLACK_AND_WHITE
     return (
-        f"Pillow returns the indices {_listed(values)}, but OpenCV returns colours, "
-        f"or in grey mode {_listed(greys)}, as does Pillow's convert('L')"
+        f"Pillow returns {'False and True' if is_bilevel else f'the indices {_listed(values)}'}, "
+        f"but OpenCV returns colours, or in grey mode {opencv}"
+        + (
+            ", as does Pillow's convert('L')"
+            if opencv == pillow
+            else f". Pillow's convert('L') gives {pillow}"
+        )
     )
 
 
@@ -50,6 +59,8 @@ def _channels(traits: Traits, values: list[int]) -> str:
     if traits.dtype == "uint16":
         high_bytes = _listed([value >> 8 for value in values])
         return f"OpenCV's imread(path, -1) returns {_listed(values)}, but Pillow returns {high_bytes}"
+    if traits.dtype != "uint8":
+        return f"OpenCV's imread(path, -1) returns {traits.channels} channels, but Pillow cannot open them"
     return (
         f"Pillow returns {traits.channels} channels, as can OpenCV, which gives the target an extra axis. "
         f"convert('L') and imread(path, 0) return {_listed(values)}"
@@ -60,15 +71,19 @@ def _few_bits(traits: Traits, values: list[int]) -> str:
     stretched = _listed([value * 255 // (2**traits.bits - 1) for value in values])
     if traits.bits == 1:
         return f"Pillow returns False and True, but OpenCV and Pillow's convert('L') return {stretched}"
+    if traits.format == "tiff":
+        return f"they store {_listed(values)}, but Pillow returns {stretched}, and OpenCV cannot read them"
     return f"they store {_listed(values)}, but Pillow and OpenCV both return {stretched}"
 
 
 def _inverted(traits: Traits, values: list[int]) -> str:
     if traits.dtype not in ("uint8", "bool"):
-        return f"tifffile and Pillow return {_listed(values)}, but OpenCV's grey mode inverts them"
+        return f"tifffile and Pillow return {_listed(values)}, but OpenCV's grey mode inverts them or fails"
     white = 2 ** (traits.bits or 8) - 1
     inverted = [255 - value * 255 // white for value in values]
-    return f"tifffile returns {_listed(values)}, but Pillow and OpenCV return {_listed(inverted)}"
+    return (
+        f"tifffile returns {_listed(values)}, but OpenCV and Pillow's convert('L') return {_listed(inverted)}"
+    )
 
 
 def _signed(traits: Traits, values: list[int]) -> str:
@@ -97,15 +112,23 @@ def _with_negatives(census: Census) -> Flags:
     return files_with(census, census.values < 0)
 
 
-def _has_telling_palette(traits: Traits) -> bool:
-    """In a plain ramp of greys, each index is its own brightness."""
-    ramp = np.arange(len(traits.palette) // 3, dtype=np.uint8).repeat(3).tobytes() if traits.palette else b""
-    return traits.palette != ramp
+def _with_telling_colours(census: Census) -> Flags:
+    """In a plain ramp of greys, each index is its own brightness, so only the indices past it tell."""
+    ramps = np.array([_ramp_length(traits.palette) for traits in census.traits.table])[census.traits.ids]
+    filled = np.diff(census.offsets) > 0
+    filled[filled] = census.values[census.offsets[1:][filled] - 1] >= ramps[filled]
+    return filled
+
+
+def _ramp_length(palette: bytes) -> int:
+    return next(
+        (index for index in range(256) if palette[3 * index : 3 * index + 3] != bytes([index] * 3)), 256
+    )
 
 
 _Describe = Callable[[Traits, list[int]], str]
 _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
-    ("a palette", _has_telling_palette, _palette),
+    ("a palette", lambda one: one.palette, _palette),
     ("grey in several channels", has_colour_channels, _channels),
     ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
     ("white as zero", lambda one: one.inverted, _inverted),
@@ -115,6 +138,7 @@ _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
     ("an intercept but no slope", lambda one: one.detail("unapplied_intercept"), _intercept),
 )
 _NARROWER: dict[_Describe, Callable[[Census], Flags]] = {
+    _palette: _with_telling_colours,
     _channels: _without_colours,
     _signed: _with_negatives,
 }

@@ -77,6 +77,7 @@ def sparse_ids(evidence: Evidence) -> Finding | None:
 
     The suggested `labelscan fix --map` numbers them in ascending order; check that your class names are in
     that order. If some codes never occur, their places are unknown, and you need to write the map yourself.
+    Scan the whole dataset first: in a few files, an absent class and a stray value look the same.
     """
     return _renumbering(evidence, "sparse-ids")
 

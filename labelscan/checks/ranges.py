@@ -6,7 +6,7 @@ from labelscan.checks.diagnosis import diagnose, fractional_files
 from labelscan.checks.diagnosis.columns import files_with, is_float, part
 from labelscan.checks.diagnosis.texture import ROUNDING_TOLERANCE, distance_to_whole, numbers_of
 from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure
+from labelscan.checks.remedy import Remedy, finding, map_cure, read_only
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure, Finding
 from labelscan.phrases import amount, first_few
@@ -118,7 +118,10 @@ def non_finite(evidence: Evidence) -> Finding | None:
     diagnosis, values = diagnose(evidence), totals.decoded()
     if diagnosis and not set(map(str, values)) <= set(map(str, diagnosis.nodata.values)):
         void = next(iter(evidence.spec.stored_ignore), VOID)
-        text += f". If that means no data, run `labelscan fix --map {values[-1]}:{void}` and ignore {void}"
+        step = f"run `labelscan fix --map {values[-1]}:{void}`"
+        if read_only(evidence)[rows].any():
+            step = f"make it {void} at their source"
+        text += f". If that means no data, {step} and ignore {void}"
     return finding(evidence, "non-finite", text + _first_place(evidence, "non-finite"), rows)
 
 

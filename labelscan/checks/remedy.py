@@ -47,7 +47,7 @@ def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remed
     if fix is None and evidence.listing.roots:
         action = " ".join(remedy.cure.action)
         action = action if len(action) < 40 else remedy.cure.action[0]
-        if _read_only(evidence)[rows].any():
+        if read_only(evidence)[rows].any():
             text += f". These files cannot be rewritten; do the same as {action} at their source"
         else:
             text += f". One command cannot name them all; pass them to `labelscan fix {action}` in parts"
@@ -56,9 +56,9 @@ def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remed
 
 def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
     census, listing = evidence.census, evidence.listing
-    if not listing.roots or (read_only := _read_only(evidence))[rows].any():
+    if not listing.roots or (fixed := read_only(evidence))[rows].any():
         return None
-    spared = remedy.affected | read_only | census.traits.where(lambda traits: traits.lossy)
+    spared = remedy.affected | fixed | census.traits.where(lambda traits: traits.lossy)
     if diagnosis := diagnose(evidence):
         spared |= diagnosis.texture.pictures | diagnosis.texture.coloured
     spared &= ~rows
@@ -84,7 +84,7 @@ def can_store(evidence: Evidence, rows: Flags, values: tuple[int, ...]) -> bool:
     return not values or not evidence.census.traits.where(too_narrow)[rows].any()
 
 
-def _read_only(evidence: Evidence) -> Flags:
+def read_only(evidence: Evidence) -> Flags:
     census = evidence.census
     by_format = census.traits.where(_is_read_only)
     if diagnosis := diagnose(evidence):  # WebP has no form with one channel.

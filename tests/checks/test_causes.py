@@ -49,7 +49,11 @@ def disc(value, radius=40, side=128):
         ([0, 128, 255], {"classes": 3, "ignore": 255}, "scaled-labels", [0, 1, 2], False),
         ([1, 2], {"classes": 2}, "one-based", [0, 1], True),
         ([1, 2, 4, 5, 255], {"classes": 5, "ignore": 255}, "one-based", [0, 1, 3, 4, 255], True),
-        ([0, 1, 2, 4], {"classes": 4}, "sparse-ids", [0, 1, 2, 3], True),
+        ([0, 1, 2, 4], {"classes": 4}, "sparse-ids", [0, 1, 2, 3], False),
+        ([0, 100, 255], {"classes": 3}, "sparse-ids", [0, 1, 2], False),
+        ([0, 254], {"classes": 2}, "scaled-labels", [0, 1], False),
+        ([0, 10, 30, 50], {"classes": 6}, "scaled-labels", [0, 1, 3, 5], False),
+        ([0, 99], {"classes": 2}, "scaled-labels", [0, 1], False),
         ([1, 5, 9], {"classes": 3}, "sparse-ids", [0, 1, 2], True),
         ([0, 205, 420, 500], {"classes": 4}, "sparse-ids", [0, 1, 2, 3], True),
         ([1000, 1001, 2000], {"classes": 3}, "sparse-ids", [0, 1, 2], True),
@@ -71,7 +75,7 @@ def disc(value, radius=40, side=128):
 )
 def test_the_fix_gives_the_intended_labels(stored, spec, code, wanted, safe, apply_fix):
     dtype = np.uint8 if max(stored) < 256 else np.uint16
-    save_masks(stored, 2, dtype=dtype)
+    save_masks(stored, 3, dtype=dtype)
     report = labelscan.scan("masks", **spec)
     assert causes(report) == [code]
     assert report.findings[0]._cure.safe == safe
@@ -96,6 +100,10 @@ def test_the_fix_gives_the_intended_labels(stored, spec, code, wanted, safe, app
         ([0, 1, -1], {"classes": 2, "ignore": 255}, "undeclared-ignore", "--ignore -1"),
         ([0, 1, 2, -100], {"classes": 3}, "undeclared-ignore", "--ignore -100"),
         ([0, 1, 254], {"classes": 2, "ignore": 255}, "undeclared-ignore", "lowered by one"),
+        ([0, 1, 2, 250], {"classes": 4}, "undeclared-ignore", "--ignore 250"),
+        ([1, 255], {"classes": 2}, "undeclared-ignore", "not foreground"),
+        ([0, 1, 8, 11, 13, 19], {"preset": "cityscapes"}, "too-few-classes", "--ignore 19"),
+        ([0, 1, 3, 4], {"classes": 4}, "too-few-classes", "--classes 5"),
         ([0, 1, -32768], {"classes": 2}, "nodata", "--ignore -32768"),
         ([0, 255], {"classes": 5}, "binary-255", "any of the 5"),
         ([11, 21, 22, 41, 95], {"classes": 7}, "sparse-ids", "5 of 7"),
@@ -221,6 +229,50 @@ def test_a_speck_is_not_taken_for_a_missing_class_or_for_raw_ids():
         mask[0, 0] = 33
         save_image("a.png", mask)
         assert causes(labelscan.scan("a.png", **spec)) == ["stray-values"]
+
+
+@pytest.mark.parametrize("files", [1, 2, 6])
+@pytest.mark.parametrize(
+    ("values", "spec"),
+    [
+        ([0], {"classes": 2}),
+        ([0, 1, 3], {"classes": 4}),
+        ([2, 5], {"classes": 3}),
+        ([0, 1, 2, 4, 5, 6, 7], {"classes": 8}),
+        ([0, 1, 2, 8, 10, 13], {"preset": "cityscapes"}),
+    ],
+)
+def test_an_absent_class_and_a_stray_region_are_not_renumbered(values, spec, files):
+    save_masks(values, files)
+    spoiled = blocks(values)
+    spoiled[:9, :9] = 33
+    save_image("masks/0.png", spoiled)
+    assert set(causes(labelscan.scan("masks", **spec))) <= {"stray-values", "empty-masks"}
+
+
+def test_a_speck_does_not_complete_a_legend():
+    save_masks([11, 22, 41], 4)
+    spoiled = blocks([11, 22, 41])
+    spoiled[0, :2] = 7
+    save_image("masks/0.png", spoiled)
+    assert not any(finding.fix for finding in labelscan.scan("masks", 4).findings)
+
+
+@pytest.mark.parametrize(("values", "files"), [([11, 22, 41], 1), ([255], 4)])
+def test_thin_evidence_is_not_safe(values, files):
+    save_masks(values, files)
+    assert not labelscan.scan("masks", max(2, len(values))).findings[0]._cure.safe
+
+
+def test_a_file_in_another_numbering_is_no_stray():
+    save_masks([0, 1, 2], 30)
+    save_image("masks/other.png", blocks([0, 11, 21, 22, 41, 95]))
+    assert causes(labelscan.scan("masks", 3)) == []
+
+
+def test_a_void_does_not_stand_in_for_an_absent_class():
+    save_masks([1, 2, 3, 5, 255])
+    assert causes(labelscan.scan("masks", 5)) == ["one-based", "undeclared-ignore"]
 
 
 def test_a_file_with_a_speck_is_still_shifted():

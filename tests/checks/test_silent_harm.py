@@ -93,6 +93,19 @@ def test_a_palette_message_gives_what_pillow_returns():
     assert first_few(by_index) in finding.message
 
 
+@pytest.mark.parametrize("suffix", ["png", "tif", "bmp"])
+def test_a_palette_message_gives_what_opencv_returns(suffix):
+    cv2 = pytest.importorskip("cv2")
+    save_with_palette(f"a.{suffix}", [0, 1, 2], [0, 0, 0, 0, 0, 128, 128, 0, 128])
+    (finding,) = labelscan.scan(f"a.{suffix}", 3).findings
+    assert f"grey mode {first_few(np.unique(cv2.imread(f'a.{suffix}', 0)).tolist())}" in finding.message
+
+
+def test_only_the_used_part_of_a_palette_counts():
+    save_with_palette("a.tif", [0, 1, 2], [0, 0, 0, 1, 1, 1, 2, 2, 2, 255, 0, 0])
+    assert codes(labelscan.scan("a.tif", 3)) == []
+
+
 def test_low_bit_depths_and_inverted_files_give_what_pillow_returns():
     png.from_array(blocks([0, 1, 2]).tolist(), "L;2").save("a.png")
     tifffile.imwrite("b.tif", blocks([0, 1, 2]), photometric="miniswhite")

@@ -127,6 +127,12 @@ TREES = {
     "kitti": "=image_2/#.png +semantic/#.png -semantic_rgb/#.png -instance/#.png",
     "marks by chance": "=#.jpg +#.png =ski_mask.jpg +ski_mask.png =red_color.jpg +red_color.png",
     "marks by chance, all png": "=#.png +#_mask.png =gt_racing.png +gt_racing_mask.png",
+    "masks called images": "=images/#.png +segmented_images/#.png -train.txt",
+    "sites with telling names": """=color_fundus/images/#.png +color_fundus/masks/#.png =inst_2/images/#.png
+        +inst_2/masks/#.png =manual_oct/images/#.png +manual_oct/masks/#.png""",
+    "sequence called color": "+Annotations/color-run/#.png +Annotations/horse-mask/#.png",
+    "sources of masks": "+masks/manual/#.png +masks/from_images/#.png",
+    "marked jpeg masks elsewhere": "=images/#.jpg +masks/#.png +second/#_mask.jpg",
     "table": "-images/#.png +labels.csv",
 }
 REAL_LABELS = {

@@ -6,6 +6,10 @@ from hypothesis import strategies as st
 from labelscan.splits import folders_of, splits_of
 
 
+def splits_in(paths, roots, tables=None):
+    return splits_of(paths, folders_of(paths), roots, tables)
+
+
 @pytest.mark.parametrize(
     ("folder", "split"),
     [
@@ -29,7 +33,7 @@ from labelscan.splits import folders_of, splits_of
     ],
 )
 def test_folders_below_the_root(folder, split):
-    assert splits_of([f"/home/test/data/{folder}/test_1.png"], ["/home/test/data"]).tolist() == [split]
+    assert splits_in([f"/home/test/data/{folder}/test_1.png"], ["/home/test/data"]).tolist() == [split]
 
 
 @pytest.mark.parametrize(
@@ -44,18 +48,18 @@ def test_folders_below_the_root(folder, split):
 )
 def test_folders_in_the_roots(roots, splits):
     paths = [f"{root.rstrip('/')}/1.png" for root in roots]
-    assert splits_of(paths, roots).tolist() == splits_of(paths, paths).tolist() == splits
+    assert splits_in(paths, roots).tolist() == splits_in(paths, paths).tolist() == splits
 
 
 def test_a_root_called_test_yields_to_the_splits_in_it():
-    assert splits_of(["test/more/1.png", "test/train/1.png"], ["test"]).tolist() == [None, "train"]
+    assert splits_in(["test/more/1.png", "test/train/1.png"], ["test"]).tolist() == [None, "train"]
 
 
 def test_tables_and_archives_are_named_by_split():
     paths = ["d/instances_val2017.json", "d/labels.csv", "d/train-00000-of-00002.tfrecord", "d/train.csv"]
-    assert splits_of(paths, ["d"], np.ones(4, bool)).tolist() == ["val", None, "train", "train"]
+    assert splits_in(paths, ["d"], np.ones(4, bool)).tolist() == ["val", None, "train", "train"]
     paths = ["train.zip::1.png", "val.zip::1.png"]
-    assert splits_of(paths, ["train.zip", "val.zip"]).tolist() == ["train", "val"]
+    assert splits_in(paths, ["train.zip", "val.zip"]).tolist() == ["train", "val"]
 
 
 @given(

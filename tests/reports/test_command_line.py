@@ -36,6 +36,14 @@ main()
 """
 
 
+@pytest.mark.parametrize(("arguments", "status"), [([], 2), (["--help"], 0), (["-h"], 0)])
+def test_help_lists_every_command(arguments, status):
+    done = run(*arguments)
+    listed = (done.stdout + done.stderr).partition("Commands:\n")[2].splitlines()
+    assert done.returncode == status
+    assert [line.split()[0] for line in listed] == ["scan", "fix", "undo", "merge", "explain", "demo", "info"]
+
+
 @pytest.fixture
 def command(monkeypatch, capsys):
     """Runs the command line in this process, and returns its status, stdout and stderr."""

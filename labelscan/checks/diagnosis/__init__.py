@@ -13,15 +13,16 @@ from labelscan.checks.diagnosis.columns import Found, as_int64, files_with, is_f
 from labelscan.checks.diagnosis.instances import counted_instances, thousands_instances
 from labelscan.checks.diagnosis.nodata import Nodata, nodata_of
 from labelscan.checks.diagnosis.numbering import Question
-from labelscan.checks.diagnosis.rarity import slips, stray_values
+from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
 from labelscan.evidence import Evidence
 from labelscan.spec import Spec
 from labelscan.values import Flags
 
-# 254 is 255 after a shift by one, and 156 is -100 in a byte.
-_USUAL_VOIDS = (255, -1, -100, 65535, 2**31 - 1, 2**32 - 1, 254, 156)
+# 254 is 255 after a shift by one, and 156 is -100 in a byte. Some Cityscapes loaders use 250.
+_USUAL_VOIDS = (255, -1, -100, 65535, 2**31 - 1, 2**32 - 1, 254, 250, 156)
+_MOST_STRAYS_IN_A_FILE = 3
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,11 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
     thousands = thousands_instances(census, spec, crisp)
     pool = crisp & ~(fractional_files(evidence) | thousands | nodata.apart)
 
-    search = Search(census, spec, pool)
+    search = Search(evidence, pool)
     found = search.found
     bad = set(found.bad(spec)) - nodata.fills
     voids = _voids(bad) - slips(found, spec)
-    strays = (stray_values(found, spec) & bad) - voids
+    strays = (_strays(search, spec) & bad) - voids
     match = search.match(nodata.fills, voids, strays)
     if match and texture.blended.any():
         match, texture = _with_false_blends(evidence, match, texture, voids)
@@ -95,6 +96,15 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
         strays=Values(sorted(strays), search.holding(strays)),
         misnumbered=bool(bad - voids - strays or match or mostly_apart),
     )
+
+
+def _strays(search: Search, spec: Spec) -> set[int]:
+    """A file with many values of its own is numbered differently, which is no slip."""
+    found = search.found
+    tiny = specks(found, spec)
+    regions = stray_values(found, spec) - tiny
+    held = sum(found.files[value] for value in regions)
+    return tiny if held > _MOST_STRAYS_IN_A_FILE * search.holding(regions).sum() else tiny | regions
 
 
 def _with_false_blends(

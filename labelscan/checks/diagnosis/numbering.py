@@ -1,15 +1,20 @@
 """Other ways to number classes, each recognised from a set of values."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from labelscan.checks.diagnosis.columns import Found
 from labelscan.checks.diagnosis.palettes import grey_levels, palettes_for
+from labelscan.checks.diagnosis.rarity import established, specks
 from labelscan.phrases import first_few
 from labelscan.presets.datasets import PRESETS, Preset
 from labelscan.spec import VOID, Spec
 
 _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
+_LIKELY_VOIDS = frozenset({VOID, 250, -1, -100})
+_FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
+_FEWEST_FILES_FOR_CERTAINTY = 3
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,10 @@ def _raw_ids(question: Question) -> Numbering | None:
         declared = preset.name == question.spec.preset
         if preset.classes != question.classes or not all(map(preset.raw.__contains__, question.values)):
             continue
-        if declared or _is_telling(question, preset):
+        # Training ids with one stray value are all valid raw ids too, but mostly of ignored classes.
+        lone = len(question.found.bad(question.spec)) == 1 and not preset.reduces_zero
+        lone_stray = lone and not is_mostly_kept(question, preset.raw, 0.75)
+        if (declared and not lone_stray) or _is_telling(question, preset):
             bad = first_few([value for value in question.values if value >= preset.classes], 3)
             text = f"these are the raw ids of {preset.title} ({bad}), not its training ids"
             if any(preset.raw[value] != value for value in question.values if value < preset.classes):
@@ -67,7 +75,8 @@ def _raw_ids(question: Question) -> Numbering | None:
             elif preset.ignore:
                 text += ". Convert them, unless the loader does"
             converted = {*preset.ignore, *(set(range(preset.classes)) - set(preset.raw))}
-            return Numbering("unconverted-ids", text, preset.raw, declared, True, preset.name, converted)
+            certain = declared and is_mostly_kept(question, preset.raw)
+            return Numbering("unconverted-ids", text, preset.raw, certain, True, preset.name, converted)
     return None
 
 
@@ -81,10 +90,10 @@ def _is_telling(question: Question, preset: Preset) -> bool:
     return len(values) >= 4 and not merely_more_classes and is_mostly_kept(question, preset.raw)
 
 
-def is_mostly_kept(question: Question, mapping: Mapping[int, int]) -> bool:
+def is_mostly_kept(question: Question, mapping: Mapping[int, int], share: float = 0.5) -> bool:
     counts = question.found.counts
     dropped = sum(counts[value] for value in question.values if mapping.get(value) == VOID)
-    return 2 * dropped < sum(counts[value] for value in question.values)
+    return dropped < (1 - share) * sum(counts[value] for value in question.values)
 
 
 def _binary(question: Question) -> Numbering | None:
@@ -92,7 +101,7 @@ def _binary(question: Question) -> Numbering | None:
         return None
     text = "the masks are black and white: foreground is stored as 255"
     if question.classes == 2:
-        return Numbering("binary-255", f"{text}, but its class is 1", {0: 0, 255: 1}, certain=True)
+        return Numbering("binary-255", f"{text}, but its class is 1", {0: 0, 255: 1}, 0 in question.values)
     if question.classes == 1:
         text += ". Pass --classes 2, which counts the background, to get the fix"
     else:
@@ -109,7 +118,8 @@ def _one_based(question: Question) -> Numbering | None:
         return None
     text = f"labels count from 1 to {classes}, and 0 never occurs, but classes count from 0"
     mapping = {value: value - 1 for value in values}
-    return Numbering("one-based", text, mapping, certain=values[0] == 1, converted=(0,))
+    certain = values[0] == 1 and classes not in specks(question.found, question.spec)
+    return Numbering("one-based", text, mapping, certain, converted=(0,))
 
 
 def _grey_palette(question: Question) -> Numbering | None:
@@ -135,23 +145,27 @@ def _scaled(question: Question) -> Numbering | None:
     if whites and whites[0] in question.spec.ignore:
         options.append(sorted([*question.values, whites[0]]))
     for values in sorted(options, key=lambda values: len(values) != question.classes):
+        by_chance = len(values) == 2 and values[-1] not in whites  # Any two values are evenly spaced.
+        if by_chance and values[-1] not in established(question.found, question.spec):
+            continue
         if mapping := _evenly_spread(values, question.classes):
             text = f"classes were spread out for viewing, as {first_few(values)}"
             if values is not question.values:
                 text += f". The ignored {whites[0]} then is the last class"
-            certain = values is question.values and len(values) == question.classes
+            certain = values is question.values and len(values) == question.classes and not by_chance
             return Numbering("scaled-labels", text, mapping, certain)
     return None
 
 
 def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
-    """Multiples of one step, give or take rounding. With classes missing, only the usual steps count."""
+    """Multiples of one step, give or take rounding. With classes missing, only the usual steps and exact ones count."""
     if not 2 <= len(values) <= classes or values[0] < 0 or 1 in values or values[-1] < _SMALLEST_SPREAD:
         return None
     if len(values) == classes:
         steps = [values[-1] / (classes - 1)]
-    elif len(values) >= 3 and classes <= 32:
+    elif len(values) >= 3 + classes // 10:
         steps = [255 / (classes - 1), 255 // (classes - 1), 65535 / (classes - 1)]
+        steps += [math.gcd(*values)] * (values[0] == 0 and len(values) > 3)
     else:
         return None
     for step in steps:
@@ -163,19 +177,37 @@ def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
 
 
 def _sparse(question: Question) -> Numbering | None:
-    values, classes = question.values, question.spec.stored_classes
-    # Among many classes, one gap is more likely a rare class that these files lack.
-    one_gap = values[0] == classes.start and values[-1] == classes.stop and len(classes) > 5
-    if len(values) != len(classes) or one_gap or not question.found.complete:
+    """As many values as classes. An absent class and one stray value add up to that too."""
+    spec, found, values = question.spec, question.found, question.values
+    classes = spec.stored_classes
+    if len(values) != len(classes) or not found.complete:
         return None
+    outside, voids = (
+        {value for value in values if value not in classes},
+        _LIKELY_VOIDS.intersection(values),
+    )
+    firm = outside & established(found, spec) - voids
+    # One code alone tells little, and beside a void it must lie far out.
+    lone = firm == outside - voids and max(firm, default=0) >= (2 if voids else 1) * len(classes)
+    if len(firm) < 2 and not (lone and len(classes) <= _FEW_CLASSES):
+        return None
+    clear = 2 * len(firm) > len(values)
     text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
-    presets, voids = fitting_presets(question), {VOID, -100}.intersection(values)
+    mapping = dict(zip(values, classes, strict=True))
+    if rare := sorted(outside & specks(found, spec)):
+        text += (
+            f". If {first_few(rare)}, which hardly occurs, is a class, number them with `labelscan fix --map`"
+        )
+        return Numbering("sparse-ids", text, mapping, curable=False)
+    if outside == {classes.stop} and sum(old != new for old, new in mapping.items()) > 1:
+        return None  # One more class explains it as well, and moves nothing.
     if voids:
         text += f". Check that {first_few(sorted(voids))} is a class, and does not mean unlabelled"
-    clear = 2 * sum(value not in classes for value in values) > len(values) or presets
+    elif doubtful := sorted(outside - firm if clear else outside):
+        text += f". Check that no class is absent, as {first_few(doubtful, 3)} could then be something else"
     # Named classes need not come in the order of their codes.
-    certain = bool(clear) and len(values) > 1 and not voids and not question.spec.names
-    return Numbering("sparse-ids", text + presets, dict(zip(values, classes, strict=True)), certain)
+    certain = clear and firm == outside and found.file_count >= _FEWEST_FILES_FOR_CERTAINTY and not spec.names
+    return Numbering("sparse-ids", text + fitting_presets(question), mapping, certain and len(values) > 1)
 
 
 def _part_of_a_legend(question: Question) -> Numbering | None:

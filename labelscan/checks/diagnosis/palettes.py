@@ -40,4 +40,8 @@ def grey_levels(palette: Palette) -> Iterator[dict[int, set[int]]]:
 
 
 def luminance(colour: bytes, rounded: bool = True) -> int:
-    return (299 * colour[0] + 587 * colour[1] + 114 * colour[2] + 500 * rounded) // 1000
+    """As Pillow rounds it, or as libpng truncates it for OpenCV."""
+    red, green, blue = colour
+    if rounded:
+        return (19595 * red + 38470 * green + 7471 * blue + 2**15) >> 16
+    return (9797 * red + 19234 * green + 3737 * blue) >> 15

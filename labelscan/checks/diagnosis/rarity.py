@@ -11,15 +11,26 @@ _FEWEST_FILES_FOR_RARITY = 10
 
 def stray_values(found: Found, spec: Spec) -> set[int]:
     """Bad values that are mere specks, or that hardly any file has."""
-    return _specks(found, spec) | _rarities(found, spec)
+    return specks(found, spec) | _rarities(found, spec)
 
 
 def slips(found: Found, spec: Spec) -> set[int]:
     """Bad values that are both, and so are accidents even if they look like a void."""
-    return _specks(found, spec) & _rarities(found, spec)
+    return specks(found, spec) & _rarities(found, spec)
 
 
-def _specks(found: Found, spec: Spec) -> set[int]:
+def established(found: Found, spec: Spec) -> set[int]:
+    """Bad values that are too common to be an accident: in several files, or a fair part of all labels."""
+    fewest_files = max(2, found.file_count / 20)
+    fewest_labels = sum(found.counts.values()) / (4 * len(found.counts))
+    return {
+        value
+        for value in found.bad(spec)
+        if found.files[value] >= fewest_files or found.counts[value] >= fewest_labels
+    } - specks(found, spec)
+
+
+def specks(found: Found, spec: Spec) -> set[int]:
     counts = sorted(found.counts.values())
     if not counts:
         return set()

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from labelscan.census import Census
 from labelscan.checks.diagnosis.columns import Found, files_holding, with_neighbours
 from labelscan.checks.diagnosis.numbering import Numbering, Question, is_mostly_kept, numberings
 from labelscan.checks.diagnosis.rarity import odd_values
-from labelscan.spec import VOID, Spec
-from labelscan.splits import folders_of
-from labelscan.values import Flags, Integers
+from labelscan.evidence import Evidence
+from labelscan.spec import VOID
+from labelscan.values import Flags
 
 
 class Extent(Enum):
@@ -34,12 +32,13 @@ class Match:
 class Search:
     """Tries the whole pool of files first, then parts of it, each also without its odd files."""
 
-    def __init__(self, census: Census, spec: Spec, pool: Flags) -> None:
-        self._census, self._spec, self._pool = census, spec, pool
+    def __init__(self, evidence: Evidence, pool: Flags) -> None:
+        self._evidence, self._pool = evidence, pool
+        self._census, self._spec = evidence.census, evidence.spec
         self._found: dict[bytes, Found] = {}
         self._holders: dict[frozenset[int], Flags] = {}
         self.found = self._found_in(pool)
-        self._bad = set(self.found.bad(spec))
+        self._bad = set(self.found.bad(self._spec))
 
     def match(self, fills: set[int], voids: set[int], strays: set[int]) -> Match | None:
         """`fills` are no classes. `voids` and `strays` may be, so they are set aside only if that helps."""
@@ -62,14 +61,13 @@ class Search:
             self._found[key] = Found.of(self._census, rows)
         return self._found[key]
 
-    @cached_property
-    def _folders(self) -> Integers:
-        return folders_of(self._census.paths).ids
+    def _with_neighbours(self, rows: Flags) -> Flags:
+        return with_neighbours(self._evidence.folders.ids, rows)
 
     def _scope(self, extent: Extent, suspects: Flags) -> Flags:
         if extent is Extent.DATASET or np.array_equal(suspects, self._pool):
             return self._pool
-        return suspects if extent is Extent.FILES else with_neighbours(self._folders, suspects) & self._pool
+        return suspects if extent is Extent.FILES else self._with_neighbours(suspects) & self._pool
 
     def _match_within(
         self, extent: Extent, without_odd: bool, aside: frozenset[int], wary: bool
@@ -137,9 +135,10 @@ class Search:
         foreign = self.holding({*self.found.without(known), *numbering.converted})
         scope = scope | (odd & ~foreign)
         if extent is Extent.FOLDERS:
-            foreign = with_neighbours(self._folders, foreign)
+            foreign = self._with_neighbours(foreign)
         unsure = moved & ~scope & ~foreign
-        everywhere = extent is Extent.DATASET and not (odd & self.holding(set(numbering.converted))).any()
+        converted = {*numbering.converted, *(set(self.found.without(known)) - self._bad)}
+        everywhere = extent is Extent.DATASET and not (odd & self.holding(converted)).any()
         return Match(numbering, moved & scope, int(unsure.sum()), moved & odd & ~scope, everywhere)
 
 
@@ -148,5 +147,5 @@ def _is_beyond_chance(numbering: Numbering, question: Question) -> bool:
         unmarked = VOID not in question.found.counts
         return numbering.certain and unmarked and is_mostly_kept(question, numbering.mapping)
     if numbering.code == "scaled-labels":
-        return len(question.values) > 2 or question.values[-1] == 65535
+        return len(question.values) > 2 or question.values[-1] in (250, 254, 65535)
     return numbering.code in ("binary-255", "one-based") or len(question.found.bad(question.spec)) > 2

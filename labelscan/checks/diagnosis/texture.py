@@ -20,7 +20,6 @@ from labelscan.checks.diagnosis.columns import (
 )
 from labelscan.evidence import Evidence
 from labelscan.spec import Spec
-from labelscan.splits import folders_of
 from labelscan.values import Flags, Integers, Kind
 
 ROUNDING_TOLERANCE = 0.05  # The same as that of `fix --round`
@@ -69,7 +68,7 @@ def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
     if coloured.sum() < greys.sum() // 20 or not coloured.any() or not greys.any():
         return coloured
     indices = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, 255]))
-    return coloured | (greys & ~indices & with_neighbours(folders_of(census.paths).ids, coloured))
+    return coloured | (greys & ~indices & with_neighbours(evidence.folders.ids, coloured))
 
 
 def _worth_a_look(evidence: Evidence, distinct: Integers) -> Flags:

@@ -116,11 +116,12 @@ class _Sorter:
 
     def _take_jpegs(self, unnamed: list[Placed], named_alike: _Test, surely: bool) -> None:
         """The labels are not JPEG files. Those of no sample go too, where the layout is beyond doubt."""
-        for one in unnamed:
+        unmarked = [one for one in unnamed if not _are_marked(ending_in(one.names, JPEG_SUFFIXES))]
+        for one in unmarked:
             jpegs = ending_in(one.names, JPEG_SUFFIXES)
             if named_alike(replace(one, names=jpegs)):
                 self._take(one, IMAGES, jpegs)
-        for one in unnamed if surely or self._found_images else []:
+        for one in unmarked if surely or self._found_images else []:
             self._take(one, PHOTOGRAPHS, ending_in(one.names, JPEG_SUFFIXES))
 
     def _take_kinds(self, one: Placed, kinds: set[Kind]) -> None:
@@ -157,6 +158,10 @@ def _split(one: Placed) -> str | None:
 def _is_split(one: Placed) -> bool:
     split, other_words = read_split(one.folder.below[:-1].rpartition("/")[2])
     return bool(split) and not other_words
+
+
+def _are_marked(names: list[str]) -> bool:
+    return all(part.role is Role.LABEL for part in read_names(sample(names)))
 
 
 def _lone_image(names: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from labelscan.listing import Folder
 from labelscan.presets.layouts.names import Role, folder_role, sample
 from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES
+from labelscan.splits import words_of
 
 LABEL_ROLES = (Role.LABEL, Role.TASK)
 
@@ -61,9 +62,16 @@ def _role(folder: Folder, beside_labels: set[str], beside_masks: set[str]) -> Ro
         own, parent = folder_role(name), "/".join(names[:depth])
         if role is Role.TASK and parent in beside_labels:
             role = None
-        if own is Role.DERIVED and parent in beside_masks:
+        # `inst_2/masks` is more likely a site's masks than instances.
+        if (
+            own is Role.DERIVED
+            and parent in beside_masks
+            and "/".join(names[: depth + 1]) not in beside_masks
+        ):
             return own
-        is_images = own is Role.IMAGE and (role not in LABEL_ROLES or parent in beside_labels)
+        is_images = own is Role.IMAGE and (
+            role not in LABEL_ROLES or (parent in beside_labels and folder_role(words_of(name)[0]) is own)
+        )
         is_likely_images = own is Role.LIKELY_IMAGE and role is None and parent in beside_labels
         if own in LABEL_ROLES or is_images or is_likely_images:
             role = own

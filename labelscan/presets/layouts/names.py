@@ -74,14 +74,16 @@ def _read_folder(name: str) -> Role | None:
     def has(vocabulary: tuple[str, ...]) -> bool:
         return any(map(_folder_word(vocabulary).fullmatch, own))
 
-    if has(words.DERIVED_FOLDERS) or re.search(words.DERIVED_PHRASES, "".join(own)):
+    known = words.DERIVED_ENDS + words.LABEL_FOLDERS + words.TASK_FOLDERS + words.IMAGE_FOLDERS
+    last = next((word for word in reversed(own) if not _folder_word(known).fullmatch(word)), "")
+    if _folder_word(words.DERIVED_FOLDERS).fullmatch(last) or re.search(words.DERIVED_PHRASES, "".join(own)):
         return Role.IMAGE if has(words.IMAGE_FOLDERS) and own[0] in ("color", "colour") else Role.DERIVED
     if has(words.LABEL_FOLDERS):
         return Role.LABEL
     if has(words.TASK_FOLDERS):
         return Role.LIKELY_IMAGE if has(words.IMAGE_FOLDERS) else Role.TASK
     if has(words.IMAGE_FOLDERS):
-        return Role.IMAGE
+        return Role.LIKELY_IMAGE if has(words.MASK_QUALITIES) else Role.IMAGE
     return Role.LIKELY_IMAGE if own and _folder_word(words.LIKELY_IMAGE_FOLDERS).fullmatch(own[-1]) else None
 
 

@@ -18,13 +18,16 @@ YOLO_FILES = frozenset({"data.yaml", "data.yml", "dataset.yaml", "obj.names", "c
 # Words in folder names
 
 LABEL_FOLDERS = (
-    "masks? labels? lbls? label(?:train)?ids labelmaps? gts? gtfine gtcoarse groundtruths? truths? targets?",
+    "masks? labels? lbls? label(?:train)?ids labelmaps? targets?",
+    "gts? gtfine gtcoarse groundtruths? g?truths?",
     "annotations? annots? annos? anns?",  # ADE20K, mmsegmentation's ann_dir, CamVid's trainannot
     "stuffthingmaps pixelmaps trimaps? manual",  # COCO-Stuff, Oxford Pets, DRIVE
 )
 # Whole datasets are named like this too, so what lies inside may be anything.
 TASK_FOLDERS = ("segs? segm segmentations? segmentationclass(?:aug)? semantics? semseg",)
 IMAGE_FOLDERS = ("images? imgs? jpegimages leftimg photos? pictures? pics",)
+# With one of these, as in `binary_images`, the pictures may well be masks.
+MASK_QUALITIES = ("binary class(?:es)? category segmented annotated labell?ed",)
 # These hold the images only if their files are named like the labels.
 LIKELY_IMAGE_FOLDERS = (
     "rgb anon raw originals? inputs? frames? scans? volumes? ct mri? data src source tiles",
@@ -33,6 +36,11 @@ LIKELY_IMAGE_FOLDERS = (
 DERIVED_FOLDERS = (
     "colou?r(?:s|ed|i[sz]ed|maps?)? vis viz visuali[sz]ations? overlays? previews? thumbnails?",
     "instances? inst panoptic preds? predictions? depth disparity",
+)
+# These may follow. Any other word, as in `color_fundus`, makes it the name of something else.
+DERIVED_ENDS = (
+    "maps? ids? results? coded rgb png jpg v 0",
+    "train(?:ing)? val(?:id|idation)? test(?:ing)? trainval(?:test)?",
 )
 DERIVED_PHRASES = "segmentationobject|rightimg|(?:masks?|labels?|semantic)rgb|rgb(?:mask|label)"
 

@@ -104,6 +104,11 @@ def module_of(path):
     return format_of(Source(str(path)))
 
 
+def planes_of(path):
+    module, arguments = module_of(path), (Source(str(path)), Selection())
+    return list(module.planes(*arguments)) if hasattr(module, "planes") else [module.preview(*arguments)]
+
+
 def rewritten(path, mapping=SWAP, key=None):
     source, selection, change = Source(str(path)), Selection(key=key), Mapping(mapping)
     module = format_of(source)

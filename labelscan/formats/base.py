@@ -9,8 +9,8 @@ A format module defines `recognises(head: bytes) -> bool`, unless only its suffi
 and where they apply
 
     read_header(source) -> Header                     without the pixels, for pairing
-    preview(source, selection) -> NDArray             one plane of stored values, for a thumbnail
-    planes(source, selection) -> Iterator[NDArray]    each such plane of a volume or stack
+    preview(source, selection) -> NDArray             the stored values of an image, for a thumbnail
+    planes(source, selection) -> Iterator[NDArray]    or else each plane of a volume or stack
     locate(source, selection, is_bad) -> list[str]    the first bad rows or records
     outlook(source, selection, traits, takes_colours) -> Outlook
                                                       asked before any file is rewritten; refuses this one

@@ -63,11 +63,6 @@ def regroup(blocks: Iterable[NDArray[Any]], size: int) -> Blocks:
         yield np.concatenate(waiting, dtype=waiting[0].dtype)
 
 
-def busiest_plane(planes: Iterable[NDArray[Any]]) -> NDArray[Any]:
-    """The plane that differs most from its corner: a volume's middle often misses a small organ."""
-    return max(planes, key=lambda plane: int(np.count_nonzero(plane != plane[0, 0])))
-
-
 def split_planes(blocks: Blocks, shape: Shape, colours: int = 1) -> Blocks:
     """The planes of values whose last axis varies fastest. Axes as short as layers are not drawn."""
     sides = list(shape)

@@ -2,14 +2,14 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source, refusing
-from labelscan.formats.flat import Blocks, busiest_plane
+from labelscan.formats.flat import Blocks
 from labelscan.formats.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import GREY_RAMP, shown_palette
 from labelscan.listing import Selection
@@ -120,10 +120,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 
 def read_header(source: Source) -> Header:
     return _Gif.load(source).header
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

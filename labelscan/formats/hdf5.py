@@ -8,12 +8,11 @@ from math import prod
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.arrays import Arrays, array_header, bad_rows, choose_image, choose_labels, is_vector
 from labelscan.formats.base import Change, Sink, Source, refusing
-from labelscan.formats.flat import Blocks, busiest_plane, check_label_type, split_planes
+from labelscan.formats.flat import Blocks, check_label_type, split_planes
 from labelscan.formats.limits import check_bytes, check_shape
 from labelscan.formats.places import IsBad
 from labelscan.listing import Selection
@@ -47,10 +46,6 @@ def read_header(source: Source) -> Header:
         arrays = _arrays(root)
         key = choose_image(arrays)
         return array_header("hdf5", *arrays[key], key)
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

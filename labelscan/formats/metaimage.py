@@ -8,11 +8,10 @@ from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import Change, Outlook, Sink, Source
-from labelscan.formats.flat import Blocks, busiest_plane, read_blocks, read_padding, split_planes
+from labelscan.formats.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.limits import check_shape
 from labelscan.formats.streams import GZIP_MAGIC, compressed, decompressed, file_size
 from labelscan.formats.volumes import (
@@ -135,10 +134,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 def read_header(source: Source) -> Header:
     with source.open() as file:
         return _MetaHeader.read(file).describe()
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

@@ -3,14 +3,13 @@
 import zlib
 from collections.abc import Iterator
 from math import prod
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelscan.errors import UsageError
 from labelscan.formats.base import Change, Sink, Source
-from labelscan.formats.flat import Blocks, busiest_plane, read_blocks, read_padding, split_planes
+from labelscan.formats.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.limits import check_shape
 from labelscan.formats.nifti_header import STARTS, TYPE_CODES, NiftiHeader
 from labelscan.formats.pixels import add_pixels, change_pixels, index_dtype
@@ -63,10 +62,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 def read_header(source: Source) -> Header:
     with source.open() as file:
         return _Volume(file).header.describe()
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

@@ -6,12 +6,11 @@ from math import prod
 from typing import IO, Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.arrays import array_header, bad_rows, is_vector
 from labelscan.formats.base import Change, Sink, Source, refusing
-from labelscan.formats.flat import Blocks, busiest_plane, check_label_type, read_blocks, split_planes
+from labelscan.formats.flat import Blocks, check_label_type, read_blocks, split_planes
 from labelscan.formats.limits import check_bytes, check_shape
 from labelscan.formats.places import IsBad
 from labelscan.formats.streams import Readable, read_exactly
@@ -86,10 +85,6 @@ def read_header(source: Source) -> Header:
     with source.open() as file:
         layout = read_layout(file)
         return array_header("npy", layout.shape, layout.dtype)
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

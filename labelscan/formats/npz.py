@@ -5,14 +5,12 @@ import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any, BinaryIO
-
-from numpy.typing import NDArray
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.arrays import Arrays, array_header, choose_image, choose_labels
 from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source, refusing
-from labelscan.formats.flat import Blocks, busiest_plane
+from labelscan.formats.flat import Blocks
 from labelscan.formats.npy import Layout, read_layout
 from labelscan.formats.places import IsBad
 from labelscan.listing import Selection
@@ -46,10 +44,6 @@ def read_header(source: Source) -> Header:
         arrays = _arrays(archive)
         key = choose_image(arrays)
         return array_header("npz", *arrays[key], key)
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

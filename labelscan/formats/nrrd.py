@@ -7,11 +7,10 @@ from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
-from labelscan.formats.flat import Blocks, busiest_plane, read_blocks, read_padding, split_planes
+from labelscan.formats.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.nrrd_header import NrrdHeader
 from labelscan.formats.streams import Readable, compressed, decompressed, read_exactly
@@ -38,10 +37,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 def read_header(source: Source) -> Header:
     with source.open() as file:
         return NrrdHeader.read(file).describe()
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

@@ -1,11 +1,9 @@
 """TIFF and BigTIFF: every page and series, but not the overviews."""
 
-from typing import Any, BinaryIO
-
-from numpy.typing import NDArray
+from typing import BinaryIO
 
 from labelscan.formats.base import Change, Outlook, Sink, Source
-from labelscan.formats.flat import Blocks, busiest_plane
+from labelscan.formats.flat import Blocks
 from labelscan.listing import Selection
 from labelscan.traits import Header, Traits
 
@@ -27,10 +25,6 @@ def read_header(source: Source) -> Header:
 
     with open_tiff(source) as tiff:
         return tiff.header()
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    return busiest_plane(planes(source, selection))
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

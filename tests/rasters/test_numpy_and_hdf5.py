@@ -19,6 +19,7 @@ from raster_support import (
     labels,
     mapped,
     module_of,
+    planes_of,
     read,
     rewritten,
 )
@@ -112,10 +113,10 @@ def test_vectors_have_rows(path, shape):
 
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("order", "CF")
-def test_preview_is_the_busiest_plane(path, order):
+def test_a_short_last_axis_is_layers(path, order):
     array = np.zeros((9, 8, 2), "u1", order)
     array[2:5, 3:6, 1] = 4
-    assert np.array_equal(module_of(save(path, mask=array)).preview(Source(path), Selection()), array[..., 1])
+    assert np.array_equal(planes_of(save(path, mask=array)), np.moveaxis(array, -1, 0))
 
 
 class Trap:

@@ -18,13 +18,13 @@ from raster_support import (
     labels,
     mapped,
     module_of,
+    planes_of,
     read,
     rewritten,
 )
 
 from labelscan.errors import UsageError
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
 
 MASKS = label_arrays([2], ["u1"], 40)
 PALETTE = bytes([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])
@@ -54,7 +54,7 @@ def test_indices_equal_numpy(array, path, interlace):
     indexed(array).save(path, optimize=False, interlace=interlace, comment="liver", dpi=(300, 300))
     header = assert_reads(path, array)
     assert (header.shape, header.traits.palette[:12]) == (array.shape, PALETTE)
-    assert np.array_equal(module_of(path).preview(Source(path), Selection()), array)
+    assert np.array_equal(planes_of(path), [array])
 
     with Image.open(rewritten(path)) as new, Image.open(path) as old:
         assert new.info == old.info

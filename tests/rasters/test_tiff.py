@@ -18,6 +18,7 @@ from raster_support import (
     label_arrays,
     labels,
     mapped,
+    planes_of,
     read,
     rewritten,
 )
@@ -178,7 +179,7 @@ def test_colours_become_one_channel(options, separate, highest):
     pixels = np.moveaxis(coloured(indices), -1, 0) if separate else coloured(indices)
     write(pixels, photometric="rgb", planarconfig=1 + separate, extratags=GEO_TAGS, **options)
     assert counted(read("a.tif"))[0] == ["#0000ff", "#00ff09", "#ff0000"]
-    assert np.array_equal(tiff.preview(Source("a.tif"), Selection()), coloured(indices))
+    assert np.array_equal(planes_of("a.tif"), [coloured(indices)])
 
     new = rewritten("a.tif", {**COLOURS, (255, 0, 0): highest})
 

@@ -87,8 +87,8 @@ class History:
         if run in self._same:
             self._by_source[entry.source].append((run, entry))
             self._by_job[run.number, entry.job].append(entry)
-        if self._converts(run, entry, entry.key) and entry.old != entry.new:
-            self._contents[entry.key].olds.add(entry.old)
+        if self._converts(run, entry, entry.key):
+            self._contents[entry.key].olds.update([entry.old] if entry.old != entry.new else [])
         for key, contents in self._contents.items():
             descends = run not in self._same and entry.old in contents.news
             if entry.new and (self._converts(run, entry, key) or descends):
@@ -96,6 +96,10 @@ class History:
 
     def _converts(self, run: Run, entry: Entry, key: str | None) -> bool:
         return run in self._same and entry.converted and entry.key == key
+
+    def met(self) -> dict[Value, Value]:
+        """What became of each value in this fix's earlier runs."""
+        return {old: new for run in self.runs if run in self._same for old, new in run.table}
 
     def unfinished(self, same: bool) -> list[Run]:
         return [run for run in self.runs if run.state != DONE and (run in self._same) == same]

@@ -16,7 +16,7 @@ from labelscan.phrases import first_few
 @dataclass
 class Undone:
     restored: list[str] = field(default_factory=list)
-    removed: list[str] = field(default_factory=list)  # Written by --out or --rename
+    removed: set[str] = field(default_factory=set)  # Written by --out or --rename
     left_alone: dict[str, str] = field(default_factory=dict)
 
 
@@ -45,11 +45,13 @@ def undo_last(paths: Sequence[str]) -> Undone:
             raise UsageError(
                 f"the backups of the last fix in {first_few(paths)} were dropped, so it cannot be undone"
             )
+        was_whole = all(run.state == DONE for run in chosen)
         for run in chosen:
             store.set_state(run, UNDOING)
         undone = Undone()
         finished = {
-            run: {entry for entry in entries if _undo(run, entry, undone)} for run, entries in chosen.items()
+            run: {entry for entry in entries if _undo(run, entry, undone, was_whole)}
+            for run, entries in chosen.items()
         }
         touched = (
             path
@@ -80,11 +82,11 @@ def _last_fix(runs: dict[Run, list[Entry]], paths: Sequence[str]) -> int:
     return newest_first[0].fix
 
 
-def _undo(run: Run, entry: Entry, undone: Undone) -> bool:
+def _undo(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> bool:
     """Whether the entry is done with."""
     if entry.new is None:
         return True
-    reason = _restore(run, entry, undone) if entry.replaces else _remove_result(run, entry, undone)
+    reason = _restore(run, entry, undone) if entry.replaces else _remove_result(run, entry, undone, was_whole)
     if reason:
         undone.left_alone[entry.target] = reason
         entry.passed_over = True
@@ -119,9 +121,11 @@ def _restore(run: Run, entry: Entry, undone: Undone) -> str | None:
     return None
 
 
-def _remove_result(run: Run, entry: Entry, undone: Undone) -> str | None:
-    """Returns why it could not."""
+def _remove_result(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> str | None:
+    """Returns why it could not. After an interruption, a result may be absent with no one having moved it."""
     content = disk.content_hash(entry.target)
+    if content is None and was_whole and entry.target not in undone.removed:
+        return "moved or deleted since the fix"
     if content is not None:
         if content != entry.new:
             return "edited since the fix"
@@ -130,7 +134,7 @@ def _remove_result(run: Run, entry: Entry, undone: Undone) -> str | None:
         if disk.content_hash(entry.source) != entry.old:
             return f"it may be the only copy now, as {entry.source} has changed or is gone"
         os.unlink(entry.target)
-        undone.removed.append(entry.target)
+        undone.removed.add(entry.target)
     with suppress(OSError):
         folder = os.path.dirname(entry.target)
         while folder != run.home:

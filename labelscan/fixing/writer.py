@@ -89,7 +89,9 @@ class Writer:
         number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
         fix = resumed[-1].fix if resumed else number
         action = self._plan.examiner.action.to_json()
-        table = [[old, new] for old, new in self._plan.table.items()]
+        # A copy takes in converted files too, which other spellings of this fix must recognise.
+        inherited = {} if self._places.in_place else self._history.met()
+        table = [[old, new] for old, new in (inherited | self._plan.table).items()]
         for home, own in entries.items():
             run = Run(home, number, fix, action, table, entries=own)
             store.save(run)

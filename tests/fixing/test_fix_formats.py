@@ -5,6 +5,7 @@ import io
 import itertools
 import struct
 import zlib
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -154,6 +155,51 @@ def test_a_map_equals_numpy_and_is_undone_exactly(name, dtype, lowest, highest, 
     assert snapshot(folder, journal=True) == before
 
 
+def write_fortran(path, array):
+    np.save(path, np.asfortranarray(array))
+
+
+# The check before a rename compares only counts, so these must show that each label keeps its place.
+LARGE = [
+    *(
+        (name, dtype, (700, 900), *rest)
+        for name, dtype, _, _, *rest in FORMATS
+        if name[-3:] not in ("csv", "txt", "png", "rrd")
+    ),
+    ("a.png", "u1", (700, 900), write_palette, pixels),
+    ("interlaced.png", "u2", (601, 499), write_png(16, greyscale=True, interlace=True), pixels),
+    ("a.csv", "i8", (200, 200), write_lines("image,label\n", "a.jpg,{}\n"), read_csv),
+    ("pages.tif", "u1", (5, 300, 420), write_tiff(compression="zlib", tile=(64, 128)), tifffile.imread),
+    ("predictor.tif", ">u2", (5, 300, 420), write_tiff(compression="lzw", predictor=True), tifffile.imread),
+    ("volume.nii.gz", "i2", (70, 90, 110), write_nifti, read_nifti),
+    (
+        "volume.nrrd",
+        "u1",
+        (70, 90, 110),
+        partial(nrrd.write, compression_level=1),
+        lambda path: nrrd.read(path)[0],
+    ),
+    ("volume.h5", "u2", (70, 90, 110), write_hdf5, read_hdf5),
+    ("fortran.npy", "u1", (70, 90, 110), write_fortran, np.load),
+    (
+        "fortran.npz",
+        "u1",
+        (70, 90, 110),
+        lambda path, a: np.savez(path, label=np.asfortranarray(a)),
+        read_npz,
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "dtype", "shape", "write", "read"), LARGE, ids=[one[0] for one in LARGE])
+def test_labels_keep_their_places_across_blocks(name, dtype, shape, write, read):
+    array = np.resize(np.random.default_rng(0).integers(0, 9, 2**17).repeat(7), shape).astype(dtype)
+    write(name, array)
+    pairs = {1: 2, 2: 1, 8: 0}
+    assert labelscan.fix(name, pairs, write=True).changed == [name]
+    assert np.array_equal(read(name).ravel(), mapped(array, pairs).ravel())
+
+
 def chunks_of(path):
     return [
         (kind, bytes(body))
@@ -174,13 +220,6 @@ def test_a_png_keeps_its_chunks_and_what_follows_them():
     labelscan.fix("a.png", {2: 3}, write=True)
     assert chunks_of("a.png") == before and Path("a.png").read_bytes().endswith(b"trailer")
     assert np.array_equal(pixels("a.png"), mapped(blocks([0, 1, 2], side=1024), {2: 3}))
-
-
-def test_a_png_of_many_blocks():
-    array = np.random.default_rng(0).integers(0, 50, (900, 700), np.uint16)
-    save_image("a.png", array)
-    labelscan.fix("a.png", shift=300, write=True)
-    assert np.array_equal(pixels("a.png"), array + 300)
 
 
 def test_a_short_palette_grows_to_the_new_index():

@@ -135,3 +135,20 @@ def test_more_files_than_a_batch():
         )
     undo_last(["masks"])
     assert snapshot(journal=True) == before
+
+
+def test_a_copy_of_converted_files_knows_other_spellings_of_the_fix():
+    save_masks([1, 2, 3], 1)
+    fix("masks", DOWN)
+    fix("masks", DOWN, out="copy")
+    shutil.rmtree("masks")
+    shutil.copy("copy/0.png", "copy/again.png")
+    assert not fix("copy", DOWN + ",4:3").changed
+
+
+def test_undo_does_not_forget_a_result_that_was_renamed():
+    save_masks([1, 2, 3], 1)
+    fix("masks", DOWN, out="copy")
+    os.rename("copy/0.png", "copy/x.png")
+    assert "moved or deleted" in str(undo_last(["copy"]).left_alone)
+    assert not fix("copy", DOWN).changed

@@ -90,6 +90,10 @@ def _signed(traits: Traits, values: list[int]) -> str:
     return f"tifffile and OpenCV's imread(path, -1) return {values[0]}, but Pillow returns {values[0] % 256}"
 
 
+def _unsigned(traits: Traits, values: list[int]) -> str:
+    return f"tifffile and OpenCV's imread(path, -1) return {values[-1]}, but Pillow {values[-1] - 2**32}"
+
+
 def _rotated(traits: Traits, values: list[int]) -> str:
     if traits.format == "tiff":
         return "tifffile returns them as stored, but Pillow turns them, and OpenCV may fail"
@@ -110,6 +114,10 @@ def _without_colours(census: Census) -> Flags:
 
 def _with_negatives(census: Census) -> Flags:
     return files_with(census, census.values < 0)
+
+
+def _with_top_bit(census: Census) -> Flags:
+    return files_with(census, census.values >= 2**31)
 
 
 def _with_telling_colours(census: Census) -> Flags:
@@ -133,6 +141,7 @@ _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
     ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
     ("white as zero", lambda one: one.inverted, _inverted),
     ("signed bytes", lambda one: one.format == "tiff" and one.dtype == "int8", _signed),
+    ("values of 32 bits", lambda one: one.format == "tiff" and one.dtype == "uint32", _unsigned),
     ("an orientation tag", lambda one: one.orientation != 1, _rotated),
     ("several pages", lambda one: one.pages > 1, _pages),
     ("an intercept but no slope", lambda one: one.detail("unapplied_intercept"), _intercept),
@@ -141,4 +150,5 @@ _NARROWER: dict[_Describe, Callable[[Census], Flags]] = {
     _palette: _with_telling_colours,
     _channels: _without_colours,
     _signed: _with_negatives,
+    _unsigned: _with_top_bit,
 }

@@ -391,6 +391,11 @@ def test_more_classes_than_a_census_lists_are_still_one_based():
     assert labelscan.scan("labels.npy", 70_000).findings[0].fix.endswith("--shift -1")
 
 
+def test_more_classes_than_a_byte_holds_are_not_scaled():
+    save_masks([*range(0, 400, 9), 401], 2, dtype=np.uint16)
+    assert causes(labelscan.scan("masks", 300)) == []
+
+
 def test_archive_members_get_a_cause_but_no_fix():
     save_masks([0, 255], 2)
     with zipfile.ZipFile("masks.zip", "w") as archive:

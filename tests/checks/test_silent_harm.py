@@ -106,6 +106,14 @@ def test_only_the_used_part_of_a_palette_counts():
     assert codes(labelscan.scan("a.tif", 3)) == []
 
 
+def test_pillow_reads_the_top_bit_of_a_uint32_tiff_as_a_sign():
+    tifffile.imwrite("a.tif", blocks([0, 1], 0, np.uint32))
+    tifffile.imwrite("b.tif", blocks([0, 1, 2**32 - 1], 0, np.uint32))
+    (finding,) = labelscan.scan(".", 2, ignore=2**32 - 1).findings
+    assert finding.paths == ["./b.tif"]
+    assert finding.message.endswith(f"Pillow {np.array(Image.open('b.tif')).min()}")
+
+
 def test_low_bit_depths_and_inverted_files_give_what_pillow_returns():
     png.from_array(blocks([0, 1, 2]).tolist(), "L;2").save("a.png")
     tifffile.imwrite("b.tif", blocks([0, 1, 2]), photometric="miniswhite")

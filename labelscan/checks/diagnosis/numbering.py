@@ -12,6 +12,7 @@ from labelscan.presets.datasets import PRESETS, Preset
 from labelscan.spec import VOID, Spec
 
 _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
+_SMALLEST_STEP = 4
 _LIKELY_VOIDS = frozenset({VOID, 250, -1, -100})
 _FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
 _FEWEST_FILES_FOR_CERTAINTY = 3
@@ -158,7 +159,7 @@ def _scaled(question: Question) -> Numbering | None:
 
 
 def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
-    """Multiples of one step, give or take rounding. With classes missing, only the usual steps and exact ones count."""
+    """Multiples of one step, give or take rounding. With classes missing, only usual or exact steps."""
     if not 2 <= len(values) <= classes or values[0] < 0 or 1 in values or values[-1] < _SMALLEST_SPREAD:
         return None
     if len(values) == classes:
@@ -168,10 +169,10 @@ def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
         steps += [math.gcd(*values)] * (values[0] == 0 and len(values) > 3)
     else:
         return None
-    for step in steps:
+    for step in (step for step in steps if step >= _SMALLEST_STEP):
         mapping = {value: round(value / step) for value in values}
         fits = all(abs(value - rank * step) <= 1 and rank < classes for value, rank in mapping.items())
-        if step >= 4 and fits and len(set(mapping.values())) == len(values):
+        if fits and len(set(mapping.values())) == len(values):
             return mapping
     return None
 

@@ -12,6 +12,9 @@ def list_folder(path: str) -> tuple[list[str], list[str], list[str], dict[str, i
 def read_stamps(paths: list[str]) -> NDArray[np.int64]:
     """One row of size, mtime and ctime (ns) per path. The size is -1 where stat fails."""
 
+def inflate_strips(strips: list[bytes], size: int) -> NDArray[np.uint8] | None:
+    """The zlib streams, each of `size` bytes, inflated and joined. None if any is damaged or noisy."""
+
 def unfilter(filtered: bytes, above: NDArray[np.uint8], pixel_bytes: int) -> NDArray[np.uint8]: ...
 
 class Tally:

@@ -7,6 +7,7 @@ namespace labelscan {
 
 void bind_folders(pybind11::module_& module);
 void bind_png(pybind11::module_& module);
+void bind_strips(pybind11::module_& module);
 void bind_tally(pybind11::module_& module);
 void bind_remap(pybind11::module_& module);
 

@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace labelscan {
@@ -29,6 +30,14 @@ inline std::vector<std::string> encode_paths(const py::list& paths) {
   encoded.reserve(paths.size());
   for (const py::handle path : paths) encoded.push_back(encode_path(path));
   return encoded;
+}
+
+// The list of bytes must outlive the result.
+inline std::vector<std::string_view> view_contents(const py::list& contents) {
+  std::vector<std::string_view> views;
+  views.reserve(contents.size());
+  for (const py::handle content : contents) views.emplace_back(content.cast<py::bytes>());
+  return views;
 }
 
 // An array of field(item) for each item.

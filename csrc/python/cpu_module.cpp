@@ -6,6 +6,7 @@ PYBIND11_MODULE(_cpu, module) {
   module.attr("SIMD") = labelscan::use_avx2() ? "avx2" : "portable";
   labelscan::bind_folders(module);
   labelscan::bind_png(module);
+  labelscan::bind_strips(module);
   labelscan::bind_tally(module);
   labelscan::bind_remap(module);
 }

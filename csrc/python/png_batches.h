@@ -9,9 +9,7 @@ namespace labelscan {
 // The list must outlive the result.
 inline PngInputs to_inputs(const py::list& items) {
   if (items.empty() || !py::isinstance<py::bytes>(items[0])) return PngInputs(encode_paths(items));
-  std::vector<std::string_view> contents;
-  for (const py::handle item : items) contents.emplace_back(item.cast<py::bytes>());
-  return PngInputs(std::move(contents));
+  return PngInputs(view_contents(items));
 }
 
 inline py::dict to_columns(const PngBatch& batch) {

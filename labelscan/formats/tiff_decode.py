@@ -8,6 +8,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan import _cpu
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import BLOCK_BYTES, refusing
 from labelscan.formats.flat import Blocks, read_blocks
@@ -54,6 +55,7 @@ class PageReader:
         self._plain, self._streamed = is_plain(layout), is_streamed(layout)
         codec = CODECS.get(layout.compression)
         self._decompress = codec and getattr(imagecodecs, f"{codec}_decode")
+        self._has_byte_runs = codec == "deflate" and (layout.bits <= 8 or layout.predictor == HORIZONTAL)
         if self._streamed:
             check_bytes(layout.row_bytes * layout.planes, "one row", MAX_ROW_BYTES)
 
@@ -75,10 +77,17 @@ class PageReader:
             some = list(group)
             for start in range(0, len(some), step if whole else 1):
                 if whole:
-                    parts = [self._content(cell, layout.segment_bytes) for cell in some[start : start + step]]
-                    yield self._rows(b"".join(parts))
+                    yield self._rows(self._joined_content(some[start : start + step]))
                 else:
                     yield from self.cell_blocks(some[start])
+
+    def _joined_content(self, cells: list[int]) -> bytes | memoryview:
+        size = self._layout.segment_bytes
+        if self._has_byte_runs and all(self._page.sizes[cell] <= size for cell in cells):
+            inflated = _cpu.inflate_strips([self._stored(cell) for cell in cells], size)
+            if inflated is not None:
+                return inflated.data
+        return b"".join([self._content(cell, size) for cell in cells])
 
     def _segment_blocks(self, index: int) -> Blocks:
         layout = self._layout

@@ -9,6 +9,7 @@
 #include "cpu/count_pngs.h"
 #include "cpu/crc32.h"
 #include "cpu/decode_config.h"
+#include "cpu/inflate_strips.h"
 #include "cpu/unfilter.h"
 #include "cuda/png_tuning.h"
 #include "png_oracle.h"
@@ -58,6 +59,15 @@ void compare(const decode::Image& image, const Bytes& stream, const std::optiona
   if (outcome.distinct == 0) return;
   require(truth && has_counts(*truth, found.data(), outcome.distinct));
   require(image.pixel_bits < 8 || outcome.runs == truth->runs);
+}
+
+void compare_strip(const Bytes& stream, size_t size) {
+  Bytes strip(size + decode::kSlackBytes);
+  if (!inflate_strips({{reinterpret_cast<const char*>(stream.data()), stream.size()}}, size, strip.data()))
+    return;
+  strip.resize(size);
+  size_t used = 0;
+  require(strip == zlib_inflate(stream, 15, kMostInflated, used));
 }
 
 // The input as a whole file, with its CRCs mended or not.
@@ -115,6 +125,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* input, size_t size) {
   image.height = std::max<size_t>(1, inflated / stride);
   image.stream_size = stream.size();
   const std::optional<Truth> truth = reference(image, stream, luck % 17 == 0);
+  if (luck % 7 == 0) compare_strip(stream, inflated);
   compare<cuda::GpuConfig>(image, stream, truth);
   compare<CpuConfig<decode::PlainOps>>(image, stream, truth);
 #ifdef LABELSCAN_X86

@@ -30,7 +30,7 @@ class Cure:
 
 @dataclass(frozen=True)
 class Finding:
-    """One fault or cause, for the whole dataset. `fix` is a shell command that shows the cure as a dry run."""
+    """One fault or cause, for the whole dataset. `fix` is a shell command: the cure, as a dry run."""
 
     code: str
     message: str

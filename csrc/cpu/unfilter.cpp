@@ -1,5 +1,5 @@
 // A byte depends on its left and upper neighbours, so one row cannot be vectorised. Sixteen rows can:
-// lane r of a vector works on row r, one byte behind the lane above it. No step branches on the data.
+// lane r of a vector works on row r, one byte behind the lane above it.
 #include "cpu/unfilter.h"
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "cpu/bit_cast.h"
 #include "cpu/simd.h"
 
 namespace labelscan {
@@ -44,6 +45,11 @@ inline Lanes shift_in(Lanes lanes, uint8_t first) {
          Lanes{first};
 }
 
+inline bool any(Lanes lanes) {
+  const auto halves = bit_cast<std::array<uint64_t, 2>>(lanes);
+  return (halves[0] | halves[1]) != 0;
+}
+
 inline Lanes lesser(Lanes a, Lanes b) { return a < b ? a : b; }
 inline Lanes greater(Lanes a, Lanes b) { return a > b ? a : b; }
 
@@ -75,7 +81,7 @@ class Band {
   void run() {
     for (ptrdiff_t step = 0; step < width_ + rows_ - 1; step += kLanes) {
       if (rows_ == kLanes && step >= kLanes && step + kLanes <= width_) {
-        run_tile<false>(step);
+        if (!fill_flat_tile(step)) run_tile<false>(step);
       } else {
         run_tile<true>(step);
       }
@@ -101,6 +107,20 @@ class Band {
     Lanes lanes{};
     std::memcpy(reinterpret_cast<uint8_t*>(&lanes) + span.lane, row + span.column, span.size);
     return lanes;
+  }
+
+  // Most of a mask: one value all around, and no residuals. Every filter but None then gives that value.
+  bool fill_flat_tile(ptrdiff_t step) {
+    if (PixelBytes > 1) return false;
+    const Lanes flat = Lanes{} + above_[step];
+    const Lanes is_none = filters_ == 0;
+    Lanes uneven =
+        (load<false>(above_, step) ^ flat) | (lefts_[0] ^ flat) | (diagonals_[0] ^ flat) | (is_none & flat);
+    if (any(uneven)) return false;
+    for (ptrdiff_t row = 0; row < kLanes; ++row) uneven |= load<false>(in_ + row * (width_ + 1), step - row);
+    if (any(uneven)) return false;
+    for (ptrdiff_t row = 0; row < kLanes; ++row) std::memcpy(out_ + row * width_ + step - row, &flat, kLanes);
+    return true;
   }
 
   // Columns left of the image get zero residuals and so stay zero, which is what the filters expect there.

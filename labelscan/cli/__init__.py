@@ -47,6 +47,8 @@ def labelscan() -> None:
 
 
 def main() -> NoReturn:
+    # Before NumPy loads: its BLAS threads would spin on every core while the scan starts.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Python has None for a stream that the caller closed, as with `2>&-`.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     try:

@@ -37,7 +37,7 @@ class Devices:
             raise UsageError(f"--device cuda needs a GPU, but {lanes.absence}")
 
     def batch_size(self, waiting: int) -> int:
-        """How many PNGs to pass to the next call. Batches shrink at the end, so that workers finish together."""
+        """How many PNGs to pass to the next call; fewer at the end, so that workers finish together."""
         if self._device == "cuda":
             return _GPU_BATCH
         if self._device == "auto" and waiting >= _GPU_MIN_WAITING:

@@ -49,11 +49,11 @@ class PngReader:
         traits = png_traits(layout.depth, layout.colour_type, self._palette, self._transparent, self._exif)
         return Header((layout.height, layout.width), traits)
 
-    def blocks(self) -> Iterator[tuple[range, range, NDArray[Any]]]:
+    def blocks(self, block_bytes: int = BLOCK_BYTES) -> Iterator[tuple[range, range, NDArray[Any]]]:
         """Stored values with their rows and columns. They are verified only once the iterator has ended."""
         for rows, columns in self.layout.passes():
             above = np.zeros(self.layout.row_bytes(len(columns)), np.uint8)
-            step = max(1, BLOCK_BYTES // len(above) // _BAND_ROWS) * _BAND_ROWS
+            step = max(1, block_bytes // len(above) // _BAND_ROWS) * _BAND_ROWS
             step = min(step, max(1, _BAND_ROWS * BLOCK_BYTES // len(above)))
             for start in range(0, len(rows), step):
                 some_rows = rows[start : start + step]

@@ -17,6 +17,7 @@ from labelscan.formats.png_layout import PALETTE, Layout
 
 _GREY = 0
 _UP_FILTER = 2
+_REWRITE_BYTES = 2 * BLOCK_BYTES  # Each block hands the GIL over five times.
 # These are laid out by colour type, or describe colours, so they would make an index mask invalid.
 _COLOUR_CHUNKS = frozenset({b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"iCCP", b"sPLT", b"cICP"})
 
@@ -60,7 +61,7 @@ def _new_blocks(reader: PngReader, change: Change) -> Iterator[tuple[bool, NDArr
     """The new values, each block with whether it starts a pass."""
     has_alpha = reader.layout.channels in (2, 4)
     grid = None
-    for _, columns, block in reader.blocks():
+    for _, columns, block in reader.blocks(_REWRITE_BYTES):
         starts, grid = grid != (columns.start, columns.step), (columns.start, columns.step)
         if change.takes_colours:
             yield starts, change.apply_colours(block)

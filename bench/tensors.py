@@ -135,7 +135,7 @@ def main(paths):
     masks = torch.from_numpy(np.stack(arrays))
     rows = []
     for device in ["cpu", "cuda"][: 1 + torch.cuda.is_available()]:
-        sizes = [(8, 512), (8, 128)] if device == "cuda" else [(2, 128), (2, 64)]
+        sizes = [(8, 512), (8, 128)] if device == "cuda" else [(2, 256), (2, 128), (2, 64)]
         rows += [guard_row(masks[0], device, batch, side) for batch, side in sizes]
         for dtype in (torch.uint8, torch.int64):
             rows += operator_rows(masks.to(device, dtype))

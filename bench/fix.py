@@ -5,6 +5,7 @@ python bench/fix.py [FOLDER]      FOLDER holds *_labelIds.png; without it, stree
 
 import gzip
 import itertools
+import os
 import shutil
 import sys
 import tempfile
@@ -49,6 +50,7 @@ def compare_speed(scratch: Path, masks: list[Path]) -> None:
     ours, theirs = fill(scratch / "ours", masks), fill(scratch / "theirs", masks)
     sizes = [sum(path.stat().st_size for path in ours)]
     script = run_process([sys.executable, __file__, "--pillow", scratch / "theirs"], [0])
+    os.sync()  # Or the fix's own syncs would wait for the script's files and the copies.
     fix = run_process(
         [*LABELSCAN, "fix", scratch / "ours", "--map", "cityscapes", "--device", "cpu", "--write"], [0]
     )

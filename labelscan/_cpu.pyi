@@ -9,6 +9,9 @@ SIMD: str
 def list_folder(path: str) -> tuple[list[str], list[str], list[str], dict[str, int]]:
     """Sorted files, folders and linked folders, and the errno of each link that leads nowhere."""
 
+def stretch_starts(paths: list[str]) -> NDArray[np.int64]:
+    """Cuts the list into stretches whose paths are the same up to their last "/" or ":"."""
+
 def read_stamps(paths: list[str]) -> NDArray[np.int64]:
     """One row of size, mtime and ctime (ns) per path. The size is -1 where stat fails."""
 

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 import numpy as np
 
+from labelscan import _cpu
 from labelscan.census import MEMBER_SEPARATOR
 from labelscan.column import Column
 from labelscan.values import Flags
 
-_STRETCH = 128
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _CONTENT = r"images?|imgs?|masks?|labels?|annot(?:ations?)?|gt|set|split"
 _SPLIT = re.compile(rf"(?:{_CONTENT})?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:{_CONTENT})?")
@@ -36,19 +36,10 @@ def splits_of(
 
 def folders_of(paths: list[str]) -> Column[str]:
     """What precedes each file's own name."""
-    index: dict[str, int] = {}
-    ids = np.empty(len(paths), np.int32)
-    for start in range(0, len(paths), _STRETCH):
-        text = "\0".join(paths[start : start + _STRETCH]).replace(MEMBER_SEPARATOR, "//")
-        own = ids[start : start + _STRETCH]
-        first = text.partition("\0")[0]
-        first = first[: first.rfind("/") + 1]
-        # Neighbours mostly share a folder, which two counts can tell without a look at each.
-        if text.count("\0" + first) == len(own) - 1 and text.count("/") == len(own) * first.count("/"):
-            own[:] = index.setdefault(first, len(index))
-        else:
-            own[:] = [index.setdefault(path[: path.rfind("/") + 1], len(index)) for path in text.split("\0")]
-    return Column(list(index), ids)
+    starts = _cpu.stretch_starts(paths)
+    firsts = (paths[start].replace(MEMBER_SEPARATOR, "//") for start in starts.tolist())
+    folders = Column.of(path[: path.rfind("/") + 1] for path in firsts)
+    return Column(folders.table, np.repeat(folders.ids, np.diff(starts, append=len(paths))))
 
 
 def folder_splits(folders: Sequence[str], roots: Sequence[str]) -> list[str | None]:

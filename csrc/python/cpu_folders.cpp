@@ -59,11 +59,32 @@ py::list read_small_files(const py::list& paths, size_t limit) {
   return found;
 }
 
+py::array_t<int64_t> stretch_starts(const py::list& paths) {
+  std::vector<int64_t> starts;
+  std::optional<std::string_view> previous;
+  int64_t position = 0;
+  for (const py::handle path : paths) {
+    std::optional<std::string_view> prefix;
+    if (py::isinstance<py::str>(path) && PyUnicode_KIND(path.ptr()) == PyUnicode_1BYTE_KIND) {
+      const std::string_view text(static_cast<const char*>(PyUnicode_DATA(path.ptr())),
+                                  PyUnicode_GET_LENGTH(path.ptr()));
+      size_t end = text.size();
+      while (end > 0 && text[end - 1] != '/' && text[end - 1] != ':') --end;
+      prefix = text.substr(0, end);
+    }
+    if (!prefix || prefix != previous) starts.push_back(position);
+    previous = prefix;
+    ++position;
+  }
+  return column<int64_t>(starts, [](int64_t start) { return start; });
+}
+
 }  // namespace
 
 void bind_folders(py::module_& module) {
   module.def("list_folder", &list_names);
   module.def("read_stamps", &stamps_of);
+  module.def("stretch_starts", &stretch_starts);
   module.def("read_small_files", &read_small_files);
 }
 

@@ -5,7 +5,6 @@ python -m labelscan.checks.explanations > docs/findings.md
 
 import inspect
 import textwrap
-from difflib import get_close_matches
 
 from labelscan.checks import all_checks
 from labelscan.errors import UsageError
@@ -32,6 +31,8 @@ naming them would take over 100,000 characters.
 def explain(code: str) -> str:
     wanted = code.strip().lower().replace("_", "-").replace("color", "colour").rstrip(":")
     if wanted not in all_checks():
+        from difflib import get_close_matches
+
         close = get_close_matches(wanted, all_checks(), 1)
         hint = f"did you mean {close[0]}?" if close else "`labelscan explain` lists them"
         raise UsageError(f"there is no finding code {code!r}; {hint}")

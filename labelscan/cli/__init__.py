@@ -1,5 +1,6 @@
 """The command line: arguments in, one API call, exit status out."""
 
+import gc
 import io
 import os
 import signal
@@ -49,6 +50,7 @@ def labelscan() -> None:
 def main() -> NoReturn:
     # Before NumPy loads: its BLAS threads would spin on every core while the scan starts.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # Collecting during the imports would take a tenth of a small scan.
     # Python has None for a stream that the caller closed, as with `2>&-`.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     try:
@@ -73,6 +75,7 @@ def main() -> NoReturn:
     except Exception:  # Python's own status for a crash, 1, would read as "errors found".
         traceback.print_exc()
         status = COULD_NOT_RUN
+    gc.freeze()  # Spares the collections at exit.
     sys.exit(status)
 
 

@@ -5,11 +5,11 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
+from png_writer import blobs
+from support import numpy_counts
 
 import labelscan
 from labelscan import _cpu
-from png_writer import blobs
-from support import numpy_counts
 
 MASK = blobs([0, 3, 200, 255, 7], 90, 700).astype(np.uint8)
 

@@ -1,7 +1,6 @@
 """Masks that number objects, not classes."""
 
 import re
-from statistics import mean
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
         return nothing
     # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
     areas = [found.counts[value] / found.files[value] for value in ids]
-    alike = max(areas) <= 8 * mean(areas)
+    alike = max(areas) <= 8 * sum(areas) / len(areas)
     return rows if alike and (len(ids) >= 40 or _count_up_to_varying_ends(part(census, rows))) else nothing
 
 

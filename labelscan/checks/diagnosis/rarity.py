@@ -1,7 +1,5 @@
 """Values that are too rare to be a class, and that must not decide a diagnosis."""
 
-from statistics import median
-
 from labelscan.checks.diagnosis.columns import Found
 from labelscan.spec import Spec
 
@@ -34,7 +32,7 @@ def specks(found: Found, spec: Spec) -> set[int]:
     counts = sorted(found.counts.values())
     if not counts:
         return set()
-    most = min(sum(counts) / 200, median(counts[len(counts) // 2 :]) / 10)
+    most = min(sum(counts) / 200, _median(counts[len(counts) // 2 :]) / 10)
     return {
         value
         for value in found.bad(spec)
@@ -45,7 +43,7 @@ def specks(found: Found, spec: Spec) -> set[int]:
 def _rarities(found: Found, spec: Spec) -> set[int]:
     if found.file_count < _FEWEST_FILES_FOR_RARITY or not found.files:
         return set()
-    usual = median(sorted(found.files.values())[-len(spec.stored_classes) :])
+    usual = _median(sorted(found.files.values())[-len(spec.stored_classes) :])
     most = min(max(1, found.file_count // 100), usual / 10)
     bad = found.bad(spec)
     # Values that continue the classes without a gap could well be rare classes.
@@ -63,3 +61,9 @@ def odd_values(found: Found, spec: Spec) -> set[int]:
     for_good = min(max(1, found.file_count // 500), (files[len(files) * 3 // 4] + 1) // 3)
     odd = {value for value in found.bad(spec) if found.files[value] <= for_bad}
     return odd | {value for value in (0, 1) if 0 < found.files.get(value, 0) <= for_good}
+
+
+def _median(numbers: list[int]) -> float:
+    from statistics import median  # Slow to import, and a clean dataset never gets here.
+
+    return median(numbers)

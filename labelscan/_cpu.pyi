@@ -15,6 +15,11 @@ def stretch_starts(paths: list[str]) -> NDArray[np.int64]:
 def read_stamps(paths: list[str]) -> NDArray[np.int64]:
     """One row of size, mtime and ctime (ns) per path. The size is -1 where stat fails."""
 
+def gather(
+    sources: list[NDArray[Any]], starts: NDArray[Any], sizes: NDArray[Any], target: NDArray[Any]
+) -> None:
+    """Copies stretches to `target` in turn. `starts` count along the sources laid end to end."""
+
 def inflate_strips(strips: list[bytes], size: int) -> NDArray[np.uint8] | None:
     """The zlib streams, each of `size` bytes, inflated and joined. None if any is damaged or noisy."""
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan import _cpu
 from labelscan.column import Column
 from labelscan.totals import Totals, sum_by_value
 from labelscan.traits import UNKNOWN, Header, Shape, Traits
@@ -81,6 +83,28 @@ class Census:
             errors=Column.concatenate([part.errors for part in parts]),
         )
 
+    @staticmethod
+    def gather(parts: Sequence["Census"], rows: Integers, paths: list[str]) -> "Census":
+        """As `concatenate(parts).take(rows)`, which has these `paths`, but copies the entries only once."""
+        offsets, runs = parts[0].offsets, parts[0].runs
+        if len(parts) > 1:
+            offsets = _offsets(np.concatenate([np.diff(part.offsets) for part in parts]))
+            runs = np.concatenate([part.runs for part in parts])
+        starts = offsets[rows]
+        sizes = offsets[rows + 1] - starts
+        return Census(
+            paths=paths,
+            offsets=_offsets(sizes),
+            kinds=gather_stretches([part.kinds for part in parts], starts, sizes),
+            values=gather_stretches([part.values for part in parts], starts, sizes),
+            counts=gather_stretches([part.counts for part in parts], starts, sizes),
+            runs=runs[rows],
+            shapes=Column.gather([part.shapes for part in parts], rows),
+            traits=Column.gather([part.traits for part in parts], rows),
+            others=Column.gather([part.others for part in parts], rows),
+            errors=Column.gather([part.errors for part in parts], rows),
+        )
+
     def __len__(self) -> int:
         return len(self.paths)
 
@@ -93,31 +117,7 @@ class Census:
 
     def take(self, rows: Integers) -> "Census":
         """The census of the given row numbers, in that order."""
-        starts = self.offsets[rows]
-        sizes = self.offsets[rows + 1] - starts
-        offsets = _offsets(sizes)
-        kinds = np.empty(offsets[-1], self.kinds.dtype)
-        values = np.empty(offsets[-1], self.values.dtype)
-        counts = np.empty(offsets[-1], self.counts.dtype)
-        for step, own in _steps(offsets):
-            source = np.repeat(starts[step] - offsets[step], sizes[step]) + np.arange(own.start, own.stop)
-            kinds[own], values[own], counts[own] = (
-                self.kinds[source],
-                self.values[source],
-                self.counts[source],
-            )
-        return Census(
-            self.paths_at(rows),
-            offsets,
-            kinds,
-            values,
-            counts,
-            self.runs[rows],
-            self.shapes.take(rows),
-            self.traits.take(rows),
-            self.others.take(rows),
-            self.errors.take(rows),
-        )
+        return Census.gather([self], rows, self.paths_at(rows))
 
     def sorted_by_path(self) -> "Census":
         if all(map(operator.le, self.paths, islice(self.paths, 1, None))):
@@ -132,6 +132,8 @@ class Census:
         """Each file's total over the chosen entries, or over all. Leaves out `others`."""
         sums = np.zeros(len(self), np.int64)
         for step, own in _steps(self.offsets):
+            if chosen is not None and not chosen[own].any():
+                continue
             counts = self.counts[own] if chosen is None else self.counts[own] * chosen[own]
             starts = self.offsets[step]
             filled = starts < self.offsets[step.start + 1 : step.stop + 1]
@@ -164,6 +166,13 @@ def narrowed(numbers: Integers) -> Integers:
     """As int32 where they fit, which nearly halves a census."""
     narrow = numbers.astype(np.int32)
     return narrow if np.array_equal(narrow, numbers) else numbers
+
+
+def gather_stretches(sources: list[NDArray[Any]], starts: Integers, sizes: Integers) -> NDArray[Any]:
+    """Joins stretches of the sources, as laid end to end. Each stretch lies within one source."""
+    joined = np.empty(sizes.sum(), np.result_type(*sources))
+    _cpu.gather([np.ascontiguousarray(source, joined.dtype) for source in sources], starts, sizes, joined)
+    return joined
 
 
 def _offsets(sizes: Integers) -> Integers:

@@ -38,6 +38,10 @@ class Column(Generic[Item]):
             parts.append(joined[column.ids])
         return Column(list(index), np.concatenate(parts))
 
+    @staticmethod
+    def gather(columns: "Sequence[Column[Each]]", rows: Integers) -> "Column[Each]":
+        return (columns[0] if len(columns) == 1 else Column.concatenate(columns)).take(rows)
+
     def __getitem__(self, row: int) -> Item:
         return self.table[int(self.ids[row])]
 

@@ -16,13 +16,16 @@ py::list decode_names(const std::vector<std::string>& names) {
 }
 
 void raise_pending_signal() {
+  const py::gil_scoped_acquire acquired;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
 py::tuple list_names(const py::object& path) {
   Folder folder;
+  const std::string encoded = encode_path(path);
   try {
-    folder = list_folder(encode_path(path), raise_pending_signal);
+    const py::gil_scoped_release released;
+    folder = list_folder(encoded, raise_pending_signal);
   } catch (const std::system_error& error) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, path.ptr());

@@ -5,6 +5,7 @@ PYBIND11_MODULE(_cpu, module) {
   module.attr("CUDA_ABSENCE") = LABELSCAN_CUDA_ABSENCE;
   module.attr("SIMD") = labelscan::use_avx2() ? "avx2" : "portable";
   labelscan::bind_folders(module);
+  labelscan::bind_gather(module);
   labelscan::bind_png(module);
   labelscan::bind_strips(module);
   labelscan::bind_tally(module);

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from labelscan.census import Census
+from labelscan.census import Census, gather_stretches
 from labelscan.changes import Changes
 from labelscan.column import Column
 from labelscan.engine.saved import Origin, Saved
@@ -100,14 +100,12 @@ def _same_items(
 def _same_entries(now: Census, rows: Integers, then: Census, earlier_rows: Integers) -> Flags:
     """Each row has as many entries as its earlier row."""
     sizes = now.offsets[rows + 1] - now.offsets[rows]
-    ends = np.cumsum(sizes)
-    along = np.arange(ends[-1])
-    own = np.repeat(now.offsets[rows + 1] - ends, sizes) + along
-    old = np.repeat(then.offsets[earlier_rows + 1] - ends, sizes) + along
-    differs = (now.counts[own] != then.counts[old]) | (now.values[own] != then.values[old])
-    differs |= now.kinds[own] != then.kinds[old]
+    starts, earlier_starts = now.offsets[rows], then.offsets[earlier_rows]
+    differs = np.zeros(sizes.sum(), bool)
+    for own, old in ((now.kinds, then.kinds), (now.values, then.values), (now.counts, then.counts)):
+        differs |= gather_stretches([own], starts, sizes) != gather_stretches([old], earlier_starts, sizes)
     same = np.ones(len(rows), bool)
-    same[np.searchsorted(ends, np.flatnonzero(differs), side="right")] = False
+    same[np.searchsorted(np.cumsum(sizes), np.flatnonzero(differs), side="right")] = False
     return same
 
 

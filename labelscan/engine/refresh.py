@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
 from labelscan.census import Census
 from labelscan.engine.cluster import OnBatch
-from labelscan.engine.stamped import CTIME, SIZE, Stamped, owners, positions, read_stamps
+from labelscan.engine.stamped import CTIME, NOTHING, SIZE, Stamped, owners, positions, read_stamps
 from labelscan.values import Flags, Integers
 
 Count: TypeAlias = Callable[[list[str], OnBatch | None], Census]
@@ -73,18 +72,25 @@ class Refresh:
         return Stamped.concatenate(self._counted).sorted_by_path()
 
     def finish(self) -> Stamped:
-        parts = [*self._reused, *((part, np.arange(len(part))) for part in self._counted)]
-        starts = np.cumsum([0, *(len(part) for part, _ in parts)])
-        rows = np.concatenate(
-            [np.empty(0, np.int64), *(own + at for (_, own), at in zip(parts, starts, strict=False))]
-        )
-        joined = Stamped.concatenate([part for part, _ in parts])
-        del parts
-        self._reused.clear()  # Before sorting makes another copy
-        joined = joined.sorted_by_path(rows)
-        if joined.census.paths == self._files:  # A million paths are worth keeping only once.
-            return replace(joined, census=replace(joined.census, paths=self._files))
-        return joined
+        chosen = [*self._reused, *((part, np.arange(len(part))) for part in self._counted)]
+        self._reused.clear()
+        chosen = [(part, own) for part, own in chosen if len(own)]
+        if not chosen:
+            return NOTHING
+        parts = [part for part, _ in chosen]
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        rows = np.concatenate([own + start for (_, own), start in zip(chosen, starts, strict=True)])
+        places = np.concatenate([positions(part.census.paths, self._files)[own] for part, own in chosen])
+        order = np.argsort(places, kind="stable")
+        if np.array_equal(places[order], np.arange(len(self._files))):
+            paths = (
+                self._files
+            )  # No archives, so nothing to sort. A million paths are worth keeping only once.
+        else:
+            unsorted = np.array([path for part, own in chosen for path in part.census.paths_at(own)], object)
+            order = np.argsort(unsorted, kind="stable")
+            paths = unsorted[order].tolist()
+        return Stamped.gather(parts, rows[order], paths)
 
     def _claim(self, earlier: Stamped, usable: Flags | bool) -> Integers:
         census = earlier.census
@@ -94,7 +100,9 @@ class Refresh:
         detached = census.traits.where(lambda traits: traits.detail("detached"))  # Its data has no stamps.
         # An unreadable file is always tried again: a library may have disguised an I/O error as damage.
         sound = (usable & ~census.unreadable & ~detached)[rows]
-        sound &= (earlier.stamps[rows] == self._stamps[files]).all(axis=1) & (earlier.stamps[rows, SIZE] >= 0)
+        sound &= earlier.stamps[:, SIZE][rows] >= 0
+        for then, now in zip(earlier.stamps.T, self._stamps.T, strict=True):
+            sound &= then[rows] == now[files]
         claimed = self._waiting.copy()
         claimed[files[~sound]] = False
         kept = claimed[files]

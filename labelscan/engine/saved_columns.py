@@ -18,6 +18,7 @@ from labelscan.values import Integers, Kind, Other
 
 Record = TypeVar("Record")
 
+_PATHS_PER_STEP = 1 << 14
 _PLAIN_TRAITS = vars(Traits())
 
 
@@ -58,7 +59,11 @@ def stamped_of(read: Callable[[str], NDArray[Any]], base: str, prefix: str) -> S
         require(_within(ids, len(table)) and np.bincount(ids, minlength=len(table)).all(), name)
         return Column(table, ids)
 
-    paths = [base + name for name in from_text(read(prefix + "paths"))]
+    paths = from_text(read(prefix + "paths"))
+    require(isinstance(paths, list), "paths")
+    for start in range(0, len(paths), _PATHS_PER_STEP):  # In place, so that the names' memory is reused
+        step = slice(start, start + _PATHS_PER_STEP)
+        paths[step] = [base + name for name in paths[step]]
     require(all(map(operator.le, paths, islice(paths, 1, None))), "paths")
     offsets = numbers("offsets", len(paths) + 1).astype(np.int64)
     require(offsets[0] == 0 and (np.diff(offsets) >= 0).all(), "offsets")

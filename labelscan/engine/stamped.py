@@ -16,6 +16,7 @@ from labelscan.values import Integers
 
 SIZE, MTIME, CTIME = range(3)
 _PATHS_PER_STEP = 1 << 12
+_SPARSE = 8  # With this many others for each path, searching is quicker than making a table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,18 +43,21 @@ class Stamped:
         stamps = np.concatenate([np.empty((0, 3), np.int64), *(part.stamps for part in parts)])
         return Stamped(Census.concatenate([part.census for part in parts]), stamps)
 
+    @staticmethod
+    def gather(parts: Sequence["Stamped"], rows: Integers, paths: list[str]) -> "Stamped":
+        if len(parts) == 1 and np.array_equal(rows, np.arange(len(parts[0]))):
+            return Stamped(replace(parts[0].census, paths=paths), parts[0].stamps)
+        stamps = np.concatenate([part.stamps for part in parts]).take(rows, axis=0)
+        return Stamped(Census.gather([part.census for part in parts], rows, paths), stamps)
+
     def __len__(self) -> int:
         return len(self.census)
 
     def take(self, rows: Integers) -> "Stamped":
-        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(rows))):
-            return self
-        return Stamped(self.census.take(rows), self.stamps[rows])
+        return Stamped.gather([self], rows, self.census.paths_at(rows))
 
-    def sorted_by_path(self, rows: Integers | None = None) -> "Stamped":
-        """The given rows, or all."""
-        rows = np.arange(len(self)) if rows is None else rows
-        return self.take(rows[np.argsort(np.array(self.census.paths, object)[rows], kind="stable")])
+    def sorted_by_path(self) -> "Stamped":
+        return self.take(np.argsort(np.array(self.census.paths, object), kind="stable"))
 
     def moved(self, old: str, new: str) -> "Stamped":
         """With paths that start with `new` in place of `old`."""
@@ -85,12 +89,15 @@ def positions(paths: list[str], among: list[str]) -> NDArray[np.int64]:
     for start in range(0, len(paths), _PATHS_PER_STEP):
         some = paths[start : start + _PATHS_PER_STEP]
         first, end = bisect_left(among, some[0]), bisect_right(among, some[-1])
-        nearby = among[first:end]
-        if nearby == some:
+        if end - first > _SPARSE * len(some):
+            nearest = (bisect_left(among, path, first, end - 1) for path in some)
+            index = {among[at]: at for at in nearest}
+        elif (nearby := among[first:end]) == some:
             found[start : start + len(some)] = np.arange(first, end)
+            continue
         else:
             index = dict(zip(nearby, range(first, end), strict=True))
-            found[start : start + len(some)] = list(map(index.get, some, repeat(-1)))
+        found[start : start + len(some)] = list(map(index.get, some, repeat(-1)))
     return found
 
 

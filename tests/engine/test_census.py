@@ -11,6 +11,7 @@ from labelscan import census as census_module
 from labelscan import totals
 from labelscan.census import Census, Sample
 from labelscan.counter import Counter
+from labelscan.engine.stamped import positions
 from labelscan.traits import Header, Traits
 
 numbers = st.sampled_from([0, 1, 2, 255, 70_000, -1, 2**40, 0.5, -0.25, float("inf")])
@@ -68,3 +69,27 @@ def test_counts_beyond_32_bits():
     counter.add_repeated(np.array(3, np.uint8), 2**31 - 1)
     census = Census.of([Sample(name, counts=counter.counts()) for name in "abc"])
     assert census.totals.counts.tolist() == [3 * (2**31 - 1)]
+
+
+@given(datasets, datasets, st.data())
+def test_gathering_from_several_parts(files, more_files, data):
+    parts = [census_of(files), census_of([]), census_of(more_files)]
+    everything = [row for part in parts for row in rows(part)]
+    chosen = data.draw(st.lists(st.sampled_from(range(len(everything))))) if everything else []
+    gathered = Census.gather(parts, np.array(chosen, int), [everything[at][0] for at in chosen])
+    assert rows(gathered) == [everything[at] for at in chosen]
+
+
+@pytest.mark.parametrize(("start", "size"), [(-1, 1), (2, 2), (5, 1), (4, 2)])
+def test_a_stretch_outside_its_source_is_refused(start, size):
+    with pytest.raises(IndexError):
+        census_module.gather_stretches([np.arange(3), np.arange(2)], np.array([start]), np.array([size]))
+
+
+@given(
+    st.sets(st.integers(0, 300), max_size=12), st.sets(st.integers(0, 300), max_size=3), st.integers(1, 60)
+)
+def test_positions_among_few_and_many(wanted, missing, spacing):
+    paths = [f"{number:03}" for number in sorted(wanted)]
+    among = [f"{number:03}" for number in range(0, 290, spacing) if number not in missing]
+    assert positions(paths, among).tolist() == [among.index(one) if one in among else -1 for one in paths]

@@ -51,5 +51,8 @@ def read_dlpack(capsule: object) -> tuple[int, tuple[int, int, int], list[int], 
 def count_pngs(items: list[Any]) -> dict[str, Any]:
     """The run decoder on paths or contents; formats/png_batches.py reads its columns."""
 
+def count_dense_pngs(items: list[Any]) -> dict[str, Any]:
+    """The same with the dense decoder."""
+
 def read_small_files(paths: list[str], limit: int) -> list[bytes | None]:
     """None for a file that is larger, not regular, or cannot be read."""

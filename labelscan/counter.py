@@ -40,6 +40,10 @@ class Counter:
         self._tally.merge(other._tally)
 
     def counts(self) -> Counts:
-        kinds, values, counts, (spilled, wholes, lowest, highest), runs = self._tally.counts()
-        other = Other(spilled, wholes, decode_value(*lowest), decode_value(*highest)) if spilled else None
-        return Counts(kinds, values, counts, other, runs)
+        kinds, values, counts, other, runs = self._tally.counts()
+        return Counts(kinds, values, counts, other_of(*other), runs)
+
+
+def other_of(count: int, wholes: int, lowest: tuple[int, int], highest: tuple[int, int]) -> Other | None:
+    """From its native form, where a value is a kind and bits."""
+    return Other(count, wholes, decode_value(*lowest), decode_value(*highest)) if count else None

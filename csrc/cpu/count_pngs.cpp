@@ -8,8 +8,6 @@
 namespace labelscan {
 namespace {
 
-constexpr size_t kLargestFile = 16 << 20;  // The general reader streams larger ones.
-
 template <class Config>
 StreamCounts count_with(const decode::Image& image, const uint8_t* stream) {
   static_assert(Config::kMostPixels <= kMaxColoursOrFractions, "an answer has no `other` values");
@@ -33,18 +31,10 @@ StreamCounts count_stream_on_cpu(const decode::Image& image, const uint8_t* stre
 }
 
 PngBatch count_pngs(PngInputs& inputs) {
-  PngBatch batch;
-  std::vector<uint8_t> stream;
-  for (; inputs.should_try(batch.tried); ++batch.tried) {
-    const std::optional<std::string_view> content = inputs.load(batch.tried, kLargestFile);
-    if (!content) continue;
-    stream.resize(std::max(stream.size(), content->size() + decode::kSlackBytes));
-    if (const std::optional<PngFile> file = parse_png(*content, stream.data())) {
-      const StreamCounts counts = count_stream_on_cpu(file->image, stream.data());
-      batch.add(batch.tried, *file, counts.outcome, counts.found);
-    }
-  }
-  return batch;
+  return count_each(inputs, Noise::kDecline, [](PngBatch& batch, const PngFile& file, const uint8_t* stream) {
+    const StreamCounts counts = count_stream_on_cpu(file.image, stream);
+    batch.add(batch.tried, file, counts.outcome, counts.found);
+  });
 }
 
 }  // namespace labelscan

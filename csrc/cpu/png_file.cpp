@@ -78,7 +78,7 @@ bool looks_like_noise(size_t file_size, const decode::Image& image, std::string_
 
 }  // namespace
 
-std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream) {
+std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream, Noise noise) {
   constexpr uint32_t kPalette = 3;
   if (content.substr(0, kPngSignature.size()) != kPngSignature) return std::nullopt;
   std::string_view rest = content.substr(kPngSignature.size());
@@ -89,7 +89,8 @@ std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream) {
     if (!read_metadata(*chunk, file.encoding)) return std::nullopt;
   }
   if (!chunk || (file.encoding.colour_type == kPalette && file.encoding.palette.empty())) return std::nullopt;
-  if (looks_like_noise(content.size(), file.image, chunk->body)) return std::nullopt;
+  if (noise == Noise::kDecline && looks_like_noise(content.size(), file.image, chunk->body))
+    return std::nullopt;
   for (; chunk && chunk->kind == "IDAT"; chunk = next_chunk(rest)) {
     std::memcpy(stream + file.image.stream_size, chunk->body.data(), chunk->body.size());
     file.image.stream_size += static_cast<uint32_t>(chunk->body.size());

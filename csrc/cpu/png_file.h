@@ -29,8 +29,11 @@ struct PngFile {
   PngEncoding encoding;
 };
 
+// What to do with a file that is too little compressed to have long runs.
+enum class Noise : uint8_t { kDecline, kAccept };
+
 // Checks every chunk and its CRC, and joins the IDAT bodies in `stream`, which has room for all of
-// `content`. Declines what is damaged, interlaced, animated, or too little compressed to be a mask.
-std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream);
+// `content`. Declines what is damaged, interlaced or animated, and 16-bit colour.
+std::optional<PngFile> parse_png(std::string_view content, uint8_t* stream, Noise noise);
 
 }  // namespace labelscan

@@ -147,7 +147,10 @@ void Tally::add(const void* data, size_t count, const Element& element) {
       const auto add_run = [&](uint64_t stored, uint64_t length) { bins[0][stored] += length; };
       const auto add_noise = [&](const uint8_t* noise) {
 #pragma GCC unroll 16
-        for (size_t i = 0; i < kCompareBytes; ++i) ++bins[i % 2][noise[i]];
+        for (size_t i = 0; i < kCompareBytes; i += 2) {
+          ++bins[0][noise[i]];
+          ++bins[1][noise[i + 1]];
+        }
       };
       runs_ +=
           with_best_simd([&](auto simd) { return find_runs<1>(simd, bytes, count, add_run, add_noise); });

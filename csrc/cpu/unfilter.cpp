@@ -14,7 +14,7 @@
 namespace labelscan {
 namespace {
 
-constexpr ptrdiff_t kLanes = 16;
+constexpr ptrdiff_t kLanes = kUnfilterRows;
 using Lanes = uint8_t __attribute__((vector_size(kLanes)));
 using Tile = std::array<Lanes, kLanes>;
 

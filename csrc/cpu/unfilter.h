@@ -1,10 +1,12 @@
-// Undoes PNG row filters on whole rows, for files that do not pay in the run domain.
+// Undoes PNG row filters on whole rows, for files whose bytes make no long runs.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 namespace labelscan {
+
+constexpr uint32_t kUnfilterRows = 16;  // Worked on at once, so multiples are the quickest.
 
 struct FilteredRows {
   const uint8_t* data;  // Each row is a filter byte, then row_bytes of residuals.

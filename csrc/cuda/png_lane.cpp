@@ -61,7 +61,7 @@ size_t PngLane::stage(PngInputs& inputs) {
        ++input) {
     const std::optional<std::string_view> content = inputs.load(input, kLargestFile);
     if (!content) continue;
-    std::optional<PngFile> file = parse_png(*content, host_->inputs.streams + staged_bytes_);
+    std::optional<PngFile> file = parse_png(*content, host_->inputs.streams + staged_bytes_, Noise::kDecline);
     if (!file || !decode::fits<GpuConfig>(file->image)) continue;
     host_->inputs.jobs[staged_.size()] = {file->image, static_cast<uint32_t>(staged_bytes_)};
     staged_bytes_ += (size_t{file->image.stream_size} + 7) / 8 * 8;

@@ -10,10 +10,12 @@ namespace labelscan::decode {
 template <class Ops>
 class Bits {
  public:
+  static constexpr uint32_t kRefilled = Ops::kUnalignedLoads ? 56 : 32;
+
   LABELSCAN_HD Bits(const uint8_t* stream, uint32_t size)
       : start_(stream), next_(stream), end_(stream + size) {}
 
-  // Makes at least 32 bits available.
+  // Makes at least kRefilled bits available.
   LABELSCAN_HD void refill() {
     if constexpr (Ops::kUnalignedLoads) {
       uint64_t word = 0;

@@ -17,6 +17,7 @@ struct Image {
   uint32_t stream_size;
 
   [[nodiscard]] LABELSCAN_HD uint64_t row_bytes() const { return (uint64_t{width} * pixel_bits + 7) / 8; }
+  [[nodiscard]] LABELSCAN_HD uint32_t padding_bits() const { return (0 - width * pixel_bits) % 8; }
 };
 
 struct Outcome {
@@ -107,8 +108,7 @@ LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater
     if (!budget.allows(runs, rows.steps(), inflater.blocks(), window.size() - start)) return {};
   }
   if (!rows.finished() || !inflater.ends_with(adler.value())) return {};
-  const uint32_t padding_bits = 8 * row_bytes - image.width * image.pixel_bits;
-  return {counts.list(image.pixel_bits, padding_bits, out), rows.runs()};
+  return {counts.list(image.pixel_bits, image.padding_bits(), out), rows.runs()};
 }
 
 // Answers only if the stream is valid, has exactly the image's length, and matches its Adler-32.

@@ -29,6 +29,7 @@ struct LengthAlphabet {
   }
 
   LABELSCAN_HD static uint32_t extra_bits(uint32_t entry) { return entry >> 5 & 7; }
+  LABELSCAN_HD static bool is_literal(uint32_t entry) { return extra_bits(entry) == kLiteral; }
 
   LABELSCAN_HD static uint32_t length(uint32_t entry, uint32_t taken) {
     return 3 + (entry >> 8) + (taken >> (entry_bits(entry) - extra_bits(entry)));

@@ -1,4 +1,4 @@
-// Turns a zlib stream into runs, a stretch at a time.
+// Inflates a zlib stream into a window, a stretch at a time.
 #pragma once
 
 #include "decode/block_codes.h"
@@ -6,10 +6,9 @@
 
 namespace labelscan::decode {
 
-template <class Config>
+template <class Config, class Window = RunWindow<Config>>
 class Inflater {
   using Ops = typename Config::Ops;
-  using Window = RunWindow<Config>;
 
  public:
   enum class State : uint8_t { kBetweenBlocks, kInCodedBlock, kInStoredBlock, kFinished, kFailed };
@@ -25,15 +24,13 @@ class Inflater {
     if (!valid) state_ = State::kFailed;
   }
 
-  // Goes on until the stream ends, the window is full, or it has `run_limit` runs or `block_limit` more
-  // blocks.
-  LABELSCAN_HD void inflate(Window& window, uint32_t run_limit, uint32_t block_limit) {
+  // Goes on until the stream ends, the window has no room below `limit`, or after `block_limit` more blocks.
+  LABELSCAN_HD void inflate(Window& window, uint32_t limit, uint32_t block_limit) {
     block_limit += blocks_;
-    while (state_ < State::kFinished && has_room(window, run_limit) && blocks_ < block_limit) {
+    while (state_ < State::kFinished && window.has_room(limit) && blocks_ < block_limit) {
       if (state_ == State::kBetweenBlocks) state_ = start_block();
-      if (state_ == State::kInStoredBlock) state_ = copy_stored(window, run_limit);
-      if (state_ == State::kInCodedBlock)
-        state_ = Ops::call([&] { return decode_tokens(window, run_limit); });
+      if (state_ == State::kInStoredBlock) state_ = copy_stored(window, limit);
+      if (state_ == State::kInCodedBlock) state_ = Ops::call([&] { return decode_tokens(window, limit); });
     }
   }
 
@@ -49,10 +46,6 @@ class Inflater {
   }
 
  private:
-  LABELSCAN_HD static bool has_room(const Window& window, uint32_t run_limit) {
-    return window.last() < run_limit && window.size() < Window::kByteLimit;
-  }
-
   [[nodiscard]] LABELSCAN_HD State after_block() const {
     return last_block_ ? State::kFinished : State::kBetweenBlocks;
   }
@@ -78,33 +71,43 @@ class Inflater {
     return (length ^ complement) == 0xffff && stored_end_ <= size_ ? State::kInStoredBlock : State::kFailed;
   }
 
-  LABELSCAN_HD State copy_stored(Window& window, uint32_t run_limit) {
+  LABELSCAN_HD State copy_stored(Window& window, uint32_t limit) {
     while (stored_at_ < stored_end_) {
-      if (!has_room(window, run_limit)) return State::kInStoredBlock;
-      const uint32_t length =
-          Ops::run_length(stream_ + stored_at_, least(stored_end_ - stored_at_, kLongestMatch));
-      window.append(stream_[stored_at_], length);
-      stored_at_ += length;
+      if (!window.has_room(limit)) return State::kInStoredBlock;
+      stored_at_ += window.append_stored(stream_ + stored_at_, stored_end_ - stored_at_);
     }
     bits_.seek(stored_end_);
     return after_block();
   }
 
+  // Takes the literal `entry`, and more while the bits at hand last. True if that ends at another kind of
+  // token, which `entry` and the bits are then ready for.
+  LABELSCAN_HD static bool take_literals(Window& window, Bits<Ops>& bits, const BlockCodes<Config>& codes,
+                                         uint32_t& entry) {
+    constexpr uint32_t kMost = least(Window::kLiteralsAtOnce, Bits<Ops>::kRefilled / kLongestCode);
+    for (uint32_t done = 1;; ++done) {
+      bits.take(entry_bits(entry));
+      window.append_literal(entry >> 8);
+      if (done == kMost) return false;
+      entry = codes.lengths.find(bits.peek());
+      if (!LengthAlphabet::is_literal(entry)) break;
+    }
+    bits.refill();
+    return true;
+  }
+
   // Works on copies, which the compiler can keep in registers.
-  LABELSCAN_HD State decode_tokens(Window& shared_window, uint32_t run_limit) {
+  LABELSCAN_HD State decode_tokens(Window& shared_window, uint32_t limit) {
     Window window = shared_window;
     Bits<Ops> bits = bits_;
     const BlockCodes<Config>& codes = *codes_;
     State state = State::kInCodedBlock;
-    while (LABELSCAN_LIKELY(has_room(window, run_limit))) {
+    while (LABELSCAN_LIKELY(window.has_room(limit))) {
       if (LABELSCAN_UNLIKELY(bits.overran())) return State::kFailed;
       bits.refill();
-      const uint32_t entry = codes.lengths.find(bits.peek());
+      uint32_t entry = codes.lengths.find(bits.peek());
+      if (LengthAlphabet::is_literal(entry) && !take_literals(window, bits, codes, entry)) continue;
       const uint32_t taken = bits.take(entry_bits(entry));
-      if (LengthAlphabet::extra_bits(entry) == LengthAlphabet::kLiteral) {
-        window.append(entry >> 8, 1);
-        continue;
-      }
       if (LABELSCAN_UNLIKELY(entry == 0)) return State::kFailed;
       if (LABELSCAN_UNLIKELY(LengthAlphabet::extra_bits(entry) == LengthAlphabet::kEnd)) {
         state = after_block();

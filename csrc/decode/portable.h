@@ -20,7 +20,7 @@ namespace labelscan {
 
 // std::min and std::max are host functions.
 template <class Number>
-LABELSCAN_HD Number least(Number a, Number b) {
+LABELSCAN_HD constexpr Number least(Number a, Number b) {
   return a < b ? a : b;
 }
 

@@ -30,6 +30,7 @@ class RunWindow {
     uint16_t index[(Config::kWindowBytes >> kShift) + kMarks + 1];
   };
 
+  static constexpr uint32_t kLiteralsAtOnce = 1;
   // Below these, one more token fits.
   static constexpr uint32_t kRunLimit = Config::kWindowRuns - kLongestMatch - 2;
   static constexpr uint32_t kByteLimit = Config::kWindowBytes - kLongestMatch;
@@ -42,12 +43,17 @@ class RunWindow {
   [[nodiscard]] LABELSCAN_HD uint32_t size() const { return size_; }
   [[nodiscard]] LABELSCAN_HD uint32_t last() const { return last_; }
   [[nodiscard]] LABELSCAN_HD const uint32_t* runs() const { return storage_->runs; }
+  [[nodiscard]] LABELSCAN_HD bool has_room(uint32_t run_limit) const {
+    return last_ < run_limit && size_ < kByteLimit;
+  }
 
-  // `length` is at most kLongestMatch.
-  LABELSCAN_HD void append(uint32_t byte, uint32_t length) {
-    mark();
-    open_run(byte);
-    size_ += length;
+  LABELSCAN_HD void append_literal(uint32_t byte) { append(byte, 1); }
+
+  // Takes some of the `available` > 0 bytes, and returns how many.
+  LABELSCAN_HD uint32_t append_stored(const uint8_t* stored, uint32_t available) {
+    const uint32_t length = Ops::run_length(stored, least(available, kLongestMatch));
+    append(stored[0], length);
+    return length;
   }
 
   // `distance` is at most size().
@@ -93,6 +99,13 @@ class RunWindow {
   }
 
  private:
+  // `length` is at most kLongestMatch.
+  LABELSCAN_HD void append(uint32_t byte, uint32_t length) {
+    mark();
+    open_run(byte);
+    size_ += length;
+  }
+
   LABELSCAN_HD void mark() {
     uint16_t* ahead = storage_->index + (size_ >> kShift) + 1;
     for (uint32_t i = 0; i < kMarks; ++i) ahead[i] = static_cast<uint16_t>(last_);

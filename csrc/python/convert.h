@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cpu/tally.h"
+
 namespace labelscan {
 
 namespace py = pybind11;
@@ -38,6 +40,13 @@ inline std::vector<std::string_view> view_contents(const py::list& contents) {
   views.reserve(contents.size());
   for (const py::handle content : contents) views.emplace_back(content.cast<py::bytes>());
   return views;
+}
+
+inline py::tuple to_tuple(const Other& other) {
+  const auto pair = [](Value value) {
+    return py::make_tuple(static_cast<int>(value.kind), static_cast<int64_t>(value.bits));
+  };
+  return py::make_tuple(other.count, other.wholes, pair(other.lowest), pair(other.highest));
 }
 
 // An array of field(item) for each item.

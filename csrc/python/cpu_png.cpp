@@ -1,5 +1,6 @@
 #include <string_view>
 
+#include "cpu/count_dense.h"
 #include "cpu/count_pngs.h"
 #include "cpu/unfilter.h"
 #include "python/bindings.h"
@@ -30,6 +31,7 @@ ByteArray unfilter_rows(const py::bytes& filtered, const ByteArray& above, size_
 void bind_png(py::module_& module) {
   module.def("unfilter", &unfilter_rows);
   module.def("count_pngs", [](const py::list& items) { return count_batch(items, count_pngs); });
+  module.def("count_dense_pngs", [](const py::list& items) { return count_batch(items, count_dense_pngs); });
 }
 
 }  // namespace labelscan

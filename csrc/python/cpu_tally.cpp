@@ -32,19 +32,12 @@ void add_repeated(Tally& tally, const py::array& pixel, uint64_t count) {
   tally.add_repeated(bits, count, element);
 }
 
-py::tuple to_tuple(Value value) {
-  return py::make_tuple(static_cast<int>(value.kind), static_cast<int64_t>(value.bits));
-}
-
 py::tuple counts_of(const Tally& tally) {
   const Counts counts = tally.counts();
-  const Other& other = counts.other;
-  return py::make_tuple(
-      column<uint8_t>(counts.ascending, [](const Counted& one) { return one.value.kind; }),
-      column<int64_t>(counts.ascending, [](const Counted& one) { return one.value.bits; }),
-      column<int64_t>(counts.ascending, [](const Counted& one) { return one.count; }),
-      py::make_tuple(other.count, other.wholes, to_tuple(other.lowest), to_tuple(other.highest)),
-      counts.runs);
+  return py::make_tuple(column<uint8_t>(counts.ascending, [](const Counted& one) { return one.value.kind; }),
+                        column<int64_t>(counts.ascending, [](const Counted& one) { return one.value.bits; }),
+                        column<int64_t>(counts.ascending, [](const Counted& one) { return one.count; }),
+                        to_tuple(counts.other), counts.runs);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Batches of PNGs between Python and either decoder.
+// Batches of PNGs between Python and any decoder.
 #pragma once
 
 #include "cpu/png_batch.h"
@@ -20,10 +20,13 @@ inline py::dict to_columns(const PngBatch& batch) {
     encodings[number] = py::make_tuple(one.depth, one.colour_type, py::bytes(one.palette), one.transparent,
                                        py::bytes(one.exif));
   }
+  py::dict others;
+  for (const auto& [answer, other] : batch.others) others[py::int_(answer)] = to_tuple(other);
   py::dict columns;
   columns["tried"] = batch.tried;
   columns["shapes"] = shapes;
   columns["encodings"] = encodings;
+  columns["others"] = others;
   columns["answered"] = column<int64_t>(batch.answers, [](const auto& one) { return one.input; });
   columns["shape_ids"] = column<int32_t>(batch.answers, [](const auto& one) { return one.shape; });
   columns["encoding_ids"] = column<int32_t>(batch.answers, [](const auto& one) { return one.encoding; });

@@ -34,7 +34,7 @@ class Container:
     module: ModuleType
     crew: Crew
     devices: Devices
-    count_general: Callable[[list[Source], Crew], Census]  # For what the run decoder does not answer
+    count_general: Callable[[list[Source], Crew], Census]  # For what the native decoders decline
 
     def count(self, members: list[Member], selection: Selection) -> Census:
         """One row for each member, and one for the container where there is something to say about it."""
@@ -123,8 +123,12 @@ class Container:
         others: list[Source] = []
         for source in sources:
             (pngs if png.recognises(source.data or b"") else others).append(source)
-        answered, declined = self.devices.count_members(pngs) if pngs else (Census.of([]), [])
-        return Census.concatenate([answered, self.count_general(declined + others, self.crew)])
+        parts = []
+        for count in (self.devices.count_members, self.devices.count_dense):
+            if pngs:
+                answered, pngs = count(pngs)
+                parts.append(answered)
+        return Census.concatenate([*parts, self.count_general(pngs + others, self.crew)])
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Shares PNGs between the run decoder on the CPU and on GPUs."""
+"""Shares PNGs between the native decoders on the CPU and on GPUs."""
 
 import threading
 import time
@@ -56,6 +56,13 @@ class Devices:
         """The same for members that are in memory."""
         census, declined = self._count([one.path for one in members], [one.data for one in members])
         return census, [members[position] for position in declined]
+
+    def count_dense(self, pngs: list[Source]) -> tuple[Census, list[Source]]:
+        """The same with the dense decoder, which only the CPU runs. All are files, or all in memory."""
+        paths = [one.path for one in pngs]
+        items = paths if pngs[0].data is None else [one.data for one in pngs]
+        parts, declined = self._decode(_cpu.count_dense_pngs, paths, items, list(range(len(pngs))))
+        return Census.concatenate(parts), [pngs[position] for position in declined]
 
     def close(self) -> None:
         if self._lanes:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def count_sources(sources: list[Source], selection: Selection, crew: Crew, devices: Devices) -> Census:
-    """Counts what the run decoder was not offered, or declined. The rows are in no particular order."""
+    """Counts what the native decoders were not offered, or declined. The rows are in no particular order."""
     parts = []
     if texts := [source for source in sources if source.path.endswith(".txt")]:
         from labelscan.engine.boxes import count_plain_yolo

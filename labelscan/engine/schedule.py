@@ -80,7 +80,16 @@ def count_files(
 def _count_declined(files: list[Source], selection: Selection, crew: Crew, devices: Devices) -> list[Census]:
     """A declined file can take a hundred times longer, so idle workers help with them."""
     groups = _cut(files, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
-    return crew.spread(lambda group: count_sources(group, selection, crew, devices), groups)
+
+    def count_group(group: list[Source]) -> Census:
+        answered, rest = devices.count_dense(group)
+        return (
+            Census.concatenate([answered, count_sources(rest, selection, crew, devices)])
+            if rest
+            else answered
+        )
+
+    return crew.spread(count_group, groups)
 
 
 def _batches(paths: list[str], crew: Crew, devices: Devices) -> Iterator[list[str]]:

@@ -1,4 +1,4 @@
-"""The run decoder's answers, as a census."""
+"""A native decoder's answers, as a census."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,7 +7,9 @@ import numpy as np
 
 from labelscan.census import Census, narrowed
 from labelscan.column import Column
+from labelscan.counter import other_of
 from labelscan.formats.png_layout import png_traits
+from labelscan.values import Other
 
 Decoder: TypeAlias = Callable[[list[Any]], dict[str, Any]]
 """Takes paths or contents. It may stop after the first few, and says how many it tried."""
@@ -29,7 +31,13 @@ def decode_pngs(decoder: Decoder, paths: list[str], items: list[Any]) -> tuple[C
         runs=found["runs"],
         shapes=Column(found["shapes"], found["shape_ids"]),
         traits=Column.concatenate([traits]),  # Different chunks can mean the same traits.
-        others=Column.filled(None, len(answered)),
+        others=_others(found["others"], len(answered)),
         errors=Column.filled(None, len(answered)),
     )
     return census, np.flatnonzero(declined).tolist(), tried
+
+
+def _others(by_row: dict[int, Any], rows: int) -> Column[Other | None]:
+    if not by_row:
+        return Column.filled(None, rows)
+    return Column.of(other_of(*by_row[row]) if row in by_row else None for row in range(rows))

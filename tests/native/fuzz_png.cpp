@@ -1,16 +1,17 @@
-// libFuzzer target: the run decoder declines or agrees with zlib and a plain unfilter, in each of its
-// three configurations. Checksums are computed after the mutation, or nothing would get past them.
+// libFuzzer target: each native decoder, in each configuration, declines or agrees with zlib and a plain
+// unfilter. Checksums are computed after the mutation, or nothing would get past them.
 #include <zlib.h>
 
 #include <algorithm>
 #include <memory>
 
+#include "cpu/adler32.h"
 #include "cpu/avx2_ops.h"
+#include "cpu/count_dense.h"
 #include "cpu/count_pngs.h"
 #include "cpu/crc32.h"
 #include "cpu/decode_config.h"
 #include "cpu/inflate_strips.h"
-#include "cpu/unfilter.h"
 #include "cuda/png_tuning.h"
 #include "png_oracle.h"
 
@@ -22,29 +23,20 @@ void append_big_endian(Bytes& bytes, uint32_t word) {
   for (int shift = 24; shift >= 0; shift -= 8) bytes.push_back(word >> shift & 255);
 }
 
-void compare_dense(const decode::Image& image, const Bytes& rows, const Bytes& pixels, const Truth& truth) {
-  const size_t width = image.row_bytes(), step = std::max(1U, image.pixel_bits / 8);
-  Bytes dense(pixels.size());
-  unfilter({rows.data(), image.height, width, step}, Bytes(width).data(), dense.data());
-  require(dense == pixels);
-  if (image.pixel_bits < 8) return;
-  Tally tally;
-  tally.add(dense.data(), dense.size() / step, {'u', 1, false, step});
-  const Counts counts = tally.counts();
-  require(counts.runs == truth.runs &&
-          (counts.other.count != 0 || counts.ascending.size() == truth.counts.size()));
-}
-
-std::optional<Truth> reference(const decode::Image& image, const Bytes& stream, bool with_dense) {
+std::optional<Truth> reference(const decode::Image& image, const Bytes& stream) {
   size_t used = 0;
   const std::optional<Bytes> rows = zlib_inflate(stream, 15, kMostInflated, used);
   if (!rows || rows->size() != (image.row_bytes() + 1) * image.height) return std::nullopt;
   const std::optional<Bytes> pixels =
       plain_unfilter(*rows, image.row_bytes(), std::max(1U, image.pixel_bits / 8));
   if (!pixels) return std::nullopt;
-  Truth truth = plain_count(image, *pixels);
-  if (with_dense) compare_dense(image, *rows, *pixels, truth);
-  return truth;
+  return plain_count(image, *pixels);
+}
+
+Bytes with_slack(const Bytes& stream) {
+  Bytes padded(stream.size() + decode::kSlackBytes, 0xa5);
+  std::copy(stream.begin(), stream.end(), padded.begin());
+  return padded;
 }
 
 // Each buffer is its own allocation, of exactly the promised size, so that ASan sees any overrun.
@@ -53,12 +45,28 @@ void compare(const decode::Image& image, const Bytes& stream, const std::optiona
   static const auto codes = std::make_unique<decode::BlockCodes<Config>>();
   static const auto scratch = std::make_unique<decode::Scratch<Config>>();
   static std::vector<decode::PixelCount> found(Config::kMostPixels);
-  Bytes padded(stream.size() + decode::kSlackBytes, 0xa5);
-  std::copy(stream.begin(), stream.end(), padded.begin());
-  const decode::Outcome outcome = decode::count_png(image, padded.data(), *codes, *scratch, found.data());
+  const decode::Outcome outcome =
+      decode::count_png(image, with_slack(stream).data(), *codes, *scratch, found.data());
   if (outcome.distinct == 0) return;
   require(truth && has_counts(*truth, found.data(), outcome.distinct));
   require(image.pixel_bits < 8 || outcome.runs == truth->runs);
+}
+
+void compare_dense(const decode::Image& image, const Bytes& stream, const std::optional<Truth>& truth) {
+  const uint32_t depth = image.pixel_bits <= 16 ? image.pixel_bits : 8;
+  const std::optional<Counts> found = count_dense_stream(image, depth, with_slack(stream).data());
+  if (!found) return;
+  require(truth && (depth < 8 || found->runs == truth->runs));
+  Tally tally;
+  for (const decode::PixelCount& one : truth->counts)
+    tally.add_repeated(one.pixel, one.count, depth < 8 ? Element{} : pixel_element(image, depth));
+  const Counts wanted = tally.counts();
+  const auto same = [](const Counted& a, const Counted& b) {
+    return a.value.kind == b.value.kind && a.value.bits == b.value.bits && a.count == b.count;
+  };
+  require(found->other.count == wanted.other.count &&
+          std::equal(found->ascending.begin(), found->ascending.end(), wanted.ascending.begin(),
+                     wanted.ascending.end(), same));
 }
 
 void compare_strip(const Bytes& stream, size_t size) {
@@ -73,6 +81,7 @@ void compare_strip(const Bytes& stream, size_t size) {
 // The input as a whole file, with its CRCs mended or not.
 void fuzz_file(Bytes file, bool mend) {
   require(labelscan::crc32(file.data(), file.size()) == ::crc32(0, file.data(), file.size()));
+  require(labelscan::adler32(1, file.data(), file.size()) == ::adler32(1, file.data(), file.size()));
   for (size_t at = 8; mend && at + 12 <= file.size();) {
     const size_t length = size_t{file[at]} << 24 | file[at + 1] << 16 | file[at + 2] << 8 | file[at + 3];
     if (length > file.size() - at - 12) break;
@@ -81,7 +90,7 @@ void fuzz_file(Bytes file, bool mend) {
     at += length + 12;
   }
   PngInputs inputs({std::string_view(reinterpret_cast<const char*>(file.data()), file.size())});
-  require(count_pngs(inputs).tried == 1);
+  require(count_pngs(inputs).tried == 1 && count_dense_pngs(inputs).tried == 1);
 }
 
 // The input as bare DEFLATE data, given the header and Adler-32 that suit it.
@@ -91,7 +100,7 @@ Bytes wrap_deflate(const Bytes& data, size_t limit, size_t& inflated) {
   Bytes stream{0x78, 0x9c};
   stream.insert(stream.end(), data.begin(), rows ? data.begin() + used : data.end());
   inflated = rows ? rows->size() : limit;
-  if (rows) append_big_endian(stream, adler32(1, rows->data(), rows->size()));
+  if (rows) append_big_endian(stream, ::adler32(1, rows->data(), rows->size()));
   return stream;
 }
 
@@ -124,7 +133,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* input, size_t size) {
   }
   image.height = std::max<size_t>(1, inflated / stride);
   image.stream_size = stream.size();
-  const std::optional<Truth> truth = reference(image, stream, luck % 17 == 0);
+  const std::optional<Truth> truth = reference(image, stream);
+  if (luck % 2 == 0) compare_dense(image, stream, truth);
   if (luck % 7 == 0) compare_strip(stream, inflated);
   compare<cuda::GpuConfig>(image, stream, truth);
   compare<CpuConfig<decode::PlainOps>>(image, stream, truth);

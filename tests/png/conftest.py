@@ -1,25 +1,44 @@
+from functools import partial
+
 import pytest
 
 from labelscan import _cpu
 from labelscan.formats.png_batches import decode_pngs
 
 
-@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def decode(request):
-    """The run decoder with no general reader behind it: a sample for each PNG, or None if declined."""
-    if request.param == "cuda":
+def decode_all(decoder, *contents):
+    """With no general reader behind it: a sample for each PNG, or None if declined."""
+    samples = {}
+    start = 0
+    while start < len(contents):
+        names = list(map(str, range(start, len(contents))))
+        census, _, tried = decode_pngs(decoder, names, list(contents[start:]))
+        samples.update((int(census.paths[row]), census[row]) for row in range(len(census)))
+        start += tried
+    return [samples.get(number) for number in range(len(contents))]
+
+
+def decoder_named(name):
+    if name == "cuda":
         from labelscan import _cuda
 
-    decoder = _cuda.PngLane(0).count_pngs if request.param == "cuda" else _cpu.count_pngs
+        return _cuda.PngLane(0).count_pngs
+    return _cpu.count_dense_pngs if name == "dense" else _cpu.count_pngs
 
-    def decode_all(*contents):
-        samples = {}
-        start = 0
-        while start < len(contents):
-            names = list(map(str, range(start, len(contents))))
-            census, _, tried = decode_pngs(decoder, names, list(contents[start:]))
-            samples.update((int(census.paths[row]), census[row]) for row in range(len(census)))
-            start += tried
-        return [samples.get(number) for number in range(len(contents))]
 
-    return decode_all
+RUN_DECODERS = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(scope="session", params=[*RUN_DECODERS, "dense"])
+def decode(request):
+    return partial(decode_all, decoder_named(request.param))
+
+
+@pytest.fixture(scope="session", params=RUN_DECODERS)
+def decode_runs(request):
+    return partial(decode_all, decoder_named(request.param))
+
+
+@pytest.fixture(scope="session")
+def decode_dense():
+    return partial(decode_all, decoder_named("dense"))

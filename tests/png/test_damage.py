@@ -1,4 +1,4 @@
-"""A damaged PNG is declined by the run decoder, and reported with its cause."""
+"""A damaged PNG is declined by the native decoders, and reported with its cause."""
 
 import os
 import zlib

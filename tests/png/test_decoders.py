@@ -1,4 +1,4 @@
-"""The run decoder and the general reader, each against NumPy."""
+"""The native decoders and the general reader, each against NumPy."""
 
 import io
 import os
@@ -29,7 +29,7 @@ def general(content):
 
 
 def counts_of(sample):
-    assert sample is not None, "the run decoder declined an ordinary mask"
+    assert sample is not None, "the decoder declined an ordinary mask"
     assert sample.error is None
     return sample.counts.decoded(), sample.counts.counts.tolist()
 
@@ -85,12 +85,54 @@ def test_stored_blocks(decode):
     assert counts_of(*decode(encode(pixels, level=0))) == expected_counts(pixels)
 
 
-def test_declines_where_runs_do_not_pay_and_the_general_reader_counts(decode):
+def test_declines_where_runs_do_not_pay_and_the_others_count(decode_runs, decode_dense):
     noise = np.random.default_rng(0).integers(0, 256, (300, 300))
     unfiltered = blobs(colours(8, 3, 5, 0), 300, 300)
     for pixels, content in [(noise, encode(noise)), (unfiltered, encode(unfiltered, filters=[0]))]:
-        assert decode(content) == [None]
-        assert counts_of(general(content)) == expected_counts(pixels)
+        assert decode_runs(content) == [None]
+        assert counts_of(*decode_dense(content)) == counts_of(general(content)) == expected_counts(pixels)
+
+
+@pytest.mark.parametrize(("depth", "channels"), LAYOUTS)
+@pytest.mark.parametrize(("height", "width"), [(900, 641), (3, 30_011), (40_000, 3)])
+def test_dense_decoder_on_noise_that_outgrows_its_window(decode_dense, depth, channels, height, width):
+    random = np.random.default_rng(depth)
+    tile = colours(depth, channels, 200, depth)[random.integers(0, 200, (7, width))]
+    pixels = tile[random.integers(0, 7, height)]  # Rows come again, so matches reach far back.
+    contents = [
+        encode(pixels, depth, [0]),
+        encode(pixels, depth, range(5), 1),
+        encode(pixels, depth, level=0),
+    ]
+    samples = decode_dense(*contents)
+    assert list(map(counts_of, samples)) == [expected_counts(pixels, depth)] * 3
+    assert {sample.counts.runs for sample in samples} == {general(contents[0]).counts.runs}
+
+
+def test_dense_decoder_repeats_patterns_of_every_period(decode_dense):
+    random = np.random.default_rng(0)
+    stretches = [np.resize(random.permutation(256)[:period], period + 700) for period in range(1, 70)]
+    pixels = np.concatenate(stretches)[None]
+    assert counts_of(*decode_dense(encode(pixels, filters=[0]))) == expected_counts(pixels)
+
+
+def test_dense_decoder_sums_the_colours_of_a_photograph(decode_dense):
+    photograph = np.random.default_rng(0).integers(0, 256, (90, 90, 3))
+    values, counts = expected_counts(photograph)
+
+    mask, found = decode_dense(encode(photograph[:2]), content := encode(photograph))
+
+    assert mask.counts.other is None
+    assert counts_of(found) == (values[:256], counts[:256])
+    assert (found.counts.other.count, found.counts.other.highest) == (sum(counts[256:]), values[-1])
+    assert found.counts.other == general(content).counts.other
+
+
+def test_a_flood_of_empty_blocks_is_left_to_the_general_reader(decode):
+    stream = zlib.compress(b"\0\7")
+    content = assemble(1, 1, 8, 0, stream[:2] + b"\0\0\0\xff\xff" * 5000 + stream[2:])
+    assert decode(content) == [None]
+    assert counts_of(general(content)) == ([7], [1])
 
 
 def by_pillow(pixels):
@@ -177,9 +219,9 @@ def test_both_readers_see_the_same_metadata(decode):
     assert counts_of(fast) == ([255], [1])
 
 
-def test_more_values_than_the_run_decoder_holds(decode):
+def test_more_values_than_the_run_decoder_holds(decode_runs):
     pixels = np.arange(3000).reshape(60, 50).repeat(8, 0).repeat(8, 1)
-    assert decode(content := encode(pixels, 16)) == [None]
+    assert decode_runs(content := encode(pixels, 16)) == [None]
     assert counts_of(general(content)) == expected_counts(pixels)
 
 
@@ -194,7 +236,9 @@ def test_real_masks_take_the_fast_path(decode, corpus):
 @pytest.mark.skipif("LABELSCAN_SIMD" in os.environ, reason="this is that run")
 def test_portable_code_passes_too(request):
     tests = request.config.rootpath / "tests"
-    chosen = [f"{__file__}::test_small_images_of_every_kind[cpu]", tests / "engine" / "test_counter.py"]
+    names = ["small_images_of_every_kind[cpu]", "small_images_of_every_kind[dense]"]
+    names += ["dense_decoder_repeats_patterns_of_every_period", "stored_blocks[dense]"]
+    chosen = [*(f"{__file__}::test_{name}" for name in names), tests / "engine" / "test_counter.py"]
     environment = {**os.environ, "LABELSCAN_SIMD": "portable"}
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", *chosen], env=environment, capture_output=True

@@ -13,6 +13,7 @@ from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.arrays import Arrays, array_header, bad_rows, choose_image, choose_labels, is_vector
 from labelscan.formats.base import Change, Sink, Source, refusing
 from labelscan.formats.flat import Blocks, check_label_type, split_planes
+from labelscan.formats.hdf5_chunks import check_chunks, filter_codes
 from labelscan.formats.limits import check_bytes, check_shape
 from labelscan.formats.places import IsBad
 from labelscan.listing import Selection
@@ -31,6 +32,7 @@ def recognises(head: bytes) -> bool:
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file, _open_labels(file, source, selection) as (key, dataset):
+        check_chunks(dataset)
         unwritten = dataset.size
         for box in _written_boxes(dataset):
             block = np.asarray(dataset[box])
@@ -101,8 +103,7 @@ def _open_labels(
 
 
 def _check_filters(dataset: Any) -> None:
-    properties = dataset.id.get_create_plist()
-    for code, *_ in map(properties.get_filter, range(properties.get_nfilters())):
+    for code in filter_codes(dataset):
         if not _h5py().h5z.filter_avail(code):
             raise UnreadableError(f"it needs HDF5's filter plugin {code}; set HDF5_PLUGIN_PATH to its folder")
 

@@ -1,8 +1,10 @@
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
 import h5py
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -155,6 +157,49 @@ def test_a_vast_empty_dataset_is_read_only_where_it_is_written():
     with h5py.File("a.h5", "w") as file:
         file.create_dataset("mask", (200_001, 200_001), "u1", chunks=(100, 100), fillvalue=7)[-3:, -3:] = 1
     assert counted(read("a.h5")) == ([1, 7], [9, 200_001**2 - 9])
+
+
+@pytest.mark.parametrize("size", [8, 100, 4095, 4097, 4200, 1 << 24])
+@pytest.mark.parametrize("codec", ["gzip", "lzf", "skipped"])
+def test_a_chunk_of_the_wrong_size_is_damage(size, codec):
+    pack = {"gzip": zlib.compress, "lzf": imagecodecs.lzf_encode, "skipped": bytes}[codec]
+    with h5py.File("a.h5", "w") as file:
+        dataset = file.create_dataset(
+            "mask", (128, 64), "u1", chunks=(64, 64), compression=codec.replace("skipped", "gzip")
+        )
+        dataset[:64] = 1
+        dataset.id.write_direct_chunk((64, 0), pack(bytes(size)), int(codec == "skipped"))
+    assert error_of("a.h5").startswith("damaged")
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize(
+    "filters",
+    [
+        "deflate",
+        "shuffle deflate fletcher32",
+        "fletcher32 shuffle deflate",
+        "deflate shuffle",
+        "shuffle lzf",
+        "lzf deflate",
+        "fletcher32",
+        "scaleoffset deflate",
+    ],
+)
+def test_sound_chunks_pass_under_any_filters(filters, noisy):
+    array = np.random.default_rng(0).integers(0, 2**16, (50, 70), "u2") if noisy else labels((50, 70), "u2")
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_chunk((32, 32))
+    for name in filters.split():
+        if name == "lzf":
+            properties.set_filter(h5py.h5z.FILTER_LZF, h5py.h5z.FLAG_OPTIONAL)
+        else:
+            getattr(properties, f"set_{name}")(*((h5py.h5z.SO_INT, 0) if name == "scaleoffset" else ()))
+    with h5py.File("a.h5", "w") as file:
+        space = h5py.h5s.create_simple(array.shape)
+        h5py.h5d.create(file.id, b"mask", h5py.h5t.STD_U16LE, space, properties)
+        file["mask"][:] = array
+    assert_reads("a.h5", array)
 
 
 def test_values_in_other_files_are_refused():

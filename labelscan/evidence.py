@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.census import Census
+from labelscan.census import MEMBER_SEPARATOR, Census
 from labelscan.changes import Changes
 from labelscan.column import Column
 from labelscan.listing import Listing
 from labelscan.pairs import Pairs
 from labelscan.spec import Spec
 from labelscan.splits import folders_of, splits_of
+from labelscan.suffixes import container_of
 from labelscan.values import Flags, Kind, Other
 
 
@@ -51,6 +52,12 @@ class Evidence:
             in_range = other_in_range(other, self.spec)
             counts[row] += other.count - (self.recounted[row] if in_range is None else in_range)
         return counts
+
+    @cached_property
+    def members(self) -> Flags:
+        """Which rows lie inside an archive or a Parquet file."""
+        paths = self.census.paths
+        return np.array([MEMBER_SEPARATOR in path and container_of(path) != path for path in paths], bool)
 
     @cached_property
     def folders(self) -> Column[str]:

@@ -8,9 +8,11 @@ from support import numpy_counts
 
 from labelscan.engine.crew import Crew
 from labelscan.engine.read import count_source
+from labelscan.errors import UsageError
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
 from labelscan.listing import Selection
+from labelscan.rewritable import encoding_refusal
 
 NUMBER_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 SWAP = {0: 3, 1: 0, 3: 100}
@@ -112,8 +114,11 @@ def planes_of(path):
 def rewritten(path, mapping=SWAP, key=None):
     source, selection, change = Source(str(path)), Selection(key=key), Mapping(mapping)
     module = format_of(source)
+    traits = read(path, key).header.traits
+    if refusal := encoding_refusal(traits, change.takes_colours):
+        raise UsageError(refusal)
     if hasattr(module, "outlook"):
-        module.outlook(source, selection, read(path, key).header.traits, change.takes_colours)
+        module.outlook(source, selection, traits, change.takes_colours)
     new_path = f"new-{path}"
     with open(new_path, "w+b") as target:
         module.rewrite(source, selection, change, target)

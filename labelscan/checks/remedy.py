@@ -3,20 +3,20 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from labelscan.census import MEMBER_SEPARATOR
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.selecting import container_of, select_files
+from labelscan.checks.selecting import select_files
 from labelscan.evidence import Evidence
 from labelscan.findings import Cure, Finding
 from labelscan.phrases import amount
+from labelscan.rewritable import encoding_refusal
 from labelscan.spec import VOID
 from labelscan.traits import Traits
 from labelscan.values import Flags, Value
 
-_READ_ONLY_FORMATS = ("coco", "tfrecord", "stylegan", "imagefolder", "tar", "zip")
 _LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
 
 
@@ -85,21 +85,11 @@ def can_store(evidence: Evidence, rows: Flags, values: tuple[int, ...]) -> bool:
 
 
 def read_only(evidence: Evidence) -> Flags:
-    census = evidence.census
-    by_format = census.traits.where(_is_read_only)
-    if diagnosis := diagnose(evidence):  # WebP has no form with one channel.
-        by_format |= diagnosis.texture.coloured & census.traits.where(lambda traits: traits.format == "webp")
-    if MEMBER_SEPARATOR not in "\0".join(census.paths):
-        return by_format
-    return np.asarray(by_format | [container_of(path) != path for path in census.paths])
-
-
-def _is_read_only(traits: Traits) -> bool:
-    """Mirrors `formats.rewrite_refusal`, which checks may not import."""
-    if traits.format == "parquet":
-        return any(name == "converted" or name.startswith("class:") for name, _ in traits.details)
-    lossy_webp = traits.format == "webp" and traits.lossy
-    return traits.format in _READ_ONLY_FORMATS or lossy_webp or bool(traits.detail("detached"))
+    traits = evidence.census.traits
+    refused = evidence.members | traits.where(partial(encoding_refusal, takes_colours=False))
+    if diagnosis := diagnose(evidence):
+        refused |= diagnosis.texture.coloured & traits.where(partial(encoding_refusal, takes_colours=True))
+    return refused
 
 
 def void_for(evidence: Evidence, rows: Flags) -> int | None:

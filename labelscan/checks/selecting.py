@@ -11,10 +11,10 @@ from itertools import chain, compress
 from labelscan.census import MEMBER_SEPARATOR
 from labelscan.listing import Folder, Listing
 from labelscan.patterns import Patterns
+from labelscan.suffixes import container_of
 from labelscan.values import Flags
 
 _LAST_CHARACTER = "\U0010ffff"
-_MEMBER = re.compile(rf"(\.\w+){MEMBER_SEPARATOR}.*", re.DOTALL)
 
 
 class _Sorted:
@@ -61,11 +61,6 @@ def select_files(
         options.append(_within(limit, _by_excluding(listing, roots, wanted, unwanted)))
         options.append(_within(limit, _by_name_end(listing, wanted, unwanted)))
     return min(filter(None, options), key=_cost, default=None)
-
-
-def container_of(path: str) -> str:
-    """The archive that a member is in, or else the path itself."""
-    return _MEMBER.sub(r"\1", path, count=1)
 
 
 def _cost(words: list[str]) -> tuple[bool, int]:

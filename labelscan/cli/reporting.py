@@ -12,10 +12,10 @@ from typing import TextIO
 import click
 
 from labelscan.errors import UsageError
-from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
 from labelscan.output.overview import verdict
 from labelscan.phrases import printable
 from labelscan.report import Report
+from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
 
 _LABEL_SUFFIXES = (*ALL_MASK_SUFFIXES, *CONTAINER_SUFFIXES, *RECORD_SUFFIXES)  # No report is named so.
 

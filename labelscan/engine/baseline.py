@@ -13,7 +13,7 @@ from labelscan.engine.shards import WHOLE
 from labelscan.engine.skipped import without_skipped
 from labelscan.engine.stamped import SIZE, Stamped, positions, read_stamps
 from labelscan.errors import UsageError
-from labelscan.formats import container_of
+from labelscan.suffixes import container_of
 from labelscan.values import Flags, Integers
 
 _ROWS_PER_STEP = 1 << 14

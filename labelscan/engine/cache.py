@@ -13,9 +13,9 @@ from dataclasses import replace
 from labelscan.engine.saved import MARKER, DamagedError, Origin, Saved, SavedFile, write_saved
 from labelscan.engine.stamped import NOTHING, Stamped
 from labelscan.errors import UsageError
-from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, TEXT_SUFFIXES
 from labelscan.listing import Listing
 from labelscan.phrases import printable
+from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, TEXT_SUFFIXES
 
 _ABANDONED_SECONDS = 24 * 3600  # No write takes this long.
 _FIRST_MEMBER = 30  # Where a zip file has its first member's name

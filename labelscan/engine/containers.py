@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from types import ModuleType
 from typing import TypeAlias
 
@@ -16,7 +17,7 @@ from labelscan.engine.sinks import CountingSink
 from labelscan.engine.skipped import skipped_rows
 from labelscan.formats import parquet, png
 from labelscan.formats.base import Sink, Source
-from labelscan.formats.container import MAX_MEMBER_BYTES, Member, fault_of
+from labelscan.formats.container import MAX_MEMBER_BYTES, Member, check_repeats, fault_of
 from labelscan.formats.places import Block, Details, Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.formats.webdataset import class_labels, holds_number
 from labelscan.listing import Selection
@@ -80,6 +81,7 @@ class Container:
             Sample(self._path(one.name), error=fault) for one in choice.members if (fault := fault_of(one))
         ]
         sound = [member for member in choice.members if not fault_of(member)]
+        check_repeats(sum(one.size for before, one in pairwise(sound) if one.offset == before.offset))
         census = Census.concatenate(self.crew.spread(lambda work: work(), self._work(sound)))
         traits = [replace(one, key=one.key or choice.key) for one in census.traits.table]
         census = replace(census, traits=Column.of(traits).take(census.traits.ids))

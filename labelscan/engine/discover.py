@@ -11,13 +11,13 @@ from labelscan.engine.manifests import choose_spec_file, spare_voc_images, spec_
 from labelscan.engine.pair_listing import list_images, list_spares
 from labelscan.engine.walk import Walk, has_name, identity_of
 from labelscan.errors import UsageError
-from labelscan.formats import CONTAINER_SUFFIXES
 from labelscan.formats.picking import pick_label_files
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.patterns import Patterns
 from labelscan.phrases import amount, first_few
 from labelscan.presets.layouts import REASONS, apply_layout
 from labelscan.presets.layouts.folders import label_folder
+from labelscan.suffixes import CONTAINER_SUFFIXES
 
 
 def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:

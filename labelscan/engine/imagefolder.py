@@ -12,12 +12,12 @@ from labelscan.census import Census, Sample
 from labelscan.engine.skipped import uncounted
 from labelscan.engine.walk import Walk
 from labelscan.errors import UsageError
-from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.formats.places import class_details
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.patterns import Patterns
 from labelscan.phrases import amount, first_few
 from labelscan.spec import Spec
+from labelscan.suffixes import ALL_MASK_SUFFIXES
 from labelscan.traits import Header, Traits
 
 _IMAGE_SUFFIXES = (*ALL_MASK_SUFFIXES, ".ppm", ".pgm")

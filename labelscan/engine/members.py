@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from posixpath import basename, dirname
 
 from labelscan.engine.skipped import HIDDEN
-from labelscan.formats import CONTAINER_SUFFIXES
 from labelscan.formats.container import Member
 from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder, pick_label_files
 from labelscan.formats.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.patterns import Patterns
 from labelscan.presets.layouts import apply_layout
+from labelscan.suffixes import CONTAINER_SUFFIXES
 
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 

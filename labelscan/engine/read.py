@@ -10,9 +10,10 @@ from labelscan.engine.crew import Crew
 from labelscan.engine.devices import Devices
 from labelscan.engine.sinks import CountingSink
 from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats import container_of, format_of
+from labelscan.formats import format_of
 from labelscan.formats.base import Source
 from labelscan.listing import Selection
+from labelscan.suffixes import container_of
 
 if TYPE_CHECKING:
     from labelscan.engine.containers import ClassShard

@@ -16,8 +16,8 @@ from labelscan.engine.saved_columns import arrays_of, from_text, record_of, requ
 from labelscan.engine.shards import WHOLE, Shard
 from labelscan.engine.stamped import Stamped
 from labelscan.errors import UsageError
-from labelscan.formats import container_of
 from labelscan.listing import Listing, Selection
+from labelscan.suffixes import container_of
 
 VERSION = 1
 MARKER = "labelscan_census"  # The first array, which holds the version

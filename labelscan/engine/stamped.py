@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from labelscan import _cpu
 from labelscan.census import MEMBER_SEPARATOR, Census
 from labelscan.engine.crew import Crew, usable_cores
+from labelscan.engine.readers import ExtraReaders
 from labelscan.values import Integers
 
 SIZE, MTIME, CTIME = range(3)
 _PATHS_PER_STEP = 1 << 12
+_STAMPS_PER_BATCH = 1 << 10
 _SPARSE = 8  # With this many others for each path, searching is quicker than making a table.
 
 
@@ -72,8 +74,14 @@ NOTHING = Stamped.unstamped(Census.of([]))
 
 def read_stamps(paths: list[str], jobs: int | None = None) -> NDArray[np.int64]:
     crew = Crew(jobs or usable_cores())
-    batches = (paths[start : start + _PATHS_PER_STEP] for start in range(0, len(paths), _PATHS_PER_STEP))
-    parts = crew.run(lambda: crew.spread(_cpu.read_stamps, batches))
+    readers = ExtraReaders(crew, allowed=jobs is None)
+
+    def read_batch(start: int) -> NDArray[np.int64]:
+        batch = paths[start : start + _STAMPS_PER_BATCH]
+        with readers.watching(len(batch)):
+            return _cpu.read_stamps(batch)
+
+    parts = crew.run(lambda: crew.spread(read_batch, range(0, len(paths), _STAMPS_PER_BATCH)))
     return np.concatenate([np.empty((0, 3), np.int64), *parts])
 
 

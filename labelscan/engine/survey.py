@@ -15,8 +15,8 @@ from labelscan.engine.saved import Origin, Saved
 from labelscan.engine.schedule import Engine
 from labelscan.engine.shards import WHOLE, Shard
 from labelscan.engine.stamped import CTIME, Stamped, common_folder, read_stamps
-from labelscan.formats import MASK_SUFFIXES, container_of
 from labelscan.listing import Listing
+from labelscan.suffixes import MASK_SUFFIXES, container_of
 from labelscan.values import Flags
 
 _PROBED_FILES = 64

@@ -12,9 +12,10 @@ from labelscan.fixing.disk import content_hash
 from labelscan.fixing.history import History, Standing
 from labelscan.fixing.photographs import is_photograph
 from labelscan.fixing.places import Places
-from labelscan.formats import format_of, rewrite_refusal
+from labelscan.formats import format_of
 from labelscan.formats.base import Outlook, Source
 from labelscan.listing import Selection
+from labelscan.rewritable import encoding_refusal, kind_refusal
 from labelscan.spec import Spec
 
 
@@ -73,7 +74,8 @@ class Examiner:
             return Verdict(Fate.COLOURS)
         if not self._may_alter(sample, change):
             return self._unchanged(sample, change)
-        if refusal := rewrite_refusal(sample.path, sample.header.traits):
+        traits = sample.header.traits
+        if refusal := kind_refusal(sample.path, traits) or encoding_refusal(traits, change.takes_colours):
             raise UsageError(refusal)
         content = content_hash(sample.path) or ""
         if fate := self._earlier_fate(sample, change, content):

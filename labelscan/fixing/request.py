@@ -16,9 +16,9 @@ from labelscan.fixing.photographs import busy_files
 from labelscan.fixing.places import Places
 from labelscan.fixing.plan import Plan
 from labelscan.fixing.remarks import about, complete_report
-from labelscan.formats import rewrite_refusal
 from labelscan.journal import DONE, FIXING, Run
 from labelscan.listing import Listing
+from labelscan.rewritable import kind_refusal
 from labelscan.spec import Spec
 
 _WRONG_ARGUMENTS = ("too-few-classes", "undeclared-ignore")
@@ -127,6 +127,6 @@ def _refuse_if_unwritable(census: Census) -> None:
     if (
         len(census)
         and not census.unreadable.any()
-        and all(map(rewrite_refusal, census.paths, census.traits.tolist()))
+        and all(map(kind_refusal, census.paths, census.traits.tolist()))
     ):
-        raise UsageError(f"{census.paths[0]}: {rewrite_refusal(census.paths[0], census.traits[0])}")
+        raise UsageError(f"{census.paths[0]}: {kind_refusal(census.paths[0], census.traits[0])}")

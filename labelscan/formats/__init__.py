@@ -1,58 +1,18 @@
 """The registry of formats. base.py says what a format module offers."""
 
-import os
 import re
 from importlib import import_module
 from types import ModuleType
 
-from labelscan.census import MEMBER_SEPARATOR
 from labelscan.errors import UnreadableError
 from labelscan.formats.base import HEAD_BYTES, Source
-from labelscan.traits import Traits
+from labelscan.suffixes import MASK_SUFFIXES, PACKED_SUFFIXES, TEXT_SUFFIXES
 
-# By module. A suffix makes a file a candidate; its content decides the format.
-MASK_SUFFIXES: dict[str, tuple[str, ...]] = {
-    "png": (".png",),
-    "tiff": (".tif", ".tiff", ".btf", ".tf8"),
-    "gif": (".gif",),
-    "bmp": (".bmp",),
-    "jpeg": (".jpg", ".jpeg"),
-    "webp": (".webp",),
-    "nifti": (".nii", ".nii.gz"),
-    "nrrd": (".nrrd", ".nhdr"),
-    "metaimage": (".mha", ".mhd"),
-    "npy": (".npy",),
-    "npz": (".npz",),
-    "hdf5": (".h5", ".hdf5"),
-}
-ALL_MASK_SUFFIXES = tuple(suffix for suffixes in MASK_SUFFIXES.values() for suffix in suffixes)
-
-_PACKED_SUFFIXES: dict[str, tuple[str, ...]] = {
-    "parquet": (".parquet", ".pq"),
-    "zip": (".zip",),
-    "tar": (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz"),
-    "tfrecord": tuple(
-        name + end for name in (".tfrecord", ".tfrecords", ".tfrec", ".record") for end in ("", ".gz")
-    ),
-}
-CONTAINER_SUFFIXES = _PACKED_SUFFIXES["parquet"] + _PACKED_SUFFIXES["zip"] + _PACKED_SUFFIXES["tar"]
-RECORD_SUFFIXES = _PACKED_SUFFIXES["tfrecord"]
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".lst", ".list", ".json")  # Text has no signature.
 SHARD_NUMBER = re.compile(r"[-_](\d{1,9})-of-(\d{1,9})(?!\d)")
 
-_SUFFIXES = MASK_SUFFIXES | _PACKED_SUFFIXES
+_SUFFIXES = MASK_SUFFIXES | PACKED_SUFFIXES
 # A TFRecord starts with a length, which can look like any signature, and NIfTI takes any damaged gzip.
 _ORDER = ("tfrecord", "tar", *MASK_SUFFIXES, "parquet", "zip")
-_NOT_REWRITTEN = {
-    **dict.fromkeys(
-        ("tar", "zip"),
-        "archives and shards are not rewritten; unpack the labels, fix them and pack them again",
-    ),
-    "coco": "COCO files are not rewritten, as other files refer to their ids; map the ids in the loader",
-    "imagefolder": "its label is its folder's place in the alphabet; add or rename folders",
-    "stylegan": "shards and their labels are not rewritten; write them again from corrected labels",
-    "tfrecord": "shards are not rewritten; write them again from corrected labels",
-}
 
 
 def format_of(source: Source) -> ModuleType:
@@ -60,19 +20,6 @@ def format_of(source: Source) -> ModuleType:
     with source.open() as file:
         head = file.read(HEAD_BYTES)
     return _module(_format_name(source.path, head))
-
-
-def container_of(path: str) -> str:
-    """The file on disk that a census row comes from."""
-    end = path.find(MEMBER_SEPARATOR)
-    while end >= 0 and not (path[:end].lower().endswith(CONTAINER_SUFFIXES) or os.path.isfile(path[:end])):
-        end = path.find(MEMBER_SEPARATOR, end + 1)
-    return path if end < 0 else path[:end]
-
-
-def rewrite_refusal(path: str, traits: Traits) -> str | None:
-    """Why this census row cannot be rewritten, if so."""
-    return _NOT_REWRITTEN.get("tar" if container_of(path) != path else traits.format)
 
 
 def _module(name: str) -> ModuleType:

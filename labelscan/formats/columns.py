@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.formats.cells import parse_cell, shown
 from labelscan.formats.places import Gaps, Number
 from labelscan.phrases import first_few
+from labelscan.suffixes import ALL_MASK_SUFFIXES
 
 _LABEL = re.compile(r"(?:gt|true)?(?:label|class|classe|target|category|cls|mask)s?(?:id|idx|index)?s?|y")
 _MASK = re.compile(r".*(?:label|mask|annotation|seg|target|truth).*|gt|ann")

@@ -14,6 +14,7 @@ from labelscan.errors import UnreadableError
 
 MAX_MEMBER_BYTES = 512 << 20  # A member is counted in memory.
 MAX_MEMBERS = 3_000_000
+MAX_REPEATED_BYTES = 16 << 30  # With links or a dictionary, a small file can list terabytes.
 
 
 class Member(NamedTuple):
@@ -28,6 +29,14 @@ class Member(NamedTuple):
 def check_member_count(count: int) -> None:
     if count > MAX_MEMBERS:
         raise UnreadableError(f"it has more than {MAX_MEMBERS:,} members, the limit; split it into shards")
+
+
+def check_repeats(size: int) -> None:
+    if size > MAX_REPEATED_BYTES:
+        raise UnreadableError(
+            f"its members repeat over {MAX_REPEATED_BYTES >> 30} GiB that it stores only once, the limit; "
+            "split it into shards"
+        )
 
 
 def fault_of(member: Member) -> str | None:

@@ -10,11 +10,11 @@ from itertools import chain, count, dropwhile, islice
 from typing import TypeAlias
 
 from labelscan.errors import UnreadableError
-from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.formats.base import Source
 from labelscan.formats.cells import is_number, parse_cell
 from labelscan.formats.columns import Candidate, choose_column, content_of, is_label_name, is_same_name
 from labelscan.formats.lines import MARK, MAX_LINE_CHARACTERS, read_lines
+from labelscan.suffixes import ALL_MASK_SUFFIXES
 
 Row: TypeAlias = tuple[int, list[str]]
 """Its number as a spreadsheet shows it, and its cells."""

@@ -163,7 +163,7 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
 def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
     with source.open() as file:
         header = _MetaHeader.read(file)
-    check_rewritable(header.data_file, header.skipped > 0, ".mha")
+    check_rewritable(header.skipped > 0)
     return Outlook()
 
 

@@ -82,7 +82,7 @@ def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
 def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
     with source.open() as file:
         header = NrrdHeader.read(file)
-    check_rewritable(header.data_file, header.skip("byteskip") > 0 or header.skip("lineskip") > 0, ".nrrd")
+    check_rewritable(header.skip("byteskip") > 0 or header.skip("lineskip") > 0)
     return Outlook()
 
 

@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.errors import UnreadableError
+from labelscan.formats.base import Change, Sink, Source
 from labelscan.formats.columns import label_in
-from labelscan.formats.container import Member, check_member_count
+from labelscan.formats.container import Member, check_member_count, check_repeats
 from labelscan.formats.parquet_columns import Table, opened
 from labelscan.formats.places import Block, Gaps, IsBad, class_details, count_blocks, first_places, in_blocks
 from labelscan.listing import Selection
@@ -33,7 +33,11 @@ def list_members(source: Source, selection: Selection) -> list[Member] | None:
         if table.column.holds != "images":
             return None
         check_member_count(table.file.metadata.num_rows)
-        return [_member(table.column.name, row, image) for row, image in enumerate(_images(table))]
+        members, repeated = [], -sum(table.chunk_sizes())
+        for row, image in enumerate(_images(table)):
+            members.append(_member(table.column.name, row, image))
+            check_repeats(repeated := repeated + members[-1].size)
+        return members
 
 
 def read_members(source: Source, members: Sequence[Member]) -> Iterator[bytes]:
@@ -65,14 +69,6 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
         return first_places("row", _blocks(table, source, Gaps("row")), is_bad)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
-    if traits.detail("converted"):
-        raise UsageError("only a Parquet column of plain numbers is rewritten, not lists, text or categories")
-    if any(name.startswith("class:") for name, _ in traits.details):
-        raise UsageError("its ClassLabel names would go stale; map the ids with the datasets library")
-    return Outlook()
-
-
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     """Keeps the schema with its metadata, the row groups, and each column's compression."""
     with opened(source, selection) as table:
@@ -93,7 +89,9 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _images(table: Table) -> Iterator[dict[str, Any]]:
-    for batch in table.batches(1 if table.largest_chunk() > _LARGE_CHUNK_BYTES else _IMAGES_PER_BATCH):
+    for batch in table.batches(
+        1 if max(table.chunk_sizes(), default=0) > _LARGE_CHUNK_BYTES else _IMAGES_PER_BATCH
+    ):
         for image in batch.to_pylist():
             yield image if isinstance(image, dict) else {"bytes": image}
 

@@ -72,9 +72,9 @@ class Table:
                 f"damaged: {start:,} rows where it declares {self.file.metadata.num_rows:,}"
             )
 
-    def largest_chunk(self) -> int:
-        """The most bytes that the column takes in one row group, once decompressed."""
-        return max((one.total_uncompressed_size for _, one in self._chunks()), default=0)
+    def chunk_sizes(self) -> list[int]:
+        """The bytes that the column takes in each row group, once decompressed."""
+        return [one.total_uncompressed_size for _, one in self._chunks()]
 
     def _chunks(self) -> Iterator[tuple[int, Any]]:
         """The metadata of all that `batches` reads, each with the number of rows in its group."""

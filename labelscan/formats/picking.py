@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 from itertools import filterfalse
 
-from labelscan.formats import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, SHARD_NUMBER
+from labelscan.formats import SHARD_NUMBER
 from labelscan.listing import Folder, Listing, ending_in
+from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES
 
 JPEG_SUFFIXES = (".jpg", ".jpeg")
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -78,11 +78,6 @@ def skip_to_last(file: BinaryIO, size: int) -> None:
     file.seek(max(file.tell(), file_size(file) - size))
 
 
-def check_rewritable(name: str | None, skips_data: bool, suffix: str) -> None:
-    if name:
-        raise UsageError(
-            f"its voxels are in another file, {name}, and two files cannot be replaced in one step; "
-            f"save the volume as {suffix} first"
-        )
+def check_rewritable(skips_data: bool) -> None:
     if skips_data:
         raise UsageError("its header skips data of unknown meaning, which would be lost; save it again first")

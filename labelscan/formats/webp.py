@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
 
-from labelscan.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source, refusing
+from labelscan.errors import UnreadableError
+from labelscan.formats.base import Change, Sink, Source, refusing
 from labelscan.formats.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import change_pixels, exif_orientation
 from labelscan.formats.streams import file_size, read_exactly
@@ -58,14 +58,6 @@ def preview(source: Source, selection: Selection) -> NDArray[Any]:
     check_shape(header.shape or (), MAX_WHOLE_PIXELS)
     with source.open() as file, refusing("damaged image data"):
         return webp_decode(file.read(), hasalpha=header.traits.channels == 4)
-
-
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
-    if traits.lossy:
-        raise UsageError("a lossy WebP cannot hold labels exactly; convert it to PNG first")
-    if takes_colours:
-        raise UsageError("WebP cannot hold a one-channel mask; convert it to PNG first")
-    return Outlook()
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:

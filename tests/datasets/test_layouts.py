@@ -13,10 +13,10 @@ from labelscan.census import Census, Sample
 from labelscan.engine.discover import discover
 from labelscan.engine.pairs import pair
 from labelscan.engine.schedule import Engine
-from labelscan.formats import ALL_MASK_SUFFIXES
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.presets.layouts import apply_layout
 from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES
+from labelscan.suffixes import ALL_MASK_SUFFIXES
 from labelscan.traits import Header, Traits
 
 CITY = "ulm_000000_00001#"

@@ -90,6 +90,19 @@ def test_links_inside_a_tar(mode):
     assert "a link to ../../elsewhere.png" in dangling
 
 
+@pytest.mark.parametrize("links", [3, 4])
+def test_links_may_repeat_only_so_many_bytes(monkeypatch, links):
+    monkeypatch.setattr("labelscan.formats.container.MAX_REPEATED_BYTES", 3 * len(mask([1])))
+    write("masks/a.png", mask([1]))
+    write("masks/b.png", mask([2]))
+    for number in range(links):
+        Path(f"masks/link{number}.png").hardlink_to("masks/a.png")
+    with tarfile.open("a.tar", "w") as archive:
+        archive.add("masks")
+    found = [*counted(labelscan.scan("a.tar")).values()]
+    assert "repeat over" in found[0] if links > 3 else found.count({1: 4096}) == 4
+
+
 def test_the_last_member_of_a_name_counts():
     save_archive("a.tar", [("a.png", mask([9])), ("a.png", mask([1]))])
     report = labelscan.scan("a.tar")

@@ -89,9 +89,8 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _images(table: Table) -> Iterator[dict[str, Any]]:
-    for batch in table.batches(
-        1 if max(table.chunk_sizes(), default=0) > _LARGE_CHUNK_BYTES else _IMAGES_PER_BATCH
-    ):
+    may_be_large = any(size > _LARGE_CHUNK_BYTES for size in table.chunk_sizes())
+    for batch in table.batches(1 if may_be_large else _IMAGES_PER_BATCH):
         for image in batch.to_pylist():
             yield image if isinstance(image, dict) else {"bytes": image}
 

@@ -1,4 +1,4 @@
-"""The general PNG reader, and the judge of every file that the run decoder declines.
+"""The general PNG reader, and the judge of every file that the native decoders decline.
 
 No image library is strict enough for that: each returns wrong pixels for some damaged files.
 """
@@ -123,7 +123,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 
 
 def _add_without_runs(sink: Sink, block: NDArray[Any]) -> None:
-    """The run decoder has no run count below 8 bits, and a census must not depend on who counted."""
+    """Native decoders have no run count below 8 bits, and a census must not depend on who counted."""
     counter = Counter()
     counter.add(block)
     found = counter.counts()

@@ -1,8 +1,10 @@
 import threading
+from itertools import count
+from pathlib import Path
 
 import pytest
 
-from labelscan.engine import readers
+from labelscan.engine import readers, stamped
 from labelscan.engine.crew import Crew
 
 
@@ -68,3 +70,16 @@ def test_a_slow_disk_gets_more_readers_once(monkeypatch, allowed, waits, hired):
         with extra.watching(100):
             pass
     assert found == hired
+
+
+@pytest.mark.parametrize(("jobs", "hirings"), [(None, 1), (2, 0)])
+def test_stamps_on_a_slow_disk_get_more_readers_and_keep_their_order(monkeypatch, jobs, hirings):
+    paths = [str(number) for number in range(300)]
+    for path in paths:
+        Path(path).write_bytes(bytes(int(path)))
+    found, hire = [], Crew.hire
+    monkeypatch.setattr(Crew, "hire", lambda crew, threads: found.append(threads) or hire(crew, threads))
+    monkeypatch.setattr(stamped, "usable_cores", lambda: 2)
+    monkeypatch.setattr(readers, "_waits", count(step=10**6).__next__)
+    assert stamped.read_stamps(paths * 30, jobs)[:, stamped.SIZE].tolist() == [*range(300)] * 30
+    assert len(found) == hirings

@@ -82,10 +82,8 @@ class Refresh:
         rows = np.concatenate([own + start for (_, own), start in zip(chosen, starts, strict=True)])
         places = np.concatenate([positions(part.census.paths, self._files)[own] for part, own in chosen])
         order = np.argsort(places, kind="stable")
-        if np.array_equal(places[order], np.arange(len(self._files))):
-            paths = (
-                self._files
-            )  # No archives, so nothing to sort. A million paths are worth keeping only once.
+        if np.array_equal(places[order], np.arange(len(self._files))):  # There are no archives.
+            paths = self._files  # A million paths are worth keeping only once.
         else:
             unsorted = np.array([path for part, own in chosen for path in part.census.paths_at(own)], object)
             order = np.argsort(unsorted, kind="stable")

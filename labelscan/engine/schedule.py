@@ -83,11 +83,9 @@ def _count_declined(files: list[Source], selection: Selection, crew: Crew, devic
 
     def count_group(group: list[Source]) -> Census:
         answered, rest = devices.count_dense(group)
-        return (
-            Census.concatenate([answered, count_sources(rest, selection, crew, devices)])
-            if rest
-            else answered
-        )
+        if not rest:
+            return answered
+        return Census.concatenate([answered, count_sources(rest, selection, crew, devices)])
 
     return crew.spread(count_group, groups)
 

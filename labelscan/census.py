@@ -18,6 +18,7 @@ from labelscan.values import NO_COUNTS, Counts, Flags, Integers, Kind, Other
 
 MEMBER_SEPARATOR = "::"
 _ROWS_PER_STEP = 1 << 14  # Bounds the temporary arrays.
+_MOST_RANGES = 12  # Comparing with a few ranges of values is several times as quick as np.isin.
 
 
 @dataclass(frozen=True)
@@ -142,9 +143,18 @@ class Census:
 
     def entries_among(self, wholes: Sequence[int]) -> Flags:
         """Which entries hold one of these whole numbers."""
+        wanted = set(wholes)
+        firsts = sorted(value for value in wanted if value - 1 not in wanted)
+        lasts = sorted(value for value in wanted if value + 1 not in wanted)
         found = np.zeros(len(self.values), bool)
         for _, own in _steps(self.offsets):
-            found[own] = np.isin(self.values[own], wholes) & (self.kinds[own] == Kind.WHOLE)
+            values = self.values[own]
+            if len(firsts) > _MOST_RANGES:
+                found[own] = np.isin(values, wholes)
+            else:
+                for first, last in zip(firsts, lasts, strict=True):
+                    found[own] |= (values >= first) & (values <= last)
+            found[own] &= self.kinds[own] == Kind.WHOLE.value
         return found
 
     @cached_property

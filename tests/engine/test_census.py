@@ -93,3 +93,13 @@ def test_positions_among_few_and_many(wanted, missing, spacing):
     paths = [f"{number:03}" for number in sorted(wanted)]
     among = [f"{number:03}" for number in range(0, 290, spacing) if number not in missing]
     assert positions(paths, among).tolist() == [among.index(one) if one in among else -1 for one in paths]
+
+
+@given(
+    st.lists(st.integers(-3, 60) | st.sampled_from([2**40, -(2**63), 2**63 - 1]), max_size=40), st.booleans()
+)
+def test_entries_among_few_and_many_ranges(wanted, scattered):
+    wanted += range(0, 60, 4) if scattered else []
+    census = census_of([[*range(-3, 61), 0.5], [2**40, 1]])
+    values = [value for row in rows(census) for value in row[2]]
+    assert census.entries_among(wanted).tolist() == [value in wanted for value in values]

@@ -14,8 +14,6 @@ from labelscan.traits import Traits
 from labelscan.values import Flags, Integers, Kind, Value
 
 PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
-_MOST_STRETCHES = 12
-_ENTRIES_PER_STEP = 1 << 17  # Stays in the cache
 
 
 def is_mask(traits: Traits) -> bool:
@@ -49,21 +47,7 @@ def files_holding(census: Census, values: Collection[int]) -> Flags:
     present = np.intersect1d(census.totals.wholes().values, np.array(as_int64(values), np.int64))
     if not len(present):
         return np.zeros(len(census), bool)
-    entries = _among(census.values, present)
-    return files_with(census, entries & (census.kinds == 0) if census.totals.kinds.any() else entries)
-
-
-def _among(values: Integers, wanted: Integers) -> Flags:
-    """As np.isin, which takes several times as long for the few stretches of values that are usual here."""
-    stretches = np.split(wanted, np.flatnonzero(np.diff(wanted) != 1) + 1)
-    if len(stretches) > _MOST_STRETCHES:
-        return np.isin(values, wanted)
-    found = np.zeros(len(values), bool)
-    for start in range(0, len(values), _ENTRIES_PER_STEP):
-        step = slice(start, start + _ENTRIES_PER_STEP)
-        for stretch in stretches:
-            found[step] |= (values[step] >= int(stretch[0])) & (values[step] <= int(stretch[-1]))
-    return found
+    return files_with(census, census.entries_among(present.tolist()))
 
 
 def entries_of(census: Census, value: Value) -> Flags:

@@ -20,6 +20,7 @@ MASK_SUFFIXES: dict[str, tuple[str, ...]] = {
     "hdf5": (".h5", ".hdf5"),
 }
 ALL_MASK_SUFFIXES = tuple(suffix for suffixes in MASK_SUFFIXES.values() for suffix in suffixes)
+JPEG_SUFFIXES = MASK_SUFFIXES["jpeg"]
 
 PACKED_SUFFIXES: dict[str, tuple[str, ...]] = {
     "parquet": (".parquet", ".pq"),

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Value: TypeAlias = int | float | str
 """A whole number, another number, or a colour such as "#0000ff"."""
 
+ROUND_TOLERANCE = 0.05  # `fix --round` takes a fraction this near to a whole number for that number.
+
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelscan.checks.diagnosis import diagnose, fractional_files
 from labelscan.checks.diagnosis.columns import files_with, is_float, part
-from labelscan.checks.diagnosis.texture import ROUNDING_TOLERANCE, distance_to_whole, numbers_of
+from labelscan.checks.diagnosis.texture import distance_to_whole, numbers_of
 from labelscan.checks.registry import check
 from labelscan.checks.remedy import Remedy, finding, map_cure, read_only
 from labelscan.evidence import Evidence
@@ -12,7 +12,7 @@ from labelscan.findings import Cure, Finding
 from labelscan.phrases import amount, first_few
 from labelscan.spec import VOID
 from labelscan.totals import Totals
-from labelscan.values import Flags, Value
+from labelscan.values import ROUND_TOLERANCE, Flags, Value
 
 _MOST_SHOWN = 6
 
@@ -84,7 +84,7 @@ def _roundable(evidence: Evidence) -> Flags:
     # Unless a header's slope explains it, 0.004 is more likely 1 / 255 than a damaged 0.
     scaled = np.repeat(census.traits.where(lambda traits: traits.scaling), np.diff(census.offsets))
     tiny_class = (np.abs(numbers) < 0.5) & (distance > 1e-3) & ~scaled
-    return ~files_with(census, (distance > ROUNDING_TOLERANCE) | tiny_class) & ~census.others.where(bool)
+    return ~files_with(census, (distance > ROUND_TOLERANCE) | tiny_class) & ~census.others.where(bool)
 
 
 def _divided_by_255(evidence: Evidence, fractions: Totals) -> dict[Value, int]:

@@ -6,12 +6,12 @@ from posixpath import basename, dirname
 
 from labelscan.engine.skipped import HIDDEN
 from labelscan.formats.container import Member
-from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder, pick_label_files
+from labelscan.formats.picking import in_image_folder, pick_label_files
 from labelscan.formats.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.listing import Folder, Listing, Selection
 from labelscan.patterns import Patterns
 from labelscan.presets.layouts import apply_layout
-from labelscan.suffixes import CONTAINER_SUFFIXES
+from labelscan.suffixes import CONTAINER_SUFFIXES, JPEG_SUFFIXES
 
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 

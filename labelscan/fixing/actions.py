@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from labelscan.errors import UsageError
 from labelscan.spec import Spec
-from labelscan.values import Value, json_value
-
-ROUND_TOLERANCE = 0.05
+from labelscan.values import ROUND_TOLERANCE, Value, json_value
 
 
 class Action:

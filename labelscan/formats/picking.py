@@ -6,9 +6,8 @@ from itertools import filterfalse
 
 from labelscan.formats import SHARD_NUMBER
 from labelscan.listing import Folder, Listing, ending_in
-from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES
+from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, JPEG_SUFFIXES, RECORD_SUFFIXES
 
-JPEG_SUFFIXES = (".jpg", ".jpeg")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _IMAGE_WORD = r"(?:jpeg)?images?(?:tr|ts)?|imgs?|photos?|leftimg8bit"
 _IMAGE_FOLDER = re.compile(rf"/(?:{_IMAGE_WORD})/", re.IGNORECASE)

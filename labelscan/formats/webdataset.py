@@ -9,10 +9,10 @@ from labelscan.errors import UnreadableError, UsageError
 from labelscan.formats.base import Source
 from labelscan.formats.cells import parse_cell, shown
 from labelscan.formats.container import Member
-from labelscan.formats.picking import JPEG_SUFFIXES, in_image_folder
+from labelscan.formats.picking import in_image_folder
 from labelscan.formats.places import Gaps, Number
 from labelscan.phrases import first_few
-from labelscan.suffixes import ALL_MASK_SUFFIXES
+from labelscan.suffixes import ALL_MASK_SUFFIXES, JPEG_SUFFIXES
 
 _CLASS_FIELD = re.compile(r"(?:.*\.)?cls2?|class|label")  # The last suffix says how a field is encoded.
 _LABEL_FIELD = re.compile(r"mask|seg|label|ann|target|(?<![a-z])gt(?![a-z])")

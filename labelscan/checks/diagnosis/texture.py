@@ -20,9 +20,8 @@ from labelscan.checks.diagnosis.columns import (
 )
 from labelscan.evidence import Evidence
 from labelscan.spec import Spec
-from labelscan.values import Flags, Integers, Kind
+from labelscan.values import ROUND_TOLERANCE, Flags, Integers, Kind
 
-ROUNDING_TOLERANCE = 0.05  # The same as that of `fix --round`
 _FILES_PER_STEP = 4096
 _FEWEST_BLENDS = 3
 _MANY_VALUES = 24
@@ -158,7 +157,7 @@ class _Histograms:
 
     def _has_fractions(self, thin: Flags) -> Flags:
         """Fractions between at least two whole values that fill regions."""
-        fractions = self._sum(thin & (distance_to_whole(self._numbers) > ROUNDING_TOLERANCE))
+        fractions = self._sum(thin & (distance_to_whole(self._numbers) > ROUND_TOLERANCE))
         solid = (distance_to_whole(self._numbers) < 1e-3) & ~thin
         return np.asarray(
             (fractions >= _FEWEST_BLENDS)

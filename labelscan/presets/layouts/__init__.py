@@ -10,12 +10,12 @@ from labelscan.presets.layouts.folders import Placed, place
 from labelscan.presets.layouts.names import Role, cores, read_names, sample, stems
 from labelscan.presets.layouts.vocabulary import (
     ARCHIVE_SUFFIXES,
-    JPEG_SUFFIXES,
     PICTURE_SUFFIXES,
     TEXT_SUFFIXES,
     YOLO_FILES,
 )
 from labelscan.splits import read_split
+from labelscan.suffixes import JPEG_SUFFIXES
 
 IMAGES = "images"
 PHOTOGRAPHS = "photographs"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from labelscan.presets.layouts import vocabulary as words
 from labelscan.presets.layouts.vocabulary import either
 from labelscan.splits import words_of
+from labelscan.suffixes import JPEG_SUFFIXES
 
 _TO_TEMPLATE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _SAMPLE_WINDOWS = 8
@@ -37,7 +38,7 @@ class Name(NamedTuple):
 
     @property
     def is_jpeg(self) -> bool:
-        return self.suffix in words.JPEG_SUFFIXES
+        return self.suffix in JPEG_SUFFIXES
 
 
 def read_names(names: Sequence[str]) -> list[Name]:

@@ -9,13 +9,13 @@ import time
 import numpy as np
 from harness import print_table
 
-from labelscan.census import Census
 from labelscan.checks import all_checks, run_checks
-from labelscan.column import Column
-from labelscan.evidence import Evidence
-from labelscan.listing import Listing
+from labelscan.model.census import Census
+from labelscan.model.column import Column
+from labelscan.model.evidence import Evidence
+from labelscan.model.listing import Listing
+from labelscan.model.traits import Traits
 from labelscan.presets import resolve_spec
-from labelscan.traits import Traits
 
 TARGET_SECONDS = 3
 TRAIN_IDS = [*range(19), 255]

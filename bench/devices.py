@@ -16,7 +16,7 @@ from harness import LABELSCAN, WORKERS, best_seconds, print_table, run_process
 from png_peers import PEERS, count_all, is_right
 from png_sets import generated_masks, read_folder
 
-from labelscan.engine.gpu import find_gpus
+from labelscan.counting.gpu import find_gpus
 
 
 def evict(paths: list[str]) -> None:

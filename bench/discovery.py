@@ -10,9 +10,9 @@ from pathlib import Path
 
 from harness import best_seconds, print_table
 
-from labelscan.engine.discover import discover
-from labelscan.engine.pair_names import Matching, Side
-from labelscan.listing import Selection
+from labelscan.discovery.discover import discover
+from labelscan.discovery.pairing.names import Matching, Side
+from labelscan.model.listing import Selection
 
 # Each sample's files, the label first. There are 1,000 samples to a group.
 LAYOUTS = {

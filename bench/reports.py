@@ -15,14 +15,14 @@ from importlib import import_module
 import numpy as np
 from harness import best_seconds, print_table
 
-from labelscan.census import Census
 from labelscan.checks import run_checks
-from labelscan.column import Column
-from labelscan.evidence import Evidence
-from labelscan.listing import Listing
-from labelscan.report import Report
-from labelscan.spec import Spec
-from labelscan.traits import Traits
+from labelscan.model.census import Census
+from labelscan.model.column import Column
+from labelscan.model.evidence import Evidence
+from labelscan.model.listing import Listing
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Traits
 
 VALUES = np.array([0, 1, 2, 3, 4, 5, 6, 200], np.int32)
 PEER_FILES = 20_000

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from labelscan.errors import LabelError, UsageError
+from labelscan.common.errors import LabelError, UsageError
 
 if TYPE_CHECKING:
     from labelscan.api.arrays import check, check_loss_inputs, count, remap

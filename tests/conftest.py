@@ -16,7 +16,7 @@ CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") is None:
         return
-    from labelscan.engine.gpu import find_gpus
+    from labelscan.counting.gpu import find_gpus
 
     gpus = find_gpus()
     if gpus.absence and os.environ.get("LABELSCAN_REQUIRE_GPU") == "1":

@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import strategies as st
 from support import numpy_counts
 
-from labelscan.engine.crew import Crew
-from labelscan.engine.read import count_source
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
+from labelscan.counting.pool import Crew
+from labelscan.counting.read import count_source
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
-from labelscan.rewritable import encoding_refusal
+from labelscan.formats.rewritable import encoding_refusal
+from labelscan.model.listing import Selection
 
 NUMBER_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 SWAP = {0: 3, 1: 0, 3: 100}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import labelscan
-from labelscan.values import json_value
+from labelscan.model.values import json_value
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -8,25 +8,25 @@ from dataclasses import replace
 
 from labelscan.api.arguments import as_roots
 from labelscan.api.judging import judge
-from labelscan.api.known import ABOUT_SINGLE_FILES, EarlierFindings, split_known
 from labelscan.api.verdicts import Verdict
-from labelscan.changes import Changes
-from labelscan.engine.baseline import check_comparable, compare
-from labelscan.engine.cache import Cache, partial_of, warn
-from labelscan.engine.ordering import with_ordered_tables
-from labelscan.engine.refresh import Count
-from labelscan.engine.saved import DamagedError, Origin, Saved, SavedFile
-from labelscan.engine.schedule import Engine
-from labelscan.engine.shards import WHOLE, parse_shard
-from labelscan.engine.skipped import without_skipped
-from labelscan.engine.stamped import Stamped
-from labelscan.engine.survey import origin_of, survey
-from labelscan.errors import UsageError
-from labelscan.listing import Listing
-from labelscan.phrases import amount
+from labelscan.audit.baseline import check_comparable, compare
+from labelscan.audit.cache import Cache, partial_of, warn
+from labelscan.audit.incremental import origin_of, survey
+from labelscan.audit.known import ABOUT_SINGLE_FILES, EarlierFindings, split_known
+from labelscan.audit.partitions import WHOLE, parse_shard
+from labelscan.audit.refresh import Count
+from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile
+from labelscan.audit.stamped import Stamped
+from labelscan.common.errors import UsageError
+from labelscan.common.phrases import amount
+from labelscan.counting.ordering import with_ordered_tables
+from labelscan.counting.schedule import Engine
+from labelscan.counting.skipped import without_skipped
+from labelscan.model.changes import Changes
+from labelscan.model.listing import Listing
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec
 from labelscan.presets import IMAGEFOLDER
-from labelscan.report import Report
-from labelscan.spec import Spec
 
 
 class Audit(ExitStack):

@@ -6,24 +6,24 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
-from labelscan.census import Census
-from labelscan.engine.cluster import count_on
-from labelscan.engine.crew import Crew, usable_cores
-from labelscan.engine.discover import discover
-from labelscan.engine.schedule import Engine
-from labelscan.engine.skipped import set_aside_skipped
-from labelscan.errors import UsageError
-from labelscan.findings import Finding
-from labelscan.fixing.choice import chosen_flag, make_action
+from labelscan.common.errors import UsageError
+from labelscan.counting.cluster import count_on
+from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.schedule import Engine
+from labelscan.counting.skipped import set_aside_skipped
+from labelscan.discovery.discover import discover
+from labelscan.fixing.journal.reach import known_runs
 from labelscan.fixing.lock import locked_for_fix
-from labelscan.fixing.mapping import MapSource
-from labelscan.fixing.places import Places
-from labelscan.fixing.reach import known_runs
-from labelscan.fixing.request import Request
-from labelscan.fixing.room import check_room
+from labelscan.fixing.planning.choice import chosen_flag, make_action
+from labelscan.fixing.planning.destinations import Places
+from labelscan.fixing.planning.disk_space import check_room
+from labelscan.fixing.planning.mapping import MapSource
+from labelscan.fixing.planning.request import Request
 from labelscan.fixing.summary import FixReport
-from labelscan.fixing.writer import Writer
-from labelscan.listing import Selection
+from labelscan.fixing.writing.writer import Writer
+from labelscan.model.census import Census
+from labelscan.model.findings import Finding
+from labelscan.model.listing import Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
 

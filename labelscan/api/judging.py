@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from labelscan.census import Census
-from labelscan.changes import Changes
 from labelscan.checks import run_checks
-from labelscan.engine.locate import locate_bad_labels
-from labelscan.engine.recount import recount_others
-from labelscan.engine.schedule import Engine
-from labelscan.engine.skipped import set_aside_skipped
-from labelscan.evidence import Evidence
-from labelscan.journal import unfinished_notes
-from labelscan.listing import Listing
-from labelscan.report import Report
-from labelscan.spec import Spec
+from labelscan.counting.locate import locate_bad_labels
+from labelscan.counting.recount import recount_others
+from labelscan.counting.schedule import Engine
+from labelscan.counting.skipped import set_aside_skipped
+from labelscan.fixing.journal.records import unfinished_notes
+from labelscan.model.census import Census
+from labelscan.model.changes import Changes
+from labelscan.model.evidence import Evidence
+from labelscan.model.listing import Listing
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec
 
 
 def judge(
@@ -31,7 +31,7 @@ def judge(
         listing.notes.append(f"Did not use {listing.spec_file}, as the arguments give the classes")
     pairs = None
     if listing.images:
-        from labelscan.engine.pairs import pair
+        from labelscan.discovery.pairing.pairs import pair
 
         pairs, notes = pair(census, listing, engine, images)
         listing.notes += notes

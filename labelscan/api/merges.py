@@ -6,15 +6,15 @@ from contextlib import closing
 
 from labelscan.api.audits import Audit, refusing_damage
 from labelscan.api.verdicts import Verdict
-from labelscan.engine.cache import partial_of
-from labelscan.engine.merging import check_shards, join_shards
-from labelscan.engine.saved import Saved, SavedFile
-from labelscan.engine.schedule import Engine
-from labelscan.engine.shards import WHOLE
-from labelscan.engine.stamped import NOTHING
-from labelscan.errors import UsageError
+from labelscan.audit.cache import partial_of
+from labelscan.audit.merging import check_shards, join_shards
+from labelscan.audit.partitions import WHOLE
+from labelscan.audit.saved import Saved, SavedFile
+from labelscan.audit.stamped import NOTHING
+from labelscan.common.errors import UsageError
+from labelscan.counting.schedule import Engine
+from labelscan.model.report import Report
 from labelscan.presets import resolve_spec
-from labelscan.report import Report
 
 
 def merge(

@@ -9,16 +9,16 @@ from typing import Any
 from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strings
 from labelscan.api.judging import judge
 from labelscan.api.verdicts import Verdict
-from labelscan.census import Census, Sample
-from labelscan.engine.cluster import OnBatch, count_on
-from labelscan.engine.discover import discover
-from labelscan.engine.ordering import with_ordered_tables
-from labelscan.engine.schedule import Engine
-from labelscan.errors import UsageError
-from labelscan.listing import Listing, Selection
+from labelscan.common.errors import UsageError
+from labelscan.counting.cluster import OnBatch, count_on
+from labelscan.counting.ordering import with_ordered_tables
+from labelscan.counting.schedule import Engine
+from labelscan.discovery.discover import discover
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Listing, Selection
+from labelscan.model.report import Report
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
-from labelscan.report import Report
 
 
 def scan(
@@ -72,7 +72,7 @@ def scan(
             audit = stack.enter_context(Audit(as_file(cache), as_file(baseline), shard))
             roots, selection = audit.without_own_files(roots), replace(selection, own_files=audit.own_files)
         if wanted.preset == IMAGEFOLDER:
-            from labelscan.engine.imagefolder import survey_class_folders
+            from labelscan.discovery.imagefolder import survey_class_folders
 
             listing, named, wanted = survey_class_folders(roots, selection, wanted)
         else:

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from labelscan.census import Sample
-from labelscan.engine.locate import is_out_of_range
-from labelscan.engine.read import open_sample
-from labelscan.evidence import Evidence
+from labelscan.common.phrases import amount
+from labelscan.counting.locate import is_out_of_range
+from labelscan.counting.read import open_sample
 from labelscan.formats import format_of
+from labelscan.model.census import Sample
+from labelscan.model.evidence import Evidence
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec
+from labelscan.model.values import Flags, Kind
 from labelscan.output.colours import OUT_OF_RANGE, colour_of
 from labelscan.output.html import Thumbnail
 from labelscan.output.rows import faulty
-from labelscan.phrases import amount
-from labelscan.report import Report
-from labelscan.spec import Spec
-from labelscan.values import Flags, Kind
 
 _MOST_THUMBNAILS = 8
 _MOST_TRIES = 24

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from labelscan.api.arguments import as_strings
-from labelscan.errors import UsageError
-from labelscan.evidence import Evidence
-from labelscan.findings import SEVERITIES, Finding
-from labelscan.report import Report
+from labelscan.common.errors import UsageError
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import SEVERITIES, Finding
+from labelscan.model.report import Report
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from labelscan.arrays.dlpack import Exported
 from labelscan.arrays.encoding import Bits, ascending_bits
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.counter import Counter
-from labelscan.values import Counts
+from labelscan.model.counter import Counter
+from labelscan.model.values import Counts
 
 if TYPE_CHECKING:
     from labelscan import _cuda

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.encoding import Encoding, Number
-from labelscan.traits import Shape
-from labelscan.values import Counts
+from labelscan.model.traits import Shape
+from labelscan.model.values import Counts
 
 
 @dataclass(frozen=True)

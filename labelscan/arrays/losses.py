@@ -13,10 +13,10 @@ from labelscan.arrays.ranges import (
     describe_values,
     look_divided_by_255,
 )
-from labelscan.errors import LabelError
-from labelscan.phrases import first_few
-from labelscan.spec import Spec
-from labelscan.traits import Shape
+from labelscan.common.errors import LabelError
+from labelscan.common.phrases import first_few
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Shape
 
 SWAPPED = "The arguments look swapped: the model's output comes first, and the target second."
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.labels import Labels
-from labelscan.errors import LabelError, UsageError
-from labelscan.phrases import amount, first_few
-from labelscan.spec import Spec, checked_spec
-from labelscan.values import Flags
+from labelscan.common.errors import LabelError, UsageError
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.spec import Spec, checked_spec
+from labelscan.model.values import Flags
 
 DIVIDED_BY_255 = (
     "The mask was divided by 255, as ToTensor() does. "

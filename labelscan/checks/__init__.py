@@ -4,9 +4,9 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from labelscan.checks.registry import CHECKS, Check
-from labelscan.evidence import Evidence
-from labelscan.findings import SEVERITIES, Finding
+from labelscan.checks.support.registry import CHECKS, Check
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import SEVERITIES, Finding
 
 
 @cache

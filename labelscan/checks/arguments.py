@@ -3,12 +3,12 @@
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import whole_totals
 from labelscan.checks.diagnosis.numbering import Question, fitting_presets
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import finding
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import first_few
-from labelscan.spec import Spec
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import finding
+from labelscan.common.phrases import first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.spec import Spec
 
 _ORIGINS = {254: "255 lowered by one", 156: "-100 stored in a byte"}
 

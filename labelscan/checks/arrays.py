@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from labelscan.census import Census, Sample
 from labelscan.checks import contents, leftovers, numbered, ranges
 from labelscan.checks.arguments import too_few_classes, undeclared_ignore
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.spec import Spec
-from labelscan.traits import Header, Shape, Traits
-from labelscan.values import Counts
+from labelscan.model.census import Census, Sample
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Header, Shape, Traits
+from labelscan.model.values import Counts
 
 _CAUSES = (
     numbered.unconverted_ids,

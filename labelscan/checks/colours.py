@@ -5,13 +5,13 @@ import numpy as np
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_with, part
 from labelscan.checks.diagnosis.palettes import Palette, palettes_for
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure
-from labelscan.evidence import Evidence
-from labelscan.findings import Cure, Finding
-from labelscan.phrases import amount, first_few
-from labelscan.spec import VOID, Spec
-from labelscan.values import Flags, Kind, Value
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import Remedy, finding, map_cure
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Cure, Finding
+from labelscan.model.spec import VOID, Spec
+from labelscan.model.values import Flags, Kind, Value
 
 _BLACK = "#000000"
 _MOST_COLOURS = 256

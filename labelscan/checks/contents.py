@@ -6,12 +6,12 @@ import numpy as np
 
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import part
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import finding
-from labelscan.checks.thresholds import threshold_remedy
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import first_few
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import finding
+from labelscan.checks.support.threshold_cure import threshold_remedy
+from labelscan.common.phrases import first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
 
 
 @check("instance-ids")

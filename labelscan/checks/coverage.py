@@ -6,13 +6,13 @@ import numpy as np
 
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, masks, whole_totals
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import first_few
-from labelscan.spec import VOID, Spec
-from labelscan.values import Flags
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import Remedy, finding, map_cure
+from labelscan.common.phrases import first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.spec import VOID, Spec
+from labelscan.model.values import Flags
 
 _FEWEST_TO_COMPARE = 3
 

@@ -5,15 +5,15 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from labelscan.census import Census
 from labelscan.checks.drift_shares import changed_shares
-from labelscan.checks.registry import check
-from labelscan.column import Column
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
-from labelscan.traits import Traits
-from labelscan.values import Flags, Integers
+from labelscan.checks.support.registry import check
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.census import Census
+from labelscan.model.column import Column
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.traits import Traits
+from labelscan.model.values import Flags, Integers
 
 _CHANCE = 1e-3  # Anything likelier than this in an ordinary batch passes.
 _SIZE_FACTOR = 2

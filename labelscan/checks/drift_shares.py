@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.census import Census
-from labelscan.spec import Spec
-from labelscan.totals import Totals
-from labelscan.values import Flags, Integers, Kind
+from labelscan.model.census import Census
+from labelscan.model.spec import Spec
+from labelscan.model.totals import Totals
+from labelscan.model.values import Flags, Integers, Kind
 
 Points: TypeAlias = NDArray[np.float64]
 

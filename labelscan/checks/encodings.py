@@ -9,15 +9,15 @@ from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import PICTURE_FORMATS, files_with, masks, part
 from labelscan.checks.loaders import disagreements
 from labelscan.checks.pairs import rotated_pairs
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import finding, fix_command
-from labelscan.checks.thresholds import threshold_remedy
-from labelscan.column import Column
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
-from labelscan.traits import Traits
-from labelscan.values import Flags
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import finding, fix_command
+from labelscan.checks.support.threshold_cure import threshold_remedy
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.column import Column
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.traits import Traits
+from labelscan.model.values import Flags
 
 
 @check("lossy-format")

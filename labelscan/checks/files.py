@@ -1,9 +1,9 @@
 """Files that could not be counted, or were not."""
 
-from labelscan.checks.registry import check
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
+from labelscan.checks.support.registry import check
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
 
 
 @check("unreadable")

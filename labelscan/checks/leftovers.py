@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import entries_of, files_with
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure, void_for
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
-from labelscan.spec import VOID
-from labelscan.values import Value
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import Remedy, finding, map_cure, void_for
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.spec import VOID
+from labelscan.model.values import Value
 
 _MOST_MAPPED = 64
 

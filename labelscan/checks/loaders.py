@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelscan.census import Census
 from labelscan.checks.diagnosis.columns import files_with, has_colour_channels
 from labelscan.checks.diagnosis.palettes import luminance
-from labelscan.phrases import first_few
-from labelscan.traits import Traits
-from labelscan.values import Flags
+from labelscan.common.phrases import first_few
+from labelscan.model.census import Census
+from labelscan.model.traits import Traits
+from labelscan.model.values import Flags
 
 _MOST_SHOWN = 4
 _BLACK_AND_WHITE = bytes.fromhex("000000ffffff")

@@ -5,12 +5,12 @@ from dataclasses import replace
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_holding, whole_totals
 from labelscan.checks.diagnosis.scope import Match
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure, void_for
-from labelscan.evidence import Evidence
-from labelscan.findings import Cure, Finding
-from labelscan.phrases import amount, first_few
-from labelscan.spec import VOID
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import Remedy, finding, map_cure, void_for
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Cure, Finding
+from labelscan.model.spec import VOID
 
 
 @check("unconverted-ids")

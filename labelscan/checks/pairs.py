@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.checks.registry import check
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
-from labelscan.traits import Header, Shape
+from labelscan.checks.support.registry import check
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.traits import Header, Shape
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
 _VOLUME_FORMATS = ("nifti", "nrrd", "metaimage")

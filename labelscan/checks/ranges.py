@@ -5,14 +5,14 @@ import numpy as np
 from labelscan.checks.diagnosis import diagnose, fractional_files
 from labelscan.checks.diagnosis.columns import files_with, is_float, part
 from labelscan.checks.diagnosis.texture import distance_to_whole, numbers_of
-from labelscan.checks.registry import check
-from labelscan.checks.remedy import Remedy, finding, map_cure, read_only
-from labelscan.evidence import Evidence
-from labelscan.findings import Cure, Finding
-from labelscan.phrases import amount, first_few
-from labelscan.spec import VOID
-from labelscan.totals import Totals
-from labelscan.values import ROUND_TOLERANCE, Flags, Value
+from labelscan.checks.support.registry import check
+from labelscan.checks.support.remedy import Remedy, finding, map_cure, read_only
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Cure, Finding
+from labelscan.model.spec import VOID
+from labelscan.model.totals import Totals
+from labelscan.model.values import ROUND_TOLERANCE, Flags, Value
 
 _MOST_SHOWN = 6
 

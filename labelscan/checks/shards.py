@@ -7,12 +7,12 @@ from itertools import count, islice
 
 import numpy as np
 
-from labelscan.census import MEMBER_SEPARATOR, Census
-from labelscan.checks.registry import check
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.patterns import Patterns
-from labelscan.phrases import amount, first_few
+from labelscan.checks.support.registry import check
+from labelscan.common.patterns import Patterns
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.census import MEMBER_SEPARATOR, Census
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
 
 _SHARDS = ("tfrecord", "tar", "zip", "parquet", "csv", "coco", "imagefolder")
 _NUMBERED = re.compile(

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labelscan.census import Census
-from labelscan.checks.registry import check
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
+from labelscan.checks.support.registry import check
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.census import Census
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
 
 _CLASS = "class:"
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from labelscan.checks.registry import check
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.phrases import amount, first_few
+from labelscan.checks.support.registry import check
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
 
 
 @check("files-vanished")

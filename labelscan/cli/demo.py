@@ -11,7 +11,7 @@ from labelscan.cli.reporting import deliver
 @click.command("demo")
 def command() -> int:
     """Write a small faulty dataset to a temporary folder, and scan it."""
-    from labelscan.demo import CLASSES, write_dataset
+    from labelscan.cli.demo_dataset import CLASSES, write_dataset
 
     folder = Path(tempfile.mkdtemp(prefix="labelscan-"))
     write_dataset(folder)

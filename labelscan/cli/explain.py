@@ -1,6 +1,6 @@
 import click
 
-from labelscan.checks.explanations import explain, overview
+from labelscan.checks.support.explanations import explain, overview
 
 
 @click.command("explain")

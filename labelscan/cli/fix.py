@@ -5,8 +5,8 @@ import click
 
 from labelscan.api.fixes import fix
 from labelscan.cli.options import engine_options, select_options, spec_options
-from labelscan.fixing.examine import Fate
-from labelscan.values import ROUND_TOLERANCE
+from labelscan.fixing.planning.examine import Fate
+from labelscan.model.values import ROUND_TOLERANCE
 
 
 @click.command("fix")

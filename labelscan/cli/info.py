@@ -3,8 +3,8 @@ import platform
 import click
 
 from labelscan import __version__, _cpu
-from labelscan.engine.crew import usable_cores
-from labelscan.engine.gpu import find_gpus
+from labelscan.counting.gpu import find_gpus
+from labelscan.counting.pool import usable_cores
 
 
 @click.command("info")

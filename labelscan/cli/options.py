@@ -7,7 +7,7 @@ import click
 
 from labelscan.cli.config import apply_config
 from labelscan.cli.reporting import check_output
-from labelscan.engine.schedule import DEVICES
+from labelscan.counting.schedule import DEVICES
 from labelscan.output import FORMATS
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -11,11 +11,11 @@ from typing import TextIO
 
 import click
 
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
+from labelscan.common.phrases import printable
+from labelscan.formats.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
+from labelscan.model.report import Report
 from labelscan.output.overview import verdict
-from labelscan.phrases import printable
-from labelscan.report import Report
-from labelscan.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
 
 _LABEL_SUFFIXES = (*ALL_MASK_SUFFIXES, *CONTAINER_SUFFIXES, *RECORD_SUFFIXES)  # No report is named so.
 

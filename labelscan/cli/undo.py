@@ -2,9 +2,9 @@ import os
 
 import click
 
+from labelscan.common.phrases import amount, printable
+from labelscan.fixing.journal.undo import drop_backups, undo_last
 from labelscan.fixing.summary import left_alone_lines, size_text
-from labelscan.fixing.undo import drop_backups, undo_last
-from labelscan.phrases import amount, printable
 
 
 @click.command("undo")

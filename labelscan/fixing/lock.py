@@ -6,10 +6,11 @@ import resource
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from labelscan.errors import UsageError
-from labelscan.fixing import disk, store
-from labelscan.fixing.places import Places
-from labelscan.journal import DONE, list_runs, with_ancestors
+from labelscan.common.errors import UsageError
+from labelscan.fixing import disk
+from labelscan.fixing.journal import store
+from labelscan.fixing.journal.records import DONE, list_runs, with_ancestors
+from labelscan.fixing.planning.destinations import Places
 
 _SPARE_DESCRIPTORS = 1024
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from labelscan.phrases import amount, printable
-from labelscan.values import Value
+from labelscan.common.phrases import amount, printable
+from labelscan.model.values import Value
 
 _MOST_ROWS = 40
 _MOST_PATHS = 20

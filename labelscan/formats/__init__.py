@@ -4,15 +4,23 @@ import re
 from importlib import import_module
 from types import ModuleType
 
-from labelscan.errors import UnreadableError
+from labelscan.common.errors import UnreadableError
 from labelscan.formats.base import HEAD_BYTES, Source
-from labelscan.suffixes import MASK_SUFFIXES, PACKED_SUFFIXES, TEXT_SUFFIXES
+from labelscan.formats.suffixes import MASK_SUFFIXES, PACKED_SUFFIXES, TEXT_SUFFIXES
 
 SHARD_NUMBER = re.compile(r"[-_](\d{1,9})-of-(\d{1,9})(?!\d)")
 
 _SUFFIXES = MASK_SUFFIXES | PACKED_SUFFIXES
 # A TFRecord starts with a length, which can look like any signature, and NIfTI takes any damaged gzip.
 _ORDER = ("tfrecord", "tar", *MASK_SUFFIXES, "parquet", "zip")
+_FAMILIES = {
+    "images": ("gif", "bmp", "jpeg", "webp"),
+    "volumes": ("nifti", "nrrd", "metaimage"),
+    "arrays": ("npy", "npz", "hdf5", "stylegan"),
+    "tables": ("csv", "parquet"),
+    "annotations": ("coco", "yolo"),
+    "containers": ("tar", "zip", "tfrecord"),
+}
 
 
 def format_of(source: Source) -> ModuleType:
@@ -23,7 +31,10 @@ def format_of(source: Source) -> ModuleType:
 
 
 def _module(name: str) -> ModuleType:
-    return import_module(f"labelscan.formats.{name}")
+    family = next((family for family, names in _FAMILIES.items() if name in names), None)
+    return import_module(
+        f"labelscan.formats.{family}.{name}" if family else f"labelscan.formats.{name}.reader"
+    )
 
 
 def _format_name(path: str, head: bytes) -> str:

@@ -33,8 +33,8 @@ from typing import Any, BinaryIO, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from labelscan.errors import UnreadableError, UsageError
-from labelscan.values import Value
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.model.values import Value
 
 Piece = TypeVar("Piece")
 

@@ -1,8 +1,8 @@
 """The colours that the chart and the thumbnails share. Red means out of range, so no class is near it."""
 
+from labelscan.model.spec import Spec
+from labelscan.model.values import Value
 from labelscan.output.overview import is_ignored
-from labelscan.spec import Spec
-from labelscan.values import Value
 
 OUT_OF_RANGE = "#f0283c"
 IGNORED = "#d5d9e0"

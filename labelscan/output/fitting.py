@@ -1,7 +1,7 @@
 """The spec that would fit a dataset that was scanned without one."""
 
-from labelscan.report import Report
-from labelscan.values import Kind
+from labelscan.model.report import Report
+from labelscan.model.values import Kind
 
 _VOID_VALUES = {2**8 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1}
 _MOST_NEGATIVE = 2  # More of them are no markers of unlabelled data.

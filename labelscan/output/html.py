@@ -12,15 +12,15 @@ from typing import Any, TextIO
 import jinja2
 import numpy as np
 
-from labelscan.findings import Finding
+from labelscan.common.phrases import amount, first_few, printable
+from labelscan.model.findings import Finding
+from labelscan.model.report import Report
+from labelscan.model.values import Integers
 from labelscan.output import overview
 from labelscan.output.colours import colour_of
 from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
 from labelscan.output.screen import pasteable
 from labelscan.output.value_table import brief, share
-from labelscan.phrases import amount, first_few, printable
-from labelscan.report import Report
-from labelscan.values import Integers
 
 _MOST_FILES = 1000
 _MOST_VALUES, _MOST_VALUES_IN_NOTEBOOK = 256, 40

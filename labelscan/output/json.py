@@ -6,12 +6,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TextIO
 
-from labelscan.findings import Finding
+from labelscan.model.findings import Finding
+from labelscan.model.report import Report
+from labelscan.model.totals import Totals
+from labelscan.model.values import Value, json_value
 from labelscan.output.overview import notes
 from labelscan.output.rows import Row, listed_rows, row_batches
-from labelscan.report import Report
-from labelscan.totals import Totals
-from labelscan.values import Value, json_value
 
 SCHEMA = 1
 _ITEMS_PER_BATCH = 1 << 14

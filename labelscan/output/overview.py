@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
+from labelscan.common.phrases import amount, first_few
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.report import Report
+from labelscan.model.spec import VOID, Spec
+from labelscan.model.values import Value
 from labelscan.output.fitting import fitting_spec
-from labelscan.phrases import amount, first_few
-from labelscan.report import Report
-from labelscan.spec import VOID, Spec
-from labelscan.values import Value
 
 
 def verdict(report: Report) -> tuple[str, str]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelscan.evidence import Evidence
-from labelscan.findings import Finding
-from labelscan.report import Report
-from labelscan.traits import Shape, Traits
-from labelscan.values import Flags, Integers, Other, Value, decode_values, json_value
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.report import Report
+from labelscan.model.traits import Shape, Traits
+from labelscan.model.values import Flags, Integers, Other, Value, decode_values, json_value
 
 _ROWS_PER_BATCH = 1024
 _VALUES_PER_BATCH = 1 << 16

@@ -6,7 +6,7 @@ import shlex
 import unicodedata
 from collections.abc import Iterable
 
-from labelscan.phrases import printable
+from labelscan.common.phrases import printable
 
 COLUMNS = 80
 _CUT = "..."

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from labelscan.common.phrases import amount, printable
+from labelscan.model.report import Report
+from labelscan.model.values import Value
 from labelscan.output.overview import meaning, unit_of
 from labelscan.output.screen import COLUMNS, cut_end, width
-from labelscan.phrases import amount, printable
-from labelscan.report import Report
-from labelscan.values import Value
 
 _GAP = "  "
 _NAME_COLUMNS = 24

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
+from labelscan.model.spec import VOID, Spec, checked_spec
+from labelscan.model.values import Value
 from labelscan.presets.datasets import ALIASES, PRESETS, Preset
-from labelscan.spec import VOID, Spec, checked_spec
-from labelscan.values import Value
 
 IMAGEFOLDER = "imagefolder"  # Takes its classes from the names of the folders
 

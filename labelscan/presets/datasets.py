@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from labelscan.model.spec import VOID
 from labelscan.presets import class_names
-from labelscan.spec import VOID
 
 
 @dataclass(frozen=True)

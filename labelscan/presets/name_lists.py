@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from labelscan.spec import VOID, Spec
+from labelscan.model.spec import VOID, Spec
 
 _WHOLE = re.compile(r"[+-]?\d{1,18}(?:[.,]0+)?")
 _CVAT_LINE = re.compile(r"([^:]+):(\s*\d+[,;\s]+\d+[,;\s]+\d+\s*|(?=:.*:))(?::[^:]*){0,2}")

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
+from labelscan.model.spec import VOID, Spec
 from labelscan.presets.name_lists import read_name_list, spec_of_names, whole_number
-from labelscan.spec import VOID, Spec
 
 MOST_BYTES = 64 << 20
 _EXPECTED = 'expected "labels", "names" or "id2label", a map from ids to names, or a list of names'

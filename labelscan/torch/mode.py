@@ -19,7 +19,7 @@ from torch._dynamo.variables.torch import TorchInGraphFunctionVariable
 from torch.jit._builtins import _register_builtin
 from torch.overrides import _get_current_function_mode, _pop_mode_temporarily
 
-from labelscan.errors import LabelError
+from labelscan.common.errors import LabelError
 from labelscan.torch.rules import RULES
 
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from labelscan.arrays import losses
 from labelscan.arrays.ranges import check_range
-from labelscan.errors import LabelError
-from labelscan.spec import Spec
+from labelscan.common.errors import LabelError
+from labelscan.model.spec import Spec
 from labelscan.torch.tensors import TorchLabels, is_readable
 
 

@@ -12,15 +12,15 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from labelscan.arrays.labels import Labels
 from labelscan.arrays.ranges import in_range
-from labelscan.census import Census, Sample
 from labelscan.checks import run_checks
-from labelscan.errors import UsageError
-from labelscan.evidence import Evidence
-from labelscan.report import Report
-from labelscan.spec import Spec, checked_spec
+from labelscan.common.errors import UsageError
+from labelscan.model.census import Census, Sample
+from labelscan.model.evidence import Evidence
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec, checked_spec
+from labelscan.model.traits import Header, Traits
 from labelscan.torch.datasets import is_map_style
 from labelscan.torch.targets import Target, labels_of, pick_target
-from labelscan.traits import Header, Traits
 
 _SAMPLES_PER_TASK = 16
 _SAMPLES_PER_CENSUS = 4096  # A census is far smaller than its samples as objects.

@@ -1,6 +1,6 @@
 import pytest
 
-from labelscan.engine import cluster
+from labelscan.counting import cluster
 
 
 @pytest.fixture

@@ -14,7 +14,9 @@ from audit_support import as_json
 from support import blocks, codes, prepared, save_image, save_masks
 
 from labelscan import UsageError, scan
-from labelscan.engine import cluster, provenance, refresh, stamped, survey
+from labelscan.audit import incremental as survey
+from labelscan.audit import provenance, refresh, stamped
+from labelscan.counting import cluster
 from labelscan.formats.base import Source
 
 
@@ -285,7 +287,8 @@ def test_overlapping_runs_leave_a_sound_cache(monkeypatch, caplog, counted):
 
 KILLED_AFTER_A_CHECKPOINT = """
 import os, signal, labelscan
-from labelscan.engine import cache, refresh
+from labelscan.audit import cache
+from labelscan.audit import refresh
 refresh.CHECKPOINT_SECONDS = 0
 save = cache.Cache.save_checkpoint
 cache.Cache.save_checkpoint = lambda *arguments: (save(*arguments), os.kill(os.getpid(), signal.SIGKILL))

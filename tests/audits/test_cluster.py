@@ -10,7 +10,7 @@ from audit_support import as_json
 from support import blocks, prepared, run_json, save_masks
 
 from labelscan import UsageError, scan
-from labelscan.engine import cluster
+from labelscan.counting import cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -57,7 +57,7 @@ def test_worker_killed_in_mid_scan(client, expected):
     witness = os.path.abspath("killed")
 
     def die_in_third_batch():
-        from labelscan.engine import cluster
+        from labelscan.counting import cluster
 
         count_files, calls = cluster.count_files, []
 

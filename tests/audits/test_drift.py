@@ -6,13 +6,13 @@ from PIL import Image
 from support import blocks, codes, save_image, save_masks
 
 from labelscan import scan
-from labelscan.census import Census, Sample
-from labelscan.changes import Changes
 from labelscan.checks.drift import drift
-from labelscan.evidence import Evidence
-from labelscan.spec import Spec
-from labelscan.traits import Header, Traits
-from labelscan.values import Counts
+from labelscan.model.census import Census, Sample
+from labelscan.model.changes import Changes
+from labelscan.model.evidence import Evidence
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Header, Traits
+from labelscan.model.values import Counts
 
 PNG = Traits("png", "uint8")
 

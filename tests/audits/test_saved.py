@@ -10,12 +10,12 @@ from support import blocks, codes, prepared, save_masks
 
 from labelscan import scan
 from labelscan.api.merges import merge
-from labelscan.census import Census, Sample
-from labelscan.engine.saved import DamagedError, Origin, Saved, SavedFile, write_saved
-from labelscan.engine.stamped import NOTHING, Stamped
-from labelscan.listing import Listing, Selection
-from labelscan.traits import Header, Traits
-from labelscan.values import Counts, Other
+from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile, write_saved
+from labelscan.audit.stamped import NOTHING, Stamped
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Listing, Selection
+from labelscan.model.traits import Header, Traits
+from labelscan.model.values import Counts, Other
 
 SAMPLE = Path(__file__).with_name("census-v1.npz")  # Never replace it: it stands for what users have saved.
 

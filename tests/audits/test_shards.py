@@ -10,7 +10,7 @@ from support import blocks, run_json, save_image, save_masks
 
 from labelscan import UsageError, scan
 from labelscan.api.merges import merge
-from labelscan.engine import cluster
+from labelscan.counting import cluster
 
 
 def scan_shards(count, root="masks", name="shard", **options):

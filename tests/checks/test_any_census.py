@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelscan.census import Census, Sample
 from labelscan.checks import run_checks
-from labelscan.counter import Counter
-from labelscan.evidence import Evidence
-from labelscan.listing import Listing
+from labelscan.model.census import Census, Sample
+from labelscan.model.counter import Counter
+from labelscan.model.evidence import Evidence
+from labelscan.model.listing import Listing
+from labelscan.model.traits import Header, Traits
 from labelscan.presets import resolve_spec
-from labelscan.traits import Header, Traits
 
 WHOLES = st.integers(-2, 8) | st.sampled_from(
     [33, 38, 127, 254, 255, 26000, 26001, -9999, -(2**63), 2**63 - 1]

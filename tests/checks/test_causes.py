@@ -12,8 +12,8 @@ from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
 from labelscan.checks.arrays import likely_cause
-from labelscan.counter import Counter
-from labelscan.spec import checked_spec
+from labelscan.model.counter import Counter
+from labelscan.model.spec import checked_spec
 
 SYMPTOMS = {"out-of-range", "non-finite", "missing-class", "loader-dependent", "mixed-encoding"}
 RAW_CITYSCAPES = [1, 7, 8, 11, 17, 21, 23, 26]

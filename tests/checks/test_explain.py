@@ -3,8 +3,8 @@ from pathlib import Path
 from support import run
 
 from labelscan.checks import all_checks
-from labelscan.checks.explanations import explain, overview, page
-from labelscan.findings import SEVERITIES
+from labelscan.checks.support.explanations import explain, overview, page
+from labelscan.model.findings import SEVERITIES
 
 
 def test_every_code_has_a_cause_an_effect_and_a_cure():
@@ -16,7 +16,7 @@ def test_every_code_has_a_cause_an_effect_and_a_cure():
 
 def test_the_docs_page_is_current():
     written = (Path(__file__).parents[2] / "docs" / "findings.md").read_text()
-    assert written == page() + "\n", "run: python -m labelscan.checks.explanations > docs/findings.md"
+    assert written == page() + "\n", "run: python -m labelscan.checks.support.explanations > docs/findings.md"
 
 
 def test_the_command_takes_other_spellings_and_suggests_a_code():

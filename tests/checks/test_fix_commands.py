@@ -11,9 +11,9 @@ from PIL import Image
 from support import blocks, prepared, save_masks
 
 import labelscan
-from labelscan.checks.selecting import select_files
-from labelscan.engine.discover import discover
-from labelscan.listing import Listing, Selection
+from labelscan.checks.support.selecting import select_files
+from labelscan.discovery.discover import discover
+from labelscan.model.listing import Listing, Selection
 
 FOLDERS = ["", "a/", "a/b/", "a_b/", "[x]/", "new\nline/"]
 STEMS = ["a", "a_1", "a_2", "-b", "*", "?", "it's", "\x1b[2J", "\x07", "é", "a.b"]

@@ -8,7 +8,7 @@ from PIL import Image
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.phrases import first_few
+from labelscan.common.phrases import first_few
 
 
 def save_with_palette(path, values, palette):

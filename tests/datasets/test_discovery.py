@@ -11,10 +11,10 @@ from support import codes, prepared, run, save_masks
 
 import labelscan
 from labelscan import _cpu
-from labelscan.engine.discover import discover
-from labelscan.errors import UsageError
-from labelscan.listing import Selection
-from labelscan.patterns import Patterns
+from labelscan.common.errors import UsageError
+from labelscan.common.patterns import Patterns
+from labelscan.discovery.discover import discover
+from labelscan.model.listing import Selection
 
 FILES = [
     "d/a.png",

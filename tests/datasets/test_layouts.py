@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 from support import prepared
 
-from labelscan.census import Census, Sample
-from labelscan.engine.discover import discover
-from labelscan.engine.pairs import pair
-from labelscan.engine.schedule import Engine
-from labelscan.listing import Folder, Listing, Selection
-from labelscan.presets.layouts import apply_layout
-from labelscan.presets.layouts.vocabulary import PICTURE_SUFFIXES
-from labelscan.suffixes import ALL_MASK_SUFFIXES
-from labelscan.traits import Header, Traits
+from labelscan.counting.schedule import Engine
+from labelscan.discovery.discover import discover
+from labelscan.discovery.layouts import apply_layout
+from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
+from labelscan.discovery.pairing.pairs import pair
+from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Folder, Listing, Selection
+from labelscan.model.traits import Header, Traits
 
 CITY = "ulm_000000_00001#"
 TREES = {

@@ -10,9 +10,9 @@ from PIL.PngImagePlugin import PngInfo
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.engine.pair_headers import read_headers
-from labelscan.engine.schedule import Engine
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
+from labelscan.counting.schedule import Engine
+from labelscan.discovery.pairing.headers import read_headers
 
 MASK = blocks([0, 1])[:48]
 

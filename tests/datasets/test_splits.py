@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelscan.splits import folders_of, splits_of
+from labelscan.model.splits import folders_of, splits_of
 
 
 def splits_in(paths, roots, tables=None):

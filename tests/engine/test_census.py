@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelscan import census as census_module
-from labelscan import totals
-from labelscan.census import Census, Sample
-from labelscan.counter import Counter
-from labelscan.engine.stamped import positions
-from labelscan.traits import Header, Traits
+from labelscan.audit.stamped import positions
+from labelscan.model import census as census_module
+from labelscan.model import totals
+from labelscan.model.census import Census, Sample
+from labelscan.model.counter import Counter
+from labelscan.model.traits import Header, Traits
 
 numbers = st.sampled_from([0, 1, 2, 255, 70_000, -1, 2**40, 0.5, -0.25, float("inf")])
 datasets = st.lists(st.lists(numbers, max_size=6), max_size=9)

@@ -10,8 +10,8 @@ from hypothesis.extra.numpy import arrays
 from png_writer import expected_counts
 
 from labelscan import _cpu
-from labelscan.counter import Counter
-from labelscan.values import Other
+from labelscan.model.counter import Counter
+from labelscan.model.values import Other
 
 WIDE_TYPES = ["u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 DTYPES = [

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from labelscan.engine import readers, stamped
-from labelscan.engine.crew import Crew
+from labelscan.audit import stamped
+from labelscan.counting import io_threads as readers
+from labelscan.counting.pool import Crew
 
 
 def test_results_keep_their_order_and_nested_work_stays_within_the_jobs():

@@ -15,8 +15,8 @@ from support import blocks, prepared, run, save_image, save_masks
 
 import labelscan
 from labelscan import UsageError
-from labelscan.fixing.mapping import read_map
-from labelscan.fixing.undo import undo_last
+from labelscan.fixing.journal.undo import undo_last
+from labelscan.fixing.planning.mapping import read_map
 
 NAN = float("nan")
 

@@ -18,9 +18,9 @@ from support import blocks, prepared, run, save_image, save_masks
 import labelscan
 from labelscan import UsageError
 from labelscan.fixing import disk
-from labelscan.fixing.undo import drop_backups, undo_last
-from labelscan.formats import png
-from labelscan.journal import unfinished_notes
+from labelscan.fixing.journal.records import unfinished_notes
+from labelscan.fixing.journal.undo import drop_backups, undo_last
+from labelscan.formats.png import reader as png
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

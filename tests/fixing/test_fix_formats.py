@@ -26,7 +26,7 @@ from support import blocks, prepared, save_image
 
 import labelscan
 from labelscan import UsageError
-from labelscan.fixing.undo import undo_last
+from labelscan.fixing.journal.undo import undo_last
 
 _FOLDERS = (f"case-{number}" for number in itertools.count())
 

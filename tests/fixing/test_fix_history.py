@@ -11,7 +11,7 @@ from support import blocks, prepared, run, save_image, save_masks
 
 import labelscan
 from labelscan import UsageError
-from labelscan.fixing.undo import drop_backups, undo_last
+from labelscan.fixing.journal.undo import drop_backups, undo_last
 
 SWAP = {1: 2, 2: 1}
 

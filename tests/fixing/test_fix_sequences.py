@@ -10,7 +10,7 @@ from support import blocks, prepared, save_image, save_masks
 
 import labelscan
 from labelscan import UsageError
-from labelscan.fixing.undo import undo_last
+from labelscan.fixing.journal.undo import undo_last
 
 DOWN = "1:0,2:1,3:2"
 

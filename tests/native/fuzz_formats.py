@@ -19,12 +19,12 @@ from types import FunctionType
 import atheris
 
 from labelscan import formats
-from labelscan.engine import read
-from labelscan.engine.crew import Crew
-from labelscan.engine.devices import Devices
-from labelscan.errors import UnreadableError, UsageError
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.counting import read
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Crew
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
+from labelscan.model.listing import Selection
 
 TESTS = Path(__file__).resolve().parents[1]
 OUT = TESTS.parent / "build/fuzz-formats"
@@ -33,7 +33,7 @@ sys.path.append(str(TESTS))
 
 def instrument_formats():
     """Function by function, since the loader of an editable install defeats instrument_imports."""
-    for module in pkgutil.iter_modules(formats.__path__, "labelscan.formats."):
+    for module in pkgutil.walk_packages(formats.__path__, "labelscan.formats."):
         import_module(module.name)
     for item in gc.get_objects():
         if type(item) is FunctionType and item.__code__.co_filename.startswith(tuple(formats.__path__)):

@@ -11,10 +11,10 @@ from packing import counted, counts_of, encoded, mask, message_of, photograph, s
 from support import blocks, codes, numpy_counts
 
 import labelscan
-from labelscan.engine.devices import Devices
-from labelscan.engine.read import open_sample
-from labelscan.errors import UsageError
-from labelscan.listing import Selection
+from labelscan.common.errors import UsageError
+from labelscan.counting.devices import Devices
+from labelscan.counting.read import open_sample
+from labelscan.model.listing import Selection
 
 ARCHIVES = ["a.zip", "a.tar", "a.tar.gz", "a.tar.bz2", "a.tar.xz"]
 
@@ -56,7 +56,7 @@ def test_png_members_go_to_the_run_decoder_in_batches_of_bounded_bytes(monkeypat
     monkeypatch.setattr(
         Devices, "count_members", lambda self, some: batches.append(some) or count_members(self, some)
     )
-    monkeypatch.setattr("labelscan.engine.containers._BATCH_BYTES", 10 * len(mask([0, 1])))
+    monkeypatch.setattr("labelscan.counting.containers._BATCH_BYTES", 10 * len(mask([0, 1])))
     save_archive("a.tar", {f"{number}.png": mask([0, 1]) for number in range(25)})
 
     assert labelscan.scan("a.tar", 2).ok
@@ -65,7 +65,7 @@ def test_png_members_go_to_the_run_decoder_in_batches_of_bounded_bytes(monkeypat
 
 @pytest.mark.parametrize("name", ["a.zip", "a.tar.gz"])
 def test_large_members_are_counted_one_at_a_time(name, monkeypatch):
-    monkeypatch.setattr("labelscan.engine.containers.MAX_MEMBER_BYTES", 4000)
+    monkeypatch.setattr("labelscan.counting.containers.MAX_MEMBER_BYTES", 4000)
     save_archive(name, {"0.png": mask([0]), "1.npy": npy(blocks([1])), "2.png": mask([2])})
     assert list(counted(labelscan.scan(name, jobs=2)).values()) == [{0: 4096}, {1: 4096}, {2: 4096}]
 
@@ -92,7 +92,7 @@ def test_links_inside_a_tar(mode):
 
 @pytest.mark.parametrize("links", [3, 4])
 def test_links_may_repeat_only_so_many_bytes(monkeypatch, links):
-    monkeypatch.setattr("labelscan.formats.container.MAX_REPEATED_BYTES", 3 * len(mask([1])))
+    monkeypatch.setattr("labelscan.formats.containers.container.MAX_REPEATED_BYTES", 3 * len(mask([1])))
     write("masks/a.png", mask([1]))
     write("masks/b.png", mask([2]))
     for number in range(links):
@@ -336,6 +336,6 @@ def test_a_zip_of_yolo_labels_beside_png_photographs():
 def test_too_many_members_are_refused_before_a_zips_directory_is_read(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)
     save_archive("a.zip", {f"{number}.png": b"" for number in range(3)})
-    monkeypatch.setattr("labelscan.formats.container.MAX_MEMBERS", 2)
+    monkeypatch.setattr("labelscan.formats.containers.container.MAX_MEMBERS", 2)
     monkeypatch.delattr(zipfile, "ZipFile")
     assert "more than 2 members" in counts_of("a.zip")

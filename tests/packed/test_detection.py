@@ -7,7 +7,7 @@ from packing import counted, counts_of, message_of, photograph, write
 from support import codes, save_masks
 
 import labelscan
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
 
 BOX = " 0.5 0.5 0.25 0.25"
 
@@ -112,7 +112,7 @@ def coco(ids, names=("cat", "dog"), **options):
 @pytest.mark.parametrize("step", [1, 7, 1 << 20])
 @pytest.mark.parametrize("indent", [None, 2])
 def test_coco_is_read_in_pieces_of_any_size(step, indent, monkeypatch):
-    monkeypatch.setattr("labelscan.formats.json_stream._STEP", step)
+    monkeypatch.setattr("labelscan.formats.annotations.json_stream._STEP", step)
     assert counts_of(write("a.json", "\ufeff" + coco([0, 1, 1.0, "1"], indent=indent))) == {0: 1, 1: 3}
 
 

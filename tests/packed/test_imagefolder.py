@@ -5,7 +5,7 @@ from packing import counted, message_of, write
 from support import codes
 
 import labelscan
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
 
 
 def scan(files, paths="data", **options):

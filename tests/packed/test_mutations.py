@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from packing import example, mask, records, save_archive, write
 
-from labelscan.engine import read
-from labelscan.engine.crew import Crew
-from labelscan.engine.devices import Devices
-from labelscan.errors import UnreadableError, UsageError
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.counting import read
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Crew
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
+from labelscan.model.listing import Selection
 
 ROUNDS = 250
 MEMBERS = {f"{'long/' * 25 * number}{number}.png": mask([0, number]) for number in range(3)}

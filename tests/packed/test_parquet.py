@@ -9,10 +9,10 @@ from packing import counted, counts_of, encoded, mask, message_of, photograph, w
 from support import blocks, codes, prepared
 
 import labelscan
-from labelscan.engine.read import open_sample
-from labelscan.engine.sinks import CountingSink
-from labelscan.errors import UsageError
-from labelscan.listing import Selection
+from labelscan.common.errors import UsageError
+from labelscan.counting.read import open_sample
+from labelscan.counting.sinks import CountingSink
+from labelscan.model.listing import Selection
 
 
 def save(columns, path="a.parquet", metadata=None, **options):
@@ -123,7 +123,7 @@ def test_masks_stored_as_lists_are_read_a_few_rows_at_a_time(monkeypatch):
     monkeypatch.setattr(
         CountingSink, "add", lambda self, labels: sizes.append(len(labels)) or add(self, labels)
     )
-    monkeypatch.setattr("labelscan.formats.parquet_columns._VALUES_PER_BATCH", 10_000)
+    monkeypatch.setattr("labelscan.formats.tables.parquet_columns._VALUES_PER_BATCH", 10_000)
     path = save({"mask": [blocks([0, 1]).tolist()] * 20, "year": [2000] * 20})
     assert counts_of(path) == {0: 20 * 2048, 1: 20 * 2048}
     assert max(sizes) <= 10_000 + 4096
@@ -136,7 +136,7 @@ def test_lists_of_images_are_not_passed_over():
 
 @pytest.mark.parametrize("dictionary", [True, False])
 def test_only_bytes_that_a_dictionary_repeats_count_towards_their_limit(monkeypatch, dictionary):
-    monkeypatch.setattr("labelscan.formats.container.MAX_REPEATED_BYTES", 10 * len(mask([1])))
+    monkeypatch.setattr("labelscan.formats.containers.container.MAX_REPEATED_BYTES", 10 * len(mask([1])))
     pq.write_table(pa.table({"mask": images(*[mask([1])] * 50)}), "a.parquet", use_dictionary=dictionary)
     found = [*counted(labelscan.scan("a.parquet")).values()]
     assert "repeat over" in found[0] if dictionary else found == [{1: 4096}] * 50

@@ -8,7 +8,7 @@ from packing import checksummed, counted, counts_of, encoded, example, mask, mes
 from support import blocks, codes, prepared
 
 import labelscan
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
 
 
 def shard(count):

@@ -9,12 +9,12 @@ import pytest
 from packing import encoded, example, records, save_archive, write
 
 import labelscan
-from labelscan.engine.crew import Crew
-from labelscan.engine.read import second_reader
-from labelscan.engine.sinks import RangeSink
+from labelscan.counting.pool import Crew
+from labelscan.counting.read import second_reader
+from labelscan.counting.sinks import RangeSink
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
-from labelscan.spec import Spec
+from labelscan.model.listing import Selection
+from labelscan.model.spec import Spec
 
 DISTINCT = 70_000
 LABELS = np.random.default_rng(0).permutation(np.resize(np.arange(-5, DISTINCT - 5, dtype=np.int32), 72_000))

@@ -10,7 +10,7 @@ from packing import counted, counts_of, message_of, write
 from support import codes, save_masks
 
 import labelscan
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
 
 # Each holds the labels 1, 2, 2, which are written as @, $, $.
 SPELLINGS = {

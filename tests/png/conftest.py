@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from labelscan import _cpu
-from labelscan.formats.png_batches import decode_pngs
+from labelscan.formats.png.batches import decode_pngs
 
 
 def decode_all(decoder, *contents):

@@ -10,7 +10,7 @@ from support import run
 
 import labelscan
 from labelscan import _cpu
-from labelscan.engine import devices, gpu
+from labelscan.counting import devices, gpu
 
 FILES = 2600
 

@@ -26,10 +26,10 @@ from raster_support import (
     rewritten,
 )
 
-from labelscan.errors import UsageError
-from labelscan.formats import hdf5
+from labelscan.common.errors import UsageError
+from labelscan.formats.arrays import hdf5
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
+from labelscan.model.listing import Selection
 
 ARRAYS = label_arrays([1, 2, 3], [*NUMBER_TYPES, "f2", "?"], 12)
 PATHS = ["a.npy", "a.npz", "a.h5"]

@@ -23,7 +23,7 @@ from raster_support import (
     rewritten,
 )
 
-from labelscan.errors import UsageError
+from labelscan.common.errors import UsageError
 from labelscan.formats.base import Source
 
 MASKS = label_arrays([2], ["u1"], 40)

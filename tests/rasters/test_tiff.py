@@ -23,10 +23,12 @@ from raster_support import (
     rewritten,
 )
 
-from labelscan.errors import UsageError
-from labelscan.formats import tiff, tiff_count, tiff_decode
+from labelscan.common.errors import UsageError
 from labelscan.formats.base import Source
-from labelscan.listing import Selection
+from labelscan.formats.tiff import count as tiff_count
+from labelscan.formats.tiff import decode as tiff_decode
+from labelscan.formats.tiff import reader as tiff
+from labelscan.model.listing import Selection
 
 COMPRESSIONS = [None, "zlib", "lzw", "zstd", "packbits", "lzma"]
 COLOURS = {(0, 0, 255): 1, (255, 0, 0): 2, (0, 255, 9): 0}

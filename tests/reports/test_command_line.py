@@ -23,7 +23,7 @@ LABELSCAN = [sys.executable, "-m", "labelscan"]
 WITH_STUCK_READS = """
 import os, signal
 from labelscan.cli import main
-from labelscan.formats import bmp
+from labelscan.formats.images import bmp
 
 def read(*arguments, read=bmp.read):
     os.write(1, b"reading\\n")

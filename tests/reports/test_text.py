@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from support import blocks, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.census import Census, Sample
-from labelscan.evidence import Evidence
-from labelscan.findings import SEVERITIES, Finding
-from labelscan.listing import Listing
+from labelscan.model.census import Census, Sample
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import SEVERITIES, Finding
+from labelscan.model.listing import Listing
+from labelscan.model.report import Report
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Header, Traits
+from labelscan.model.values import Counts
 from labelscan.output import text
 from labelscan.output.screen import wrapped
-from labelscan.report import Report
-from labelscan.spec import Spec
-from labelscan.traits import Header, Traits
-from labelscan.values import Counts
 
 
 def printed(report, listed=None):

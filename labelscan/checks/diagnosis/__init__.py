@@ -16,9 +16,9 @@ from labelscan.checks.diagnosis.numbering import Question
 from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
-from labelscan.evidence import Evidence
-from labelscan.spec import Spec
-from labelscan.values import Flags
+from labelscan.model.evidence import Evidence
+from labelscan.model.spec import Spec
+from labelscan.model.values import Flags
 
 # 254 is 255 after a shift by one, and 156 is -100 in a byte. Some Cityscapes loaders use 250.
 _USUAL_VOIDS = (255, -1, -100, 65535, 2**31 - 1, 2**32 - 1, 254, 250, 156)

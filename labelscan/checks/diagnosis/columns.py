@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.census import Census
-from labelscan.spec import Spec
-from labelscan.totals import Totals
-from labelscan.traits import Traits
-from labelscan.values import Flags, Integers, Kind, Value
+from labelscan.model.census import Census
+from labelscan.model.spec import Spec
+from labelscan.model.totals import Totals
+from labelscan.model.traits import Traits
+from labelscan.model.values import Flags, Integers, Kind, Value
 
 PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
 

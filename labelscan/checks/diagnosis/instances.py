@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from labelscan.census import Census
 from labelscan.checks.diagnosis.columns import Found, files_holding, masks, part, whole_totals
-from labelscan.spec import Spec
-from labelscan.values import Flags
+from labelscan.model.census import Census
+from labelscan.model.spec import Spec
+from labelscan.model.values import Flags
 
 _FEWEST_VALUES = 5  # In a typical file
 _NAME_HINT = re.compile(r"instance|SegmentationObject|(?<![a-z])inst(?![a-z])", re.IGNORECASE)

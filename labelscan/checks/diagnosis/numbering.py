@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from labelscan.checks.diagnosis.columns import Found
 from labelscan.checks.diagnosis.palettes import grey_levels, palettes_for
 from labelscan.checks.diagnosis.rarity import established, specks
-from labelscan.phrases import first_few
+from labelscan.common.phrases import first_few
+from labelscan.model.spec import VOID, Spec
 from labelscan.presets.datasets import PRESETS, Preset
-from labelscan.spec import VOID, Spec
 
 _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
 _SMALLEST_STEP = 4

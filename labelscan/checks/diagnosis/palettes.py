@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from labelscan.model.spec import VOID, Spec
 from labelscan.presets.datasets import PRESETS, voc_colour
-from labelscan.spec import VOID, Spec
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Values that are too rare to be a class, and that must not decide a diagnosis."""
 
 from labelscan.checks.diagnosis.columns import Found
-from labelscan.spec import Spec
+from labelscan.model.spec import Spec
 
 _MOST_SPECK_PIXELS = 32  # In each file
 _FEWEST_FILES_FOR_RARITY = 10

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.census import Census
 from labelscan.checks.diagnosis.columns import (
     as_int64,
     files_with,
@@ -18,9 +17,10 @@ from labelscan.checks.diagnosis.columns import (
     masks,
     with_neighbours,
 )
-from labelscan.evidence import Evidence
-from labelscan.spec import Spec
-from labelscan.values import ROUND_TOLERANCE, Flags, Integers, Kind
+from labelscan.model.census import Census
+from labelscan.model.evidence import Evidence
+from labelscan.model.spec import Spec
+from labelscan.model.values import ROUND_TOLERANCE, Flags, Integers, Kind
 
 _FILES_PER_STEP = 4096
 _FEWEST_BLENDS = 3

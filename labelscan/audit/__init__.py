@@ -1,0 +1,1 @@
+"""Saved censuses: caches, baselines and the parts of a shared scan."""

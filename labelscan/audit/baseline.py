@@ -1,0 +1,122 @@
+"""Compares a census with an earlier one."""
+
+from collections.abc import Hashable
+from itertools import compress
+
+import numpy as np
+
+from labelscan.audit.partitions import WHOLE
+from labelscan.audit.saved import Origin, Saved
+from labelscan.audit.stamped import SIZE, Stamped, positions, read_stamps
+from labelscan.common.errors import UsageError
+from labelscan.counting.skipped import without_skipped
+from labelscan.formats.suffixes import container_of
+from labelscan.model.census import Census, gather_stretches
+from labelscan.model.changes import Changes
+from labelscan.model.column import Column
+from labelscan.model.values import Flags, Integers
+
+_ROWS_PER_STEP = 1 << 14
+# These say nothing of the file's content, so they cannot show that it is the same as before.
+_OUTAGES = (
+    "cannot be read",
+    "the folder cannot be listed",
+    "the link cannot be followed",
+    "too large for the free",
+)
+
+
+def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
+    if not earlier.complete:
+        raise UsageError(f"--baseline {path} is the checkpoint of an unfinished scan")
+    if earlier.shard not in (WHOLE, present.shard):
+        raise UsageError(
+            f"--baseline {path} holds only shard {earlier.shard}; `merge --cache` saves a whole census"
+        )
+    for name in ("key", "column"):
+        if (was := getattr(earlier.selection, name)) != getattr(present.selection, name):
+            how = f"without --{name}" if was is None else f"with --{name} {was}"
+            raise UsageError(f"--baseline {path} was counted {how}, so it describes other labels")
+
+
+def compare(present: Saved, baseline: Saved) -> Changes:
+    """Skipped members get no flags, as judging drops their rows."""
+    labels, origin = _without_skipped(present.with_unreachable()), present.origin
+    earlier = _without_skipped(baseline.with_unreachable()).moved(*baseline.origin.label_move(origin))
+    matches = positions(labels.census.paths, earlier.census.paths)
+    rows = np.flatnonzero(matches >= 0)
+    unchanged = np.zeros(len(labels), bool)
+    unchanged[rows] = _same_files(labels, rows, earlier, matches[rows])
+    unmatched = np.ones(len(earlier), bool)
+    unmatched[matches[rows]] = False
+    gone = earlier.census.paths_at(unmatched & (earlier.stamps[:, SIZE] >= 0))
+    # An archive can hold one name twice.
+    gone = [
+        path for path, at in zip(gone, positions(gone, labels.census.paths).tolist(), strict=True) if at < 0
+    ]
+    vanished = _asked_about(gone, present.labels.census.paths, origin, baseline.origin)
+    return Changes(matches < 0, unchanged, vanished, len(gone) - len(vanished))
+
+
+def _without_skipped(labels: Stamped) -> Stamped:
+    kept = without_skipped(labels.census)
+    if len(kept) == len(labels):
+        return labels
+    return Stamped(kept, labels.stamps[positions(kept.paths, labels.census.paths)])
+
+
+def _same_files(labels: Stamped, rows: Integers, earlier: Stamped, earlier_rows: Integers) -> Flags:
+    """The size and the counts decide, so that a fresh checkout is unchanged and a forged mtime is not."""
+    now, then = labels.census, earlier.census
+    same_stamps = labels.stamps[rows] == earlier.stamps[earlier_rows]
+    same: Flags = same_stamps[:, SIZE].copy()
+    resized = np.flatnonzero(~same)  # A member has its archive's size, which says nothing about the member.
+    same[resized] = [container_of(path) != path for path in now.paths_at(rows[resized])]
+    same &= ~now.errors.where(lambda error: error and error.startswith(_OUTAGES))[rows]
+    same &= np.diff(now.offsets)[rows] == np.diff(then.offsets)[earlier_rows]
+    same &= now.unreadable[rows] == then.unreadable[earlier_rows]
+    same &= _same_items(now.shapes, rows, then.shapes, earlier_rows)
+    same &= _same_items(now.others, rows, then.others, earlier_rows)
+    # Another release may describe an untouched file in other words.
+    same &= same_stamps.all(axis=1) | (
+        _same_items(now.traits, rows, then.traits, earlier_rows)
+        & _same_items(now.errors, rows, then.errors, earlier_rows)
+        & (now.runs[rows] == then.runs[earlier_rows])
+    )
+    alike = np.flatnonzero(same)
+    for start in range(0, len(alike), _ROWS_PER_STEP):
+        step = alike[start : start + _ROWS_PER_STEP]
+        same[step] = _same_entries(now, rows[step], then, earlier_rows[step])
+    return same
+
+
+def _same_items(
+    now: Column[Hashable], rows: Integers, then: Column[Hashable], earlier_rows: Integers
+) -> Flags:
+    ids = Column.concatenate([now, then]).ids
+    return np.asarray(ids[rows] == ids[len(now.ids) + earlier_rows])
+
+
+def _same_entries(now: Census, rows: Integers, then: Census, earlier_rows: Integers) -> Flags:
+    """Each row has as many entries as its earlier row."""
+    sizes = now.offsets[rows + 1] - now.offsets[rows]
+    starts, earlier_starts = now.offsets[rows], then.offsets[earlier_rows]
+    differs = np.zeros(sizes.sum(), bool)
+    for own, old in ((now.kinds, then.kinds), (now.values, then.values), (now.counts, then.counts)):
+        differs |= gather_stretches([own], starts, sizes) != gather_stretches([old], earlier_starts, sizes)
+    same = np.ones(len(rows), bool)
+    same[np.searchsorted(np.cumsum(sizes), np.flatnonzero(differs), side="right")] = False
+    return same
+
+
+def _asked_about(gone: list[str], scanned: list[str], origin: Origin, earlier: Origin) -> list[str]:
+    """Leaves out other shards' files, and those that are still there but outside the roots and patterns."""
+    if origin.shard != earlier.shard:
+        gone = [path for path in gone if origin.shard.holds(container_of(path).removeprefix(origin.base))]
+    if not gone or (origin.roots, origin.selection) == (earlier.roots, earlier.selection):
+        return gone
+    files = list(map(container_of, gone))
+    lost = read_stamps(files)[:, SIZE] < 0
+    if origin.selection == earlier.selection:  # A member is also gone from an archive that was read.
+        lost |= np.fromiter(map({*map(container_of, scanned)}.__contains__, files), bool, len(files))
+    return list(compress(gone, lost))

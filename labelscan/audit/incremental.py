@@ -1,0 +1,104 @@
+"""From a listing to a census fit for saving: one shard's part of it, with whatever a cache still holds."""
+
+import hashlib
+import operator
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+from labelscan.audit.cache import Cache, warn
+from labelscan.audit.partitions import WHOLE, Shard
+from labelscan.audit.provenance import describe_folder, describe_readers
+from labelscan.audit.refresh import Count, Refresh
+from labelscan.audit.saved import Origin, Saved
+from labelscan.audit.stamped import CTIME, Stamped, common_folder, read_stamps
+from labelscan.counting.schedule import Engine
+from labelscan.discovery.pairing.headers import read_headers
+from labelscan.discovery.pairing.pairs import image_paths
+from labelscan.formats.suffixes import MASK_SUFFIXES, container_of
+from labelscan.model.listing import Listing
+from labelscan.model.values import Flags
+
+_PROBED_FILES = 64
+
+
+def origin_of(listing: Listing, shard: Shard) -> Origin:
+    base = common_folder([os.path.join(root, "") if os.path.isdir(root) else root for root in listing.roots])
+    image_base = common_folder(listing.images[:1] + listing.images[-1:])
+    origin = Origin(listing.roots, listing.image_roots, base, image_base, listing.selection, shard)
+    origin = replace(origin, readers=describe_readers(), folder=describe_folder(base))
+    if shard == WHOLE:
+        return origin
+    names = hashlib.sha256()
+    for paths, start in (
+        (listing.files, base),
+        (sorted(listing.unreachable), base),
+        (listing.images, image_base),
+    ):
+        names.update(os.fsencode("\0".join([path[len(start) :] for path in paths]) + "\0\0"))
+    probed = read_stamps(listing.files[:: len(listing.files) // _PROBED_FILES + 1])[:, :CTIME]
+    stamps = hashlib.sha256(probed.astype("<i8").tobytes())
+    return replace(
+        origin,
+        real_base=os.path.realpath(base),
+        names_digest=names.hexdigest(),
+        stamps_digest=stamps.hexdigest(),
+    )
+
+
+def survey(
+    listing: Listing,
+    origin: Origin,
+    count: Count,
+    engine: Engine,
+    cache: Cache | None,
+    load_cache: Callable[[], Saved | None],
+) -> tuple[Saved, Callable[[], Stamped]]:
+    """The census, and a function that gives those of its rows that the cache does not hold."""
+    shard = origin.shard
+    labels = Refresh(shard.select(listing.files, origin.base), engine.jobs)
+    images = Refresh(shard.select(image_paths(listing), origin.image_base), engine.jobs)
+    if cache:
+        _reuse(load_cache(), cache, origin, labels, images)
+        if shard != WHOLE:  # Until this run ends, `merge` refuses what an earlier one left.
+            cache.save_checkpoint(origin, labels.counted())
+    labels.count(count, (lambda counted: cache.save_checkpoint(origin, counted)) if cache else None)
+    images.count(lambda paths, _: read_headers(paths, engine))
+    unreachable = {
+        path: listing.unreachable[path] for path in shard.select([*listing.unreachable], origin.base)
+    }
+    return Saved(
+        origin, labels.finish(), images.finish(), replace(listing, unreachable=unreachable)
+    ), labels.counted
+
+
+def _reuse(whole: Saved | None, cache: Cache, origin: Origin, labels: Refresh, images: Refresh) -> None:
+    if whole and (change := _why_useless(whole.origin, origin)):
+        warn(f"the cache {cache.name} was made {change}; counting everything again")
+    elif whole:
+        labels.reuse(whole.labels.moved(*whole.origin.label_move(origin)), _usable(whole, origin))
+        images.reuse(whole.images.moved(*whole.origin.image_move(origin)))
+    partial = cache.load_checkpoint()
+    if partial and not _why_useless(partial.origin, origin):
+        labels.resume(partial.labels.moved(*partial.origin.label_move(origin)), _usable(partial, origin))
+
+
+def _why_useless(earlier: Origin, present: Origin) -> str | None:
+    if (earlier.selection.key, earlier.selection.column) != (present.selection.key, present.selection.column):
+        return "with another --key or --column"
+    if earlier.readers != present.readers:
+        return "by another build of labelscan, or with --preset imagefolder"
+    # Files of one name and size in two folders have the same stamps if they were written in the same tick.
+    old, new = earlier.label_move(present)
+    folder = describe_folder(new + earlier.base.removeprefix(old))
+    return None if any(map(operator.eq, earlier.folder, folder)) else "from another folder"
+
+
+def _usable(earlier: Saved, present: Origin) -> Flags | bool:
+    """Patterns pick members too, so under other patterns only plain masks stay as they were."""
+    if earlier.origin.selection == present.selection:
+        return True
+    census = earlier.labels.census
+    usable = census.traits.where(lambda traits: traits.format in MASK_SUFFIXES)
+    usable &= [container_of(path) == path for path in census.paths]
+    return usable

@@ -1,0 +1,118 @@
+"""Tells new faults from those that the baseline already had."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from labelscan.audit.saved import Origin, Saved
+from labelscan.audit.stamped import positions
+from labelscan.checks import all_checks
+from labelscan.common.phrases import amount, first_few
+from labelscan.counting.locate import locate_bad_labels
+from labelscan.counting.ordering import with_ordered_tables
+from labelscan.counting.schedule import Engine
+from labelscan.counting.skipped import set_aside_skipped
+from labelscan.discovery.pairing.pairs import pair
+from labelscan.model.evidence import Evidence
+from labelscan.model.findings import Finding
+from labelscan.model.spec import Spec
+
+# Faults that show in a file by itself, whatever the other files are.
+_OWN_FAULTS = """
+    unreadable empty-shard missing-label non-integer non-finite out-of-range lossy-format all-ignored
+"""
+# Explanations of those faults. New files may change the diagnosis of old ones, without harming them.
+_CAUSES = """
+    unconverted-ids binary-255 scaled-labels one-based sparse-ids undeclared-ignore too-few-classes
+    colour-mask instance-ids nodata interpolated stray-values not-a-mask
+"""
+_NEVER_KNOWN = frozenset({"files-vanished", "drift"})
+
+# These need no other files, so one shard can report them too.
+ABOUT_SINGLE_FILES = _NEVER_KNOWN.union(_OWN_FAULTS.split(), _CAUSES.split())
+
+
+@dataclass
+class EarlierFindings:
+    """What the baseline would be told under today's spec. Most runs never ask."""
+
+    load: Callable[[], Saved]
+    present: Origin
+    spec: Spec
+    engine: Engine
+
+    def get(self, code: str) -> Finding | None:
+        """With its paths as they are spelt today."""
+        origin, evidence = self._baseline
+        if (finding := all_checks()[code](evidence)) is None:
+            return None
+        move = origin.image_move if code == "missing-mask" else origin.label_move
+        old, new = move(self.present)
+        return replace(finding, paths=[new + path.removeprefix(old) for path in finding.paths])
+
+    @cached_property
+    def _baseline(self) -> tuple[Origin, Evidence]:
+        saved = self.load().with_files_listed()
+        census = with_ordered_tables(set_aside_skipped(saved.with_unreachable().census, saved.listing))
+        pairs, _ = pair(census, saved.listing, self.engine, saved.images.census)
+        return saved.origin, Evidence(census, self.spec, saved.listing, defaultdict(int), pairs=pairs)
+
+
+def split_known(
+    evidence: Evidence, findings: Sequence[Finding], earlier: Callable[[str], Finding | None]
+) -> tuple[list[Finding], list[Finding]]:
+    """The new findings and the known ones. `earlier` gives the baseline's finding of a code.
+
+    An unchanged mask can be newly at fault, as when its image is deleted. So a finding that involves other
+    files is known only where the baseline has it too.
+    """
+    assert evidence.changes is not None
+    census, unchanged = evidence.census, evidence.changes.unchanged
+    touched = set(census.paths_at(~unchanged)) if findings else set()
+    of_touched = cache(lambda: _narrowed(evidence))
+    new: list[Finding] = []
+    known: list[Finding] = []
+    for finding in findings:
+        code = finding.code
+        if code in _NEVER_KNOWN:
+            new.append(finding)
+            continue
+        if not finding.paths or code == "missing-class":  # No one file is at fault.
+            before = earlier(code)
+            (known if before and before.message == finding.message else new).append(finding)
+            continue
+        untouched = sorted(path for path in finding.paths if path not in touched)
+        if code in ABOUT_SINGLE_FILES:
+            at = positions(untouched, census.paths).tolist()
+            old = {path for path, row in zip(untouched, at, strict=True) if row >= 0}
+        else:
+            before = earlier(code) if untouched else None
+            old = set(untouched).intersection(before.paths if before else ())
+        if old:
+            known.append(replace(finding, paths=[path for path in finding.paths if path in old]))
+        if paths := [path for path in finding.paths if path not in old]:
+            new.append(_only(finding, paths, of_touched) if old else finding)
+    return new, known
+
+
+def _only(finding: Finding, paths: list[str], of_touched: Callable[[], Evidence]) -> Finding:
+    """A cause keeps the words of the whole dataset, as a few files would mislead the diagnosis."""
+    again = all_checks()[finding.code](of_touched()) if finding.code in _OWN_FAULTS.split() else None
+    lead = f"new in {amount(len(paths), 'file')} ({first_few(paths, 1)}). With the known ones: "
+    return replace(finding, paths=paths, message=again.message if again else lead + finding.message)
+
+
+def _narrowed(evidence: Evidence) -> Evidence:
+    """The evidence on the new and changed files."""
+    assert evidence.changes is not None
+    rows = np.flatnonzero(~evidence.changes.unchanged)
+    recounted = {
+        int(np.searchsorted(rows, row)): count
+        for row, count in evidence.recounted.items()
+        if not evidence.changes.unchanged[row]
+    }
+    narrowed = Evidence(evidence.census.take(rows), evidence.spec, evidence.listing, recounted)
+    return replace(narrowed, places=locate_bad_labels(narrowed))

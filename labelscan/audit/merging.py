@@ -1,0 +1,72 @@
+"""Joins the censuses of all shards into that of one scan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from labelscan.audit.partitions import WHOLE
+from labelscan.audit.saved import Origin, Saved
+from labelscan.audit.stamped import Stamped
+from labelscan.common.errors import UsageError
+from labelscan.common.phrases import first_few
+
+
+def check_shards(origins: Sequence[tuple[str, Origin]]) -> None:
+    """Refuses anything but each shard of one dataset, once. `origins` has each file's name."""
+    first_name, first = origins[0]
+    names: dict[int, str] = {}
+    for name, origin in origins:
+        if not origin.complete:
+            raise UsageError(f"{name} is the checkpoint of an unfinished scan; run that scan again")
+        if mismatch := _mismatch(first, origin):
+            raise UsageError(f"{first_name} and {name} {mismatch}")
+        if origin.shard.index in names:
+            raise UsageError(f"shard {origin.shard} is repeated: {names[origin.shard.index]} and {name}")
+        names[origin.shard.index] = name
+    _require_all(names, first.shard.count)
+
+
+def _mismatch(one: Origin, other: Origin) -> str | None:
+    if one.shard.count != other.shard.count:
+        return f"are shards of different splits: {one.shard} and {other.shard}"
+    if one.selection != other.selection:
+        return "were scanned with different --glob, --exclude, --key or --column"
+    if one.real_base != other.real_base and one.stamps_digest != other.stamps_digest:
+        return f"are shards of different datasets: {one.real_base} and {other.real_base}"
+    if one.names_digest != other.names_digest:
+        return (
+            "saw different lists of files: one is out of date, files came or went between the two scans, "
+            "or a machine saw only part of the dataset. Run the shards again"
+        )
+    return None
+
+
+def _require_all(names: Mapping[int, str], count: int) -> None:
+    if missing := [index for index in range(count) if index not in names]:
+        subject = "shard {} of {} is" if len(missing) == 1 else "shards {} of {} are"
+        raise UsageError(subject.format(first_few(missing, 10), count) + " missing (they count from 0)")
+
+
+def join_shards(shards: list[Saved]) -> Saved:
+    """Paths are spelt as shard 0 saw them. Empties `shards`, to free them before sorting."""
+    shards.sort(key=lambda saved: saved.origin.shard.index)
+    origin, listing = shards[0].origin, shards[0].listing
+    labels = Stamped.concatenate([one.labels.moved(one.origin.base, origin.base) for one in shards])
+    images = Stamped.concatenate(
+        [one.images.moved(one.origin.image_base, origin.image_base) for one in shards]
+    )
+    listing.unreachable = {
+        origin.base + path.removeprefix(one.origin.base): cause
+        for one in shards
+        for path, cause in one.listing.unreachable.items()
+    }
+    readers = {one.origin.readers for one in shards}
+    shards.clear()
+    origin = replace(
+        origin,
+        shard=WHOLE,
+        readers=" and ".join(sorted(readers)),
+        real_base="",
+        names_digest="",
+        stamps_digest="",
+    )
+    return Saved(origin, labels.sorted_by_path(), images.sorted_by_path(), listing).with_files_listed()

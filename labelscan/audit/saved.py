@@ -1,0 +1,168 @@
+"""The saved census: plain arrays that every later release must open. docs/audits.md describes them."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.audit.partitions import WHOLE, Shard
+from labelscan.audit.saved_columns import arrays_of, from_text, record_of, require, stamped_of, to_text
+from labelscan.audit.stamped import Stamped
+from labelscan.common.errors import UsageError
+from labelscan.formats.suffixes import container_of
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Listing, Selection
+
+VERSION = 1
+MARKER = "labelscan_census"  # The first array, which holds the version
+_NOT_IN_LISTING = ("roots", "image_roots", "selection", "files")
+
+
+class DamagedError(Exception):
+    """The file is not a sound census. The message gives the cause without the path."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a census was made from. Its paths are stored relative to `base` and `image_base`."""
+
+    roots: tuple[str, ...]
+    image_roots: tuple[str, ...]
+    base: str
+    image_base: str
+    selection: Selection
+    shard: Shard = WHOLE
+    complete: bool = True  # False for a checkpoint
+    readers: str = ""  # Counts are reused only by the code that made them,
+    folder: tuple[int, ...] = ()  # and only if `base` is still the same folder.
+    # Only shards have these, to tell whether they are parts of one dataset.
+    real_base: str = ""
+    names_digest: str = ""
+    stamps_digest: str = ""
+
+    def label_move(self, present: "Origin") -> tuple[str, str]:
+        """How paths started, and how they start now."""
+        return ("", "") if _overlap(self.roots, present.roots) else (self.base, present.base)
+
+    def image_move(self, present: "Origin") -> tuple[str, str]:
+        stayed = _overlap(self.image_roots or self.roots, present.image_roots or present.roots)
+        return ("", "") if stayed else (self.image_base, present.image_base)
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    origin: Origin
+    labels: Stamped
+    images: Stamped  # Their headers
+    listing: Listing  # Its `files` are not stored, as the census tells them.
+
+    def with_files_listed(self) -> "Saved":
+        files = sorted(dict.fromkeys(map(container_of, self.labels.census.paths)))
+        return replace(self, listing=replace(self.listing, files=files))
+
+    def with_unreachable(self) -> Stamped:
+        """The labels, and a row for each link or folder that could not be followed."""
+        if not self.listing.unreachable:
+            return self.labels
+        faults = Census.of([Sample(path, error=cause) for path, cause in self.listing.unreachable.items()])
+        return Stamped.concatenate([self.labels, Stamped.unstamped(faults)]).sorted_by_path()
+
+
+def write_saved(file: BinaryIO, saved: Saved) -> None:
+    origin = asdict(saved.origin)
+    del origin["selection"]["own_files"]
+    listing = {name: value for name, value in vars(saved.listing).items() if name not in _NOT_IN_LISTING}
+    arrays: dict[str, Any] = {
+        MARKER: np.int64(VERSION),
+        "origin": to_text(origin),
+        "listing": to_text(listing),
+    }
+    arrays |= arrays_of(saved.labels, saved.origin.base, "")
+    arrays |= arrays_of(saved.images, saved.origin.image_base, "image_")
+    np.savez(file, **arrays)
+
+
+class SavedFile:
+    """An open census. It stays the same even if another run replaces the file."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._file = open(path, "rb")  # noqa: SIM115 - close() does.
+        try:
+            self.origin = self._read_origin()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def load(self) -> Saved:
+        origin = self.origin
+        with _as_damage():
+            labels = stamped_of(self._array, origin.base, "")
+            images = stamped_of(self._array, origin.image_base, "image_")
+            stored = from_text(self._array("listing"))
+            listing = Listing(origin.roots, origin.selection, image_roots=origin.image_roots)
+            for name in (stored.keys() & vars(listing).keys()) - {*_NOT_IN_LISTING}:
+                default, value = getattr(listing, name), stored[name]
+                value = tuple(value) if isinstance(default, tuple) else value
+                require(default is None or isinstance(value, type(default)), f"listing.{name}")
+                setattr(listing, name, value)
+        return Saved(origin, labels, images, listing)
+
+    def _read_origin(self) -> Origin:
+        with _as_damage():
+            self._archive = zipfile.ZipFile(self._file)
+            version = int(self._array(MARKER))
+            require(version >= 1, MARKER)
+        if version > VERSION:
+            raise UsageError(
+                f"{self.path} was saved by a newer labelscan (format {version}, not {VERSION}), "
+                "and was left untouched. Upgrade labelscan, or name another file"
+            )
+        with _as_damage():
+            stored = from_text(self._array("origin"))
+            selection, shard = record_of(Selection, stored.pop("selection")), Shard(**stored.pop("shard"))
+            origin = record_of(Origin, stored, selection=selection, shard=shard)
+            texts = (*origin.roots, *origin.image_roots, origin.base, origin.image_base)
+            require(all(isinstance(text, str) for text in texts), "origin")
+        return origin
+
+    def _array(self, name: str) -> NDArray[Any]:
+        with self._archive.open(name + ".npy") as member:
+            array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
+            require(not member.read(1), name)  # Only the last byte sets off the checksum.
+        return array
+
+
+def _overlap(earlier: tuple[str, ...], present: tuple[str, ...]) -> bool:
+    """A root in common, or one inside another, means that nothing has moved."""
+    return (
+        not {*earlier}.isdisjoint(present) or _any_inside(earlier, present) or _any_inside(present, earlier)
+    )
+
+
+def _any_inside(inner: tuple[str, ...], outer: tuple[str, ...]) -> bool:
+    """As spelt. `masks/..` is not inside `masks`, and neither is `masks//`."""
+    folders = {os.path.join(root, "") for root in outer}
+    return any(
+        root[: slash.end()] in folders
+        and {"", ".", ".."}.isdisjoint(root[slash.end() :].rstrip("/").split("/"))
+        for root in inner
+        for slash in re.finditer("/", root)
+    )
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zipfile, NumPy and json raise anything at all on a damaged file.
+        raise DamagedError(str(error) or type(error).__name__) from error

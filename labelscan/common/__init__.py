@@ -1,0 +1,1 @@
+"""Errors, phrases and patterns, which every layer uses."""

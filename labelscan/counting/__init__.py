@@ -1,0 +1,1 @@
+"""Turns a listing into a census, on all cores and GPUs."""

@@ -1,0 +1,160 @@
+"""Counts the members of an archive or a Parquet image column, on all cores and in bounded memory."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from types import ModuleType
+from typing import TypeAlias
+
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Crew
+from labelscan.counting.sinks import CountingSink
+from labelscan.counting.skipped import skipped_rows
+from labelscan.discovery.members import Choice, choose_files, choose_rows
+from labelscan.formats.base import Sink, Source
+from labelscan.formats.containers.container import MAX_MEMBER_BYTES, Member, check_repeats, fault_of
+from labelscan.formats.containers.webdataset import class_labels, holds_number
+from labelscan.formats.png import reader as png
+from labelscan.formats.tables import parquet
+from labelscan.formats.tables.row_locations import (
+    Block,
+    Details,
+    Gaps,
+    IsBad,
+    count_blocks,
+    first_places,
+    in_blocks,
+)
+from labelscan.model.census import MEMBER_SEPARATOR, Census, Sample
+from labelscan.model.column import Column
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+Work: TypeAlias = Callable[[], Census]
+
+_BATCH_BYTES = 16 << 20
+_LARGE_MEMBER = threading.Lock()  # Held while one is in memory
+
+
+@dataclass(frozen=True)
+class Container:
+    source: Source
+    module: ModuleType
+    crew: Crew
+    devices: Devices
+    count_general: Callable[[list[Source], Crew], Census]  # For what the native decoders decline
+
+    def count(self, members: list[Member], selection: Selection) -> Census:
+        """One row for each member, and one for the container where there is something to say about it."""
+        path = self.source.path
+        choice = (choose_rows if self.module is parquet else choose_files)(path, members, selection)
+        gaps = Gaps()
+        gaps.note(*choice.unlabelled)
+        parts = [skipped_rows(list(map(self._path, names)), why) for why, names in choice.skipped.items()]
+        if choice.members and choice.key and self.module is not parquet and holds_number(choice.key):
+            parts.append(self._count_classes(choice, gaps))
+        elif choice.members or gaps.count:
+            parts.append(self._count_masks(choice))
+            parts += [self._own_row(gaps.count, gaps.details())] if gaps.count else []
+        elif members and (selection.glob or selection.exclude) and not parts:
+            parts.append(skipped_rows([path], "no member passes --glob and --exclude"))
+        else:
+            parts.append(self._own_row(0, (("members", len(members)),)))
+        return Census.concatenate(parts)
+
+    def _path(self, name: str) -> str:
+        return self.source.path + MEMBER_SEPARATOR + name
+
+    def _traits(self) -> Traits:
+        return Traits(self.module.__name__.rpartition(".")[2], unit="record")
+
+    def _own_row(self, samples: int, details: Details) -> Census:
+        return Census.of(
+            [Sample(self.source.path, Header((samples,), replace(self._traits(), details=details)))]
+        )
+
+    def _count_classes(self, choice: Choice, gaps: Gaps) -> Census:
+        """A shard of classes is one entry, like a table."""
+        sink = CountingSink(self.crew)
+        labels = class_labels(self.source, self.module, choice.members, gaps)
+        labelled, dtype = count_blocks(in_blocks(labels), sink)
+        traits = replace(self._traits(), dtype=dtype, key=choice.key, details=gaps.details())
+        return Census.of(
+            [Sample(self.source.path, Header((labelled + gaps.count,), traits), sink.counter.counts())]
+        )
+
+    def _count_masks(self, choice: Choice) -> Census:
+        faults = [
+            Sample(self._path(one.name), error=fault) for one in choice.members if (fault := fault_of(one))
+        ]
+        sound = [member for member in choice.members if not fault_of(member)]
+        check_repeats(sum(one.size for before, one in pairwise(sound) if one.offset == before.offset))
+        census = Census.concatenate(self.crew.spread(lambda work: work(), self._work(sound)))
+        traits = [replace(one, key=one.key or choice.key) for one in census.traits.table]
+        census = replace(census, traits=Column.of(traits).take(census.traits.ids))
+        return Census.concatenate([census, Census.of(faults)])
+
+    def _work(self, members: list[Member]) -> Iterator[Work]:
+        """Advances under the crew's lock, so it reads only what the workers cannot read for themselves."""
+        shared = (
+            self.module.read_members(self.source, members)
+            if self.module.reads_in_order(self.source)
+            else None
+        )
+        for batch in self._batches(members):
+            contents = shared or self.module.read_members(self.source, batch)
+            sources = map(Source, [self._path(member.name) for member in batch], contents)
+            if batch[0].size > MAX_MEMBER_BYTES // self.crew.jobs:
+                # With a crew of its own, since the idle threads of this one may be waiting for the lock.
+                with _LARGE_MEMBER:
+                    census = self.count_general(list(sources), Crew(1))
+                yield partial(Census.concatenate, [census])
+            else:
+                yield partial(self._count_batch, iter(list(sources)) if shared else sources)
+
+    def _batches(self, members: list[Member]) -> Iterator[list[Member]]:
+        start = 0
+        most_bytes = min(_BATCH_BYTES, MAX_MEMBER_BYTES // self.crew.jobs)
+        while start < len(members):
+            waiting = len(members) - start
+            if members[start].name.lower().endswith(".png") or self.module is parquet:
+                most = self.devices.batch_size(waiting)
+            else:
+                most = max(1, waiting // (4 * self.crew.jobs))
+            stop, size = start + 1, members[start].size
+            while stop < start + min(most, waiting) and (size := size + members[stop].size) <= most_bytes:
+                stop += 1
+            yield members[start:stop]
+            start = stop
+
+    def _count_batch(self, sources: Iterator[Source]) -> Census:
+        pngs: list[Source] = []
+        others: list[Source] = []
+        for source in sources:
+            (pngs if png.recognises(source.data or b"") else others).append(source)
+        parts = []
+        for count in (self.devices.count_members, self.devices.count_dense):
+            if pngs:
+                answered, pngs = count(pngs)
+                parts.append(answered)
+        return Census.concatenate([*parts, self.count_general(pngs + others, self.crew)])
+
+
+@dataclass(frozen=True)
+class ClassShard:
+    """Reads a shard of classes a second time, as a format module reads a table."""
+
+    module: ModuleType
+
+    def read(self, source: Source, selection: Selection, sink: Sink) -> None:
+        count_blocks(self._labels(source, selection)[1], sink)
+
+    def locate(self, source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+        members, labels = self._labels(source, selection)
+        return first_places(lambda place: members[place].name, labels, is_bad)
+
+    def _labels(self, source: Source, selection: Selection) -> tuple[list[Member], Iterator[Block]]:
+        members = choose_files(source.path, self.module.list_members(source, selection), selection).members
+        return members, in_blocks(class_labels(source, self.module, members, Gaps()))

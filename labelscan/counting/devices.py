@@ -1,0 +1,115 @@
+"""Shares PNGs between the native decoders on the CPU and on GPUs."""
+
+import threading
+import time
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from labelscan import _cpu
+from labelscan.common.errors import UsageError
+from labelscan.counting.pool import Crew
+from labelscan.formats.base import Source
+from labelscan.formats.png.batches import Decoder, decode_pngs
+from labelscan.model.census import Census
+
+if TYPE_CHECKING:
+    from labelscan.counting.lanes import Lanes
+
+_CPU_BATCH = 256
+_GPU_BATCH = 1024  # kBatchFiles in csrc/cuda/png_tuning.h
+_GPU_MIN_WAITING = 2 * _GPU_BATCH  # A GPU is slow on each file, and fast only on many.
+_GPU_PAYS_SECONDS = 1.5  # Of CPU work; CUDA and its lanes take about a third of that to start.
+
+
+class Devices:
+    """With "auto" the CPU starts at once, and GPUs join in when enough work is left."""
+
+    # A cluster's worker, or a scan of many archives, meets its work a little at a time.
+    _cpu_seconds_in_process: ClassVar[float] = 0.0
+
+    def __init__(self, device: str, crew: Crew) -> None:
+        self._device = device
+        self._crew = crew
+        self._lock = threading.Lock()
+        self._lanes: Lanes | None = None
+        self._cpu_seconds = 0.0
+        self._cpu_files = 0
+        if device == "cuda" and not (lanes := self._start_gpus()).wait_until_usable():
+            raise UsageError(f"--device cuda needs a GPU, but {lanes.absence}")
+
+    def batch_size(self, waiting: int) -> int:
+        """How many PNGs to pass to the next call; fewer at the end, so that workers finish together."""
+        if self._device == "cuda":
+            return _GPU_BATCH
+        if self._device == "auto" and waiting >= _GPU_MIN_WAITING:
+            if self._lanes is None and self._gpu_would_pay(waiting):
+                self._start_gpus()
+            if self._lanes and self._lanes.has_idle:
+                return _GPU_BATCH
+        return max(1, min(_CPU_BATCH, waiting // (2 * self._crew.jobs)))
+
+    def count_files(self, paths: list[str]) -> tuple[Census, list[Source]]:
+        """The census of the PNGs that the run decoder answers, and the files it declines."""
+        census, declined = self._count(paths, paths)
+        return census, [Source(paths[position]) for position in declined]
+
+    def count_members(self, members: list[Source]) -> tuple[Census, list[Source]]:
+        """The same for members that are in memory."""
+        census, declined = self._count([one.path for one in members], [one.data for one in members])
+        return census, [members[position] for position in declined]
+
+    def count_dense(self, pngs: list[Source]) -> tuple[Census, list[Source]]:
+        """The same with the dense decoder, which only the CPU runs. All are files, or all in memory."""
+        paths = [one.path for one in pngs]
+        items = paths if pngs[0].data is None else [one.data for one in pngs]
+        parts, declined = self._decode(_cpu.count_dense_pngs, paths, items, list(range(len(pngs))))
+        return Census.concatenate(parts), [pngs[position] for position in declined]
+
+    def close(self) -> None:
+        if self._lanes:
+            self._lanes.close()
+
+    def _count(self, paths: list[str], items: list[Any]) -> tuple[Census, list[int]]:
+        parts: list[Census] = []
+        left = list(range(len(paths)))
+        if self._lanes and self._lanes.usable and (self._device == "cuda" or len(paths) > _CPU_BATCH):
+            with self._lanes.borrow() as lane:
+                if lane:
+                    parts, left = self._decode(lane, paths, items, left)
+        # The CPU has more room for each file, so it may answer what a GPU declines.
+        start = time.thread_time()
+        more, declined = self._decode(_cpu.count_pngs, paths, items, left)
+        with self._lock:
+            seconds = (time.thread_time() - start) / self._crew.jobs
+            self._cpu_seconds += seconds
+            self._cpu_files += len(left)
+            Devices._cpu_seconds_in_process += seconds
+        return Census.concatenate(parts + more), declined
+
+    def _decode(
+        self, decoder: Decoder, paths: list[str], items: list[Any], positions: list[int]
+    ) -> tuple[list[Census], list[int]]:
+        parts = []
+        declined: list[int] = []
+        if len(positions) < len(paths):
+            paths, items = [paths[one] for one in positions], [items[one] for one in positions]
+        while positions:
+            self._crew.raise_if_stopped()
+            part, refused, tried = decode_pngs(decoder, paths, items)
+            parts.append(part)
+            declined += [positions[one] for one in refused]
+            paths, items, positions = paths[tried:], items[tried:], positions[tried:]
+        return parts, declined
+
+    def _gpu_would_pay(self, waiting: int) -> bool:
+        if not self._cpu_files:
+            return False
+        ahead = waiting * self._cpu_seconds / self._cpu_files
+        has_been_busy = Devices._cpu_seconds_in_process > 4 * _GPU_PAYS_SECONDS
+        return ahead > _GPU_PAYS_SECONDS / (3 if has_been_busy else 1)
+
+    def _start_gpus(self) -> "Lanes":
+        from labelscan.counting.lanes import Lanes
+
+        with self._lock:
+            self._lanes = self._lanes or Lanes(self._crew.hire)
+            return self._lanes

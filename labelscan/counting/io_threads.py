@@ -1,0 +1,36 @@
+"""Keeps enough reads in flight on a cold or remote disk."""
+
+import resource
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from labelscan.counting.pool import Crew
+
+_MOST_THREADS = 32
+_TELLING_FILES = 64  # Smaller batches can hold large files, of which so many at once would fill the memory.
+_IDLE_SHARE = 0.5
+
+
+class ExtraReaders:
+    """Adds threads once a batch turns out to have waited for most of its files."""
+
+    def __init__(self, crew: Crew, allowed: bool) -> None:
+        self._crew = crew
+        self._spare = threading.Semaphore(int(allowed and crew.jobs < _MOST_THREADS))
+
+    @contextmanager
+    def watching(self, files: int) -> Iterator[None]:
+        before = _waits()
+        yield
+        waited = files >= _TELLING_FILES and _waits() - before > _IDLE_SHARE * files
+        if waited and self._spare.acquire(blocking=False):
+            self._crew.hire(_MOST_THREADS - self._crew.jobs)
+
+
+def _waits() -> int:
+    """How often this thread has gone to sleep."""
+    if sys.platform != "linux":
+        return 0
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw

@@ -1,0 +1,40 @@
+"""Keeps the out-of-range count exact for files with more distinct values than a census holds."""
+
+import numpy as np
+
+from labelscan.common.errors import UsageError
+from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.read import describe_failure, open_sample, second_reader
+from labelscan.counting.sinks import RangeSink
+from labelscan.model.census import Census
+from labelscan.model.evidence import other_in_range
+from labelscan.model.listing import Selection
+from labelscan.model.spec import Spec
+
+
+def recount_others(
+    census: Census, spec: Spec, selection: Selection, jobs: int | None = None
+) -> dict[int, int]:
+    """By row, how many `other` values are in range, where their lowest and highest leave that open."""
+    if spec.classes is None:
+        return {}
+    rows = np.flatnonzero(
+        census.others.where(lambda other: other and other_in_range(other, spec) is None)
+    ).tolist()
+    crew = Crew(jobs or usable_cores())
+
+    def recount(row: int) -> int:
+        sample = census[row]
+        sink = RangeSink(crew, spec)
+        try:
+            source = open_sample(sample.path, selection)
+            second_reader(source).read(source, selection, sink)
+        except Exception as error:
+            raise UsageError(
+                f"{sample.path} has too many distinct values to judge without reading it again, "
+                f"which failed: {describe_failure(error)}"
+            ) from error
+        kept = sample.counts
+        return sink.in_range - int(kept.counts[spec.in_range(kept.kinds, kept.values)].sum())
+
+    return dict(zip(rows, crew.run(lambda: crew.spread(recount, rows)), strict=True)) if rows else {}

@@ -1,0 +1,74 @@
+"""Where a format's blocks go."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.counting.pool import Crew
+from labelscan.formats.base import Piece, Sink
+from labelscan.model.counter import Counter
+from labelscan.model.spec import Spec
+from labelscan.model.values import Kind
+
+
+class CountingSink:
+    """Counts one sample."""
+
+    def __init__(self, crew: Crew) -> None:
+        self._crew = crew
+        self.counter = Counter()
+
+    def add(self, labels: NDArray[Any]) -> None:
+        self._crew.raise_if_stopped()
+        self.counter.add(labels)
+
+    def add_colours(self, pixels: NDArray[Any]) -> None:
+        self._crew.raise_if_stopped()
+        self.counter.add_colours(pixels)
+
+    def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
+        self.counter.add_repeated(pixel, count)
+
+    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
+        lock = threading.Lock()
+
+        # A counter for each piece keeps the run count the same however the pieces are shared out.
+        def count_piece(piece: Piece) -> None:
+            sink = CountingSink(self._crew)
+            read_piece(piece, sink)
+            with lock:
+                self.counter.merge(sink.counter)
+
+        self._crew.spread(count_piece, pieces)
+
+
+class RangeSink:
+    """Counts only the numbers that are in range, for a file with more distinct values than a census keeps."""
+
+    def __init__(self, crew: Crew, spec: Spec) -> None:
+        self._crew = crew
+        self._spec = spec
+        self.in_range = 0
+
+    def add(self, labels: NDArray[Any]) -> None:
+        self.add_repeated(labels, 1)
+
+    def add_colours(self, pixels: NDArray[Any]) -> None:
+        """Colours, and the 16 bits of equal channels, never have too many whole values."""
+
+    def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
+        self._crew.raise_if_stopped()
+        numbers = pixel.ravel()
+        if numbers.dtype.kind == "f":
+            numbers = numbers.astype(np.float64)
+            numbers = numbers[(np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))]
+        values = numbers.astype(np.int64)
+        kinds = np.where((values < 0) & (numbers.dtype.kind == "u"), Kind.LARGE, Kind.WHOLE).astype(np.uint8)
+        self.in_range += count * int(np.count_nonzero(self._spec.in_range(kinds, values)))
+
+    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            read_piece(piece, self)

@@ -1,0 +1,152 @@
+"""From the paths that were named to the files that will be counted."""
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from labelscan.common.errors import UsageError
+from labelscan.common.patterns import Patterns
+from labelscan.common.phrases import amount, first_few
+from labelscan.discovery.layouts import REASONS, apply_layout
+from labelscan.discovery.layouts.folders import label_folder
+from labelscan.discovery.manifests import choose_spec_file, spare_voc_images, spec_candidates
+from labelscan.discovery.pairing.listing import list_images, list_spares
+from labelscan.discovery.picking import pick_label_files
+from labelscan.formats.suffixes import CONTAINER_SUFFIXES
+from labelscan.model.listing import Folder, Listing, Selection
+from labelscan.storage.walk import Walk, has_name, identity_of
+
+
+def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
+    """Lists the label files, and the images they belong to. A file that is named needs no known suffix."""
+    listing = Listing(tuple(dict.fromkeys(roots)), selection, image_roots=tuple(dict.fromkeys(images)))
+    trees = [root for root in listing.roots if _is_folder(root)]
+    named = sorted({*listing.roots} - {*trees})
+    aliases: dict[str, str] = {}
+    specs: dict[str, str] = {}
+    picked = [folder for root in trees for folder in _label_folders(root, listing, aliases, specs)]
+    listing.files = _each_once(picked, _passing(named, selection), len(listing.roots) > 1)
+    if listing.image_roots:
+        list_images(listing)
+    _tidy(listing)
+    if not listing.files and listing.unreachable.keys() <= set(listing.roots):
+        raise UsageError(_describe_nothing(listing))
+    if any(reason in listing.skipped for reason in REASONS):
+        _note_choice(picked, listing)
+    choose_spec_file(specs, listing)
+    if listing.images:
+        list_spares(listing, trees, named, aliases)
+        spare_voc_images(picked, listing)
+    return listing
+
+
+def _label_folders(
+    root: str, listing: Listing, aliases: dict[str, str], specs: dict[str, str]
+) -> list[Folder]:
+    glob, exclude = listing.selection.glob, listing.selection.exclude
+    walk = Walk(root, listing, glob, exclude)
+    folders = list(walk.folders())
+    aliases.update(walk.aliases)
+    specs.update(spec_candidates(root, folders))
+    if not glob:
+        return pick_label_files(_laid_out(root, folders, walk.excluded, listing), listing)
+    if not folders:  # The patterns may be meant for the members of archives.
+        everything = Walk(root, Listing(selection=listing.selection), (), exclude).folders()
+        return [replace(one, names=list(filter(_is_container, one.names))) for one in everything]
+    # A pattern that spells out how names end has chosen its files, whatever their suffix.
+    return pick_label_files(folders, listing) if any(one.endswith(("*", "/")) for one in glob) else folders
+
+
+def _laid_out(
+    root: str, folders: list[Folder], excluded: dict[str, list[str]], listing: Listing
+) -> list[Folder]:
+    """The layout sees excluded files too, or excluding a mask would turn its image into a label."""
+    if not excluded:
+        return apply_layout(folders, listing)
+    names = {folder.below: folder.names for folder in folders}
+    whole = [
+        Folder(root, below, sorted(names.get(below, []) + excluded.get(below, [])))
+        for below in names | excluded
+    ]
+    kept = apply_layout(whole, layout := Listing())
+    wanted = {path for folder in folders for path in folder.paths()}
+    listing.images += filter(wanted.__contains__, layout.images)
+    for reason, paths in layout.skipped.items():
+        listing.skip(reason, list(filter(wanted.__contains__, paths)))
+    return [replace(one, names=sorted({*one.names}.difference(excluded.get(one.below, [])))) for one in kept]
+
+
+def _passing(named: list[str], selection: Selection) -> list[str]:
+    """The named files that --glob and --exclude let through, as when the shell has expanded `masks/*`."""
+    compiled = cache(Patterns)
+
+    def matches(patterns: tuple[str, ...], path: str) -> bool:
+        folder, name = os.path.split(path)
+        return bool(compiled(patterns, folder).select("", [name, path.removeprefix("./").lstrip("/")]))
+
+    if selection.glob:
+        named = [path for path in named if _is_container(path) or matches(selection.glob, path)]
+    return [path for path in named if not matches(selection.exclude, path)] if selection.exclude else named
+
+
+def _each_once(folders: list[Folder], named: list[str], may_overlap: bool) -> list[str]:
+    """The sorted paths. Of several roots that reach a file, the first names it."""
+    groups = [(folder.prefix, folder.names) for folder in folders]
+    by_prefix = defaultdict(list)
+    for path in named:
+        prefix, slash, name = path.rpartition("/")
+        by_prefix[prefix + slash].append(name)
+    given: dict[object, list[str]] = {}
+    paths = []
+    for prefix, names in [*groups, *by_prefix.items()]:
+        if may_overlap:
+            before = given.setdefault(identity_of(prefix) or prefix, [])
+            names = sorted({*names} - {*before}) if before else names
+            before += names
+        paths += [prefix + name for name in names]
+    paths.sort()
+    return paths
+
+
+def _tidy(listing: Listing) -> None:
+    """One root may take as a label what another has left alone."""
+    if len(listing.roots) > 1 or listing.image_roots:
+        taken = set(listing.files)
+        listing.strays = sorted({*listing.strays} - taken)
+        listing.images = list({*listing.images} - taken)
+        kept = {reason: sorted({*paths} - taken) for reason, paths in listing.skipped.items()}
+        listing.skipped = {reason: paths for reason, paths in kept.items() if paths}
+    listing.images.sort()
+
+
+def _note_choice(picked: list[Folder], listing: Listing) -> None:
+    kept = (one for one in picked if one.names and has_name(listing.files, one.prefix + one.names[0]))
+    if places := sorted(set(map(label_folder, kept))):
+        listing.notes.insert(0, f"Picked the labels in {first_few(places, 2)}; --glob overrides this")
+
+
+def _is_container(name: str) -> bool:
+    return name.lower().endswith(CONTAINER_SUFFIXES)
+
+
+def _is_folder(root: str) -> bool:
+    try:
+        return stat.S_ISDIR(os.stat(root).st_mode)
+    except OSError as error:
+        if os.path.islink(root) and os.path.splitext(root)[1]:
+            return False  # A dangling file among those that the shell expanded
+        raise UsageError(f"{root or repr(root)}: {error.strerror}") from None
+
+
+def _describe_nothing(listing: Listing) -> str:
+    parts = [f"no label files in {first_few(listing.roots)}"]
+    parts += [f"{path}: {cause}" for path, cause in listing.unreachable.items()]
+    if listing.selection.glob or listing.selection.exclude:
+        parts.append("check --glob and --exclude")
+    for reason, paths in {**listing.skipped, "hidden": listing.strays}.items():
+        if paths:
+            parts.append(f"skipped {amount(len(paths), 'path')} ({reason}): {first_few(paths, 2)}")
+    return "; ".join(parts)

@@ -1,0 +1,112 @@
+"""Class-per-folder trees. An image's label is its folder's place in the alphabet, as ImageFolder gives it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from labelscan.common.errors import UsageError
+from labelscan.common.patterns import Patterns
+from labelscan.common.phrases import amount, first_few
+from labelscan.counting.skipped import uncounted
+from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.formats.tables.row_locations import class_details
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Folder, Listing, Selection
+from labelscan.model.spec import Spec
+from labelscan.model.traits import Header, Traits
+from labelscan.storage.walk import Walk
+
+_IMAGE_SUFFIXES = (*ALL_MASK_SUFFIXES, ".ppm", ".pgm")
+_SPLIT = re.compile(
+    r"(?:.*[-_])?(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?|dev|eval)(?:[-_]?set|\d*)", re.I
+)
+
+
+def survey_class_folders(
+    roots: Sequence[str], selection: Selection, spec: Spec
+) -> tuple[Listing, Census, Spec]:
+    """One row for each image, which is not opened. The spec gains the classes of the largest split."""
+    listing = Listing(tuple(dict.fromkeys(roots)), selection)
+    parts: list[Census] = []
+    names: list[str] = []
+    for root in listing.roots:
+        if not os.path.isdir(root):
+            raise UsageError(
+                f"{root}: --preset imagefolder needs a folder that holds one folder for each class"
+            )
+        splits = _classes_by_split(root, Patterns(selection.exclude, root))
+        names = max([names, *splits.values()], key=len)
+        walk = Walk(root, listing, selection.glob, selection.exclude)
+        parts += _survey_root(root, splits, list(walk.folders()), listing)
+    census = Census.concatenate(parts).sorted_by_path()
+    if not len(census.values):
+        raise UsageError(f"no images inside class folders in {first_few(listing.roots)}")
+    listing.files = census.paths_at(census.sizes > 0)
+    listing.notes.append(
+        f"Numbered {amount(len(names), 'class folder')} in sorted order, without opening the images"
+    )
+    return (
+        listing,
+        census,
+        replace(spec, classes=spec.classes or len(names), names=spec.names or dict(enumerate(names))),
+    )
+
+
+def _classes_by_split(root: str, exclude: Patterns) -> dict[str, list[str]]:
+    """By the split's path below the root. Empty folders count too, as they take up an id."""
+    top = _subfolders(root, "", exclude)
+    splits = {f"{name}/": _subfolders(root, f"{name}/", exclude) for name in top if _SPLIT.fullmatch(name)}
+    return splits if any(splits.values()) else {"": top}
+
+
+def _subfolders(root: str, below: str, exclude: Patterns) -> list[str]:
+    try:
+        with os.scandir(os.path.join(root, below)) as entries:
+            names = sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
+    except OSError:
+        return []  # The walk reports it.
+    return exclude.reject(below, [name for name in names if name not in ("__MACOSX", "@eaDir")])
+
+
+def _survey_root(
+    root: str, splits: dict[str, list[str]], folders: list[Folder], listing: Listing
+) -> list[Census]:
+    classes = {
+        f"{split}{name}/": (name, number)
+        for split, names in splits.items()
+        for number, name in enumerate(names)
+    }
+    depth = 1 if "" in splits else 2
+    images: dict[str, list[str]] = defaultdict(list)
+    for folder in folders:
+        own = "/".join(folder.below.split("/")[:depth]) + "/"
+        if own not in classes:
+            listing.skip("not in a class folder", folder.paths())
+            continue
+        paths = folder.paths()
+        images[own] += [path for path in paths if path.lower().endswith(_IMAGE_SUFFIXES)]
+        listing.skip("not an image", [path for path in paths if not path.lower().endswith(_IMAGE_SUFFIXES)])
+    parts = []
+    for below, (name, number) in classes.items():
+        traits = Traits("imagefolder", "int64", "image", details=class_details([(name, number)]))
+        path = Folder(root, below, []).prefix[:-1]
+        if images[below]:
+            parts.append(_labelled(images[below], number, traits))
+        elif not listing.selection.glob and path not in listing.unreachable:
+            parts.append(Census.of([Sample(path, Header((0,), traits))]))
+    return parts
+
+
+def _labelled(paths: list[str], label: int, traits: Traits) -> Census:
+    rows = len(paths)
+    return replace(
+        uncounted(paths, traits),
+        offsets=np.arange(rows + 1),
+        kinds=np.zeros(rows, np.uint8),
+        values=np.full(rows, label, np.int32),
+        counts=np.ones(rows, np.int32),
+    )

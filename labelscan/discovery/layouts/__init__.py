@@ -1,0 +1,185 @@
+"""Finds the labels in a dataset's tree, from names alone. A file in doubt stays a label."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TypeAlias
+
+from labelscan.discovery.layouts.files import Kind, group_by_kind, sort_files
+from labelscan.discovery.layouts.folders import Placed, place
+from labelscan.discovery.layouts.names import Role, cores, read_names, sample, stems
+from labelscan.discovery.layouts.vocabulary import (
+    ARCHIVE_SUFFIXES,
+    PICTURE_SUFFIXES,
+    TEXT_SUFFIXES,
+    YOLO_FILES,
+)
+from labelscan.formats.suffixes import JPEG_SUFFIXES
+from labelscan.model.listing import Folder, Listing, ending_in
+from labelscan.model.splits import read_split
+
+IMAGES = "images"
+PHOTOGRAPHS = "photographs"
+DERIVED = "not class masks"
+REPLACED = "raw ids of labelTrainIds files"
+REASONS = (IMAGES, PHOTOGRAPHS, DERIVED, REPLACED)
+
+_NOT_JPEG = tuple(suffix for suffix in PICTURE_SUFFIXES if suffix not in JPEG_SUFFIXES)
+
+_Test: TypeAlias = Callable[[Placed], bool]
+
+
+def apply_layout(folders: list[Folder], listing: Listing) -> list[Folder]:
+    """The folders of one root, less the pictures that are not labels. Those go to `listing`."""
+    sorter = _Sorter(place(folders), listing)
+    sorter.take_derived_folders()
+    sorter.take_from_mixed_folders()
+    sorter.take_image_folders()
+    sorter.take_unnamed_folders()
+    return [Folder(one.folder.root, one.folder.below, one.names) for one in sorter.placed if one.names]
+
+
+class _Sorter:
+    def __init__(self, placed: list[Placed], listing: Listing) -> None:
+        self.placed = placed
+        self._listing = listing
+        self._found_images = False
+
+    def take_derived_folders(self) -> None:
+        for one in self._having(Role.DERIVED):
+            self._take(one, DERIVED)
+
+    def take_from_mixed_folders(self) -> None:
+        has_label_folder = any(one.is_labelled for one in self.placed)
+        yolo = any(not YOLO_FILES.isdisjoint(sample(one.names)) for one in self.placed)
+        learned: set[Kind] = set()
+        for one in self.placed:
+            is_known = one.role is Role.LABEL or (one.role is Role.IMAGE and has_label_folder)
+            found = sort_files(one.names, one.role if is_known else None, yolo or one.role is Role.IMAGE)
+            self._take(one, IMAGES, found.images)
+            self._take(one, DERIVED, found.derived)
+            self._take(one, REPLACED, found.replaced)
+            one.mixed = bool(found.images)
+            learned |= found.image_kinds
+        for one in self._having(None, Role.TASK, Role.LIKELY_IMAGE) if learned else []:
+            self._take_kinds(one, {kind for kind in learned if kind[0] or _split(one) == "test"})
+
+    def take_image_folders(self) -> None:
+        images = self._having(Role.IMAGE)
+        rest = [one for one in self.placed if one.role is not Role.IMAGE]
+        if not images:
+            return
+        pictures = [one for one in rest if one.holds(PICTURE_SUFFIXES)]
+        if (
+            any(one.is_labelled for one in self.placed)
+            or (not pictures and any(one.holds(TEXT_SUFFIXES + ARCHIVE_SUFFIXES) for one in rest))
+            or any(part.role is Role.LABEL for one in pictures for part in read_names(sample(one.names)))
+            or any(map(_named_like(pictures), images))
+        ):
+            for one in images:
+                self._take(one, IMAGES)
+
+    def take_unnamed_folders(self) -> None:
+        """CamVid's `train` beside `trainannot`, COCO's `train2017`, or `ct.nii.gz` beside `segmentations`."""
+        labelled = [one for one in self.placed if one.is_labelled]
+        unnamed = [one for one in self._having(None, Role.LIKELY_IMAGE) if one.holds(PICTURE_SUFFIXES)]
+        if not labelled or not unnamed:
+            return
+        named_alike = _named_like(labelled)
+        if self._found_images:
+            self._take_bare_tests(unnamed, set(map(_split, labelled)))
+        else:
+            self._take_alike(unnamed, labelled, named_alike)
+        for one in unnamed:
+            if one.folder.below or not self._found_images:
+                self._take(one, IMAGES, _lone_image(one.names))
+        if not any(one.holds(JPEG_SUFFIXES) for one in labelled):
+            self._take_jpegs(unnamed, named_alike, not any(one.holds(_NOT_JPEG) for one in labelled))
+
+    def _take_alike(self, unnamed: list[Placed], labelled: list[Placed], named_alike: _Test) -> None:
+        """Folders named only by their split, or vaguely like `raw`, whose files are named like the labels."""
+        splits = set(map(_split, labelled))
+        parents = {parent for one in labelled for parent in _parents(one)}
+        by_split = [one for one in unnamed if _is_split(one) and _parents(one)[-1] in parents]
+        likely = self._having(Role.LIKELY_IMAGE)
+        if any(named_alike(one) for one in by_split if _split(one) in splits):
+            for one in by_split:
+                self._take(one, IMAGES)
+        if any(map(named_alike, likely)):
+            for one in likely:
+                self._take(one, IMAGES)
+
+    def _take_bare_tests(self, unnamed: list[Placed], labelled_splits: set[str | None]) -> None:
+        """Images for testing often lie directly in `test`, beside `train/images`."""
+        for one in unnamed if labelled_splits.isdisjoint((None, "test")) else []:
+            if _is_split(one) and _split(one) == "test":
+                self._take(one, IMAGES)
+
+    def _take_jpegs(self, unnamed: list[Placed], named_alike: _Test, surely: bool) -> None:
+        """The labels are not JPEG files. Those of no sample go too, where the layout is beyond doubt."""
+        unmarked = [one for one in unnamed if not _are_marked(ending_in(one.names, JPEG_SUFFIXES))]
+        for one in unmarked:
+            jpegs = ending_in(one.names, JPEG_SUFFIXES)
+            if named_alike(replace(one, names=jpegs)):
+                self._take(one, IMAGES, jpegs)
+        for one in unmarked if surely or self._found_images else []:
+            self._take(one, PHOTOGRAPHS, ending_in(one.names, JPEG_SUFFIXES))
+
+    def _take_kinds(self, one: Placed, kinds: set[Kind]) -> None:
+        """Samples without any mask, in a dataset whose other folders are mixed."""
+        groups = group_by_kind(one.names) if kinds else {}
+        self._take(one, IMAGES, [name for kind in kinds & groups.keys() for name in groups[kind].names])
+
+    def _having(self, *roles: Role | None) -> list[Placed]:
+        return [one for one in self.placed if one.role in roles and not one.mixed]
+
+    def _take(self, one: Placed, reason: str, names: list[str] | None = None) -> None:
+        """Sets these names aside, or else every picture."""
+        names = ending_in(one.names, PICTURE_SUFFIXES) if names is None else sorted(names)
+        if not names:
+            return
+        taken = set(names) if len(names) < len(one.names) else None
+        one.names = [name for name in one.names if name not in taken] if taken else []
+        paths = Folder(one.folder.root, one.folder.below, names).paths()
+        self._listing.skip(reason, paths)
+        if reason == IMAGES:
+            self._listing.images += paths
+            self._found_images = True
+
+
+def _parents(one: Placed) -> list[str]:
+    names = one.folder.below.split("/")[:-1]
+    return ["/".join(names[:depth]) for depth in range(len(names))]
+
+
+def _split(one: Placed) -> str | None:
+    return next(filter(None, (read_split(name)[0] for name in reversed(one.folder.below.split("/")))), None)
+
+
+def _is_split(one: Placed) -> bool:
+    split, other_words = read_split(one.folder.below[:-1].rpartition("/")[2])
+    return bool(split) and not other_words
+
+
+def _are_marked(names: list[str]) -> bool:
+    return all(part.role is Role.LABEL for part in read_names(sample(names)))
+
+
+def _lone_image(names: list[str]) -> list[str]:
+    """Files with a name like `ct.nii.gz`, which says "image" and nothing else."""
+    some = sample(names)
+    parts = read_names(some)
+    return [
+        name
+        for name, part, core in zip(some, parts, cores(some, parts), strict=True)
+        if part.role is Role.IMAGE and part.suffix and not core
+    ]
+
+
+def _named_like(labels: Iterable[Placed]) -> _Test:
+    keys = {key for one in labels for key in _keys(one.names)}
+    return lambda one: not keys.isdisjoint(_keys(sample(one.names)))
+
+
+def _keys(names: list[str]) -> list[str]:
+    parts = read_names(names)
+    return stems(names, parts) + cores(names, parts)

@@ -1,0 +1,87 @@
+"""Files in which a dataset describes itself."""
+
+import json
+import os
+from contextlib import suppress
+
+from labelscan.common.errors import UnreadableError
+from labelscan.common.phrases import first_few
+from labelscan.discovery.layouts.names import Role, folder_role
+from labelscan.formats.base import Source
+from labelscan.model.listing import Folder, Listing
+from labelscan.storage.walk import has_name
+
+_MOST_BYTES = 1 << 28
+_SPECS = ("dataset.json", "data.yaml", "data.yml", "dataset.yaml")
+_VOC_MASKS = "SegmentationClass"
+_VOC_LISTS = ("train.txt", "val.txt", "trainval.txt", "default.txt")
+
+
+def spec_candidates(root: str, folders: list[Folder]) -> dict[str, str]:
+    """Paths that may hold the classes, each with the start of the paths that it speaks for."""
+    found = {
+        folder.prefix + name: folder.prefix
+        for folder in folders
+        for name in _SPECS
+        if has_name(folder.names, name)
+    }
+    parent, name = os.path.split(root.rstrip("/"))
+    # --glob may have turned away the root's own, and that of Dataset001/labelsTr lies above it.
+    homes = [Folder(root, "", []).prefix, *[parent] * (not found and folder_role(name) is Role.LABEL)]
+    return {os.path.join(home, spec): homes[0] for home in homes for spec in _SPECS} | found
+
+
+def choose_spec_file(candidates: dict[str, str], listing: Listing) -> None:
+    """Takes the dataset.json, or for YOLO labels the data.yaml, that speaks for all the label files."""
+    files = listing.files
+    is_yolo = all(path[-4:].lower() == ".txt" for path in files)
+    found = [
+        path for path in sorted(candidates) if path.endswith(".json") != is_yolo and _lists_classes(path)
+    ]
+    if not found or not files:
+        return
+    if len(found) == 1 and all(path.startswith(candidates[found[0]]) for path in (files[0], files[-1])):
+        listing.spec_file = found[0]
+    else:
+        listing.notes.append(f"Did not use {first_few(found, 2)}: not for all the labels; see --spec")
+
+
+def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
+    """VOC keeps the images of all its tasks together, and lists those that have masks."""
+    homes = {one.prefix.partition(_VOC_MASKS)[0] for one in label_folders if _VOC_MASKS in one.prefix}
+    spare: set[str] = set()
+    for home in homes:
+        own = [path for path in listing.images if path.startswith(home + "JPEGImages/")]
+        lists = [f"{home}ImageSets/Segmentation/{name}" for name in _VOC_LISTS]
+        wanted = {
+            name for path in lists for name in _content(path).decode("utf-8-sig", "surrogateescape").split()
+        }
+        masks = {_stem(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
+        if masks and (wanted or len(own) > 2 * len(masks)):
+            spare.update(path for path in own if _stem(path) not in wanted and _stem(path) not in masks)
+    if spare:
+        listing.images = [path for path in listing.images if path not in spare]
+        listing.notes.append(f"Expected no mask for {len(spare):,} of VOC's images, which serve other tasks")
+
+
+def _lists_classes(path: str) -> bool:
+    """Other tools call their files dataset.json too. A broken one counts, so that the user hears of it."""
+    content = _content(path)
+    if not path.endswith(".json"):
+        return b"names" in content or b"nc:" in content
+    try:
+        return isinstance(json.loads(content)["labels"], dict)
+    except (LookupError, TypeError):
+        return False
+    except (ValueError, RecursionError):
+        return b'"labels"' in content
+
+
+def _content(path: str) -> bytes:
+    with suppress(OSError, UnreadableError), Source(path).open() as file:
+        return file.read(min(_MOST_BYTES, os.fstat(file.fileno()).st_size))
+    return b""
+
+
+def _stem(path: str) -> str:
+    return path[path.rfind("/") + 1 : path.rfind(".")]

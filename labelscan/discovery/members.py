@@ -1,0 +1,136 @@
+"""Which members of a container are counted, and why each of the others is left alone."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from posixpath import basename, dirname
+
+from labelscan.common.patterns import Patterns
+from labelscan.counting.skipped import HIDDEN
+from labelscan.discovery.layouts import apply_layout
+from labelscan.discovery.picking import in_image_folder, pick_label_files
+from labelscan.formats.containers.container import Member
+from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
+from labelscan.formats.suffixes import CONTAINER_SUFFIXES, JPEG_SUFFIXES
+from labelscan.model.listing import Folder, Listing, Selection
+
+_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+@dataclass
+class Choice:
+    """Only what --glob and --exclude turn away is in none of these."""
+
+    members: list[Member] = field(default_factory=list)
+    skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Names, by reason
+    unlabelled: list[str] = field(default_factory=list)  # Samples without a label
+    key: str | None = None  # The field or column that the members are of
+
+
+def choose_rows(path: str, members: list[Member], selection: Selection) -> Choice:
+    """Of an image column, where every member is a mask."""
+    passed = _passing(members, _inner_glob(path, selection), selection.exclude)
+    return Choice(
+        [member for member in passed if not member.absent],
+        unlabelled=[f"row {member.offset}" for member in passed if member.absent],
+        key=members[0].name[: members[0].packing[0]] if members else None,
+    )
+
+
+def choose_files(path: str, members: list[Member], selection: Selection) -> Choice:
+    """Of an archive."""
+    choice, glob = Choice(), _inner_glob(path, selection)
+    by_name: dict[str, Member] = {}
+    repeated = []
+    for member in _passing(members, glob, selection.exclude):
+        if _is_hidden(member.name):
+            choice.skipped[HIDDEN].append(member.name)
+            continue
+        if member.name in by_name:
+            repeated.append(by_name[member.name])
+        by_name[member.name] = member
+    names = sorted(by_name)
+    # As on disk, a pattern that spells out how names end has chosen its files.
+    chosen = glob and not any(pattern.endswith(("*", "/")) for pattern in glob)
+    if names and (not chosen or all(is_class_field(split_name(name)[1]) for name in names)):
+        choice.key = choose_field(path, names, selection.key)
+        if choice.key is None:
+            names = _pick_by_layout(path, names, choice, glob)
+        else:
+            names = _pick_field(names, members, choice)
+    choice.members = [by_name[name] for name in names]
+    for member in repeated:
+        # WebDataset yields each sample of a repeated key. A mask's entry needs a name of its own.
+        if choice.key and holds_number(choice.key) and split_name(member.name)[1] == choice.key:
+            choice.members.append(member)
+        else:
+            choice.skipped["replaced by a later member of the same name"].append(member.name)
+    choice.members.sort(key=lambda member: member.offset)
+    return choice
+
+
+def _inner_glob(path: str, selection: Selection) -> tuple[str, ...]:
+    """Patterns that picked the container itself are not meant for its members."""
+    return tuple(
+        pattern
+        for pattern in selection.glob
+        if not pattern.lower().endswith(CONTAINER_SUFFIXES)
+        and not Patterns([pattern.removeprefix("./").lstrip("/")]).select("", [path])
+    )
+
+
+def _passing(members: list[Member], glob: tuple[str, ...], exclude: tuple[str, ...]) -> list[Member]:
+    if not glob and not exclude:
+        return members
+    names = [member.name for member in members]
+    names = Patterns(glob).select("", names) if glob else names
+    inside = [pattern.rstrip("/") + "/**" for pattern in exclude]  # An excluded folder takes its files along.
+    passed = set(Patterns([*exclude, *inside]).reject("", names))
+    return [member for member in members if member.name in passed]
+
+
+def _is_hidden(name: str) -> bool:
+    parts = name.split("/")
+    return any((part.startswith(".") and part not in (".", "..")) or part in _LITTER for part in parts)
+
+
+def _pick_field(names: list[str], members: list[Member], choice: Choice) -> list[str]:
+    picked = []
+    samples: dict[str, bool] = {}  # Whether each has more than notes, as a README does not
+    for name in names:
+        sample, own_field = split_name(name)
+        if choice.key and own_field == choice.key:
+            picked.append(name)
+        else:
+            choice.skipped["another field of a sample"].append(name)
+            samples[sample] = samples.get(sample, False) or own_field not in ("", "txt", "md", "json")
+    if picked:
+        # A label that --exclude turned away is not missing.
+        parts = (split_name(member.name) for member in members)
+        labelled = {sample for sample, own_field in parts if own_field == choice.key}
+        choice.unlabelled = _unlabelled([sample for sample, real in samples.items() if real], labelled)
+    return picked
+
+
+def _unlabelled(samples: list[str], labelled: set[str]) -> list[str]:
+    """`rgb/a` does not lack its label where `masks/a` has one, unless others in `rgb` have their own."""
+    folders, names = set(map(dirname, labelled)), set(map(basename, labelled))
+    lacking = [sample for sample in samples if sample not in labelled]
+    return [f"sample {one}" for one in lacking if dirname(one) in folders or basename(one) not in names]
+
+
+def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str, ...]) -> list[str]:
+    grouped: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        below = name[: name.rfind("/") + 1]
+        grouped[below].append(name[len(below) :])
+    listing = Listing()
+    folders = [Folder(path, below, own) for below, own in grouped.items()]
+    picked = []
+    for folder in pick_label_files(folders if glob else apply_layout(folders, listing), listing):
+        picked += [folder.below + name for name in folder.names]
+    if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
+        choice.skipped["a photograph"], picked = picked, []
+    start = len(Folder(path, "", []).prefix)
+    for reason, paths in listing.skipped.items():
+        choice.skipped[reason] += [one[start:] for one in paths]
+    return picked

@@ -1,0 +1,1 @@
+"""Pairs labels with their images."""

@@ -1,0 +1,64 @@
+"""Reads the headers of images, and none of their pixels."""
+
+import os
+import zlib
+from contextlib import suppress
+from functools import lru_cache
+
+from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.read import describe_failure
+from labelscan.counting.schedule import Engine
+from labelscan.formats import format_of
+from labelscan.formats.base import Source
+from labelscan.model.census import Census, Sample
+from labelscan.model.traits import Header
+
+_MOST_IN_BATCH = 256
+_LEAD_BYTES = 4096
+_EMPTY_IDAT = bytes(4) + b"IDAT" + zlib.crc32(b"IDAT").to_bytes(4)
+_START_OF_SCAN = b"\xff\xda"
+
+
+def read_headers(paths: list[str], engine: Engine) -> Census:
+    """One row for each path, without counts."""
+    crew = Crew(engine.jobs or usable_cores())
+    size = max(1, min(_MOST_IN_BATCH, len(paths) // (4 * crew.jobs)))
+
+    def read_one(path: str) -> Sample:
+        crew.raise_if_stopped()
+        try:
+            return Sample(path, _header_of_lead(_lead(path)) or _read_header(Source(path)))
+        except Exception as error:  # Libraries raise anything at all on a damaged file.
+            return Sample(path, error=describe_failure(error))
+
+    def read_batch(start: int) -> Census:
+        return Census.of([read_one(path) for path in paths[start : start + size]])
+
+    return Census.concatenate(crew.run(lambda: crew.spread(read_batch, range(0, len(paths), size))))
+
+
+def _read_header(source: Source) -> Header:
+    header: Header = format_of(source).read_header(source)
+    return header
+
+
+def _lead(path: str) -> bytes:
+    """A PNG or JPEG file as far as its pixels seem to start. Most images of a dataset share these bytes."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        start = os.pread(descriptor, _LEAD_BYTES, 0)
+    finally:
+        os.close(descriptor)
+    if start.startswith(b"\x89PNG") and (end := start.find(b"IDAT")) > 0:
+        return start[: end - 4] + _EMPTY_IDAT
+    if start.startswith(b"\xff\xd8") and (end := start.find(_START_OF_SCAN)) > 0:
+        return start[: end + 2 + int.from_bytes(start[end + 2 : end + 4])]
+    return b""
+
+
+@lru_cache(maxsize=1024)
+def _header_of_lead(lead: bytes) -> Header | None:
+    """None where the lead is not the whole header, as when it ends inside an EXIF thumbnail."""
+    with suppress(Exception):
+        return _read_header(Source("", lead))
+    return None

@@ -1,0 +1,131 @@
+"""Pairs the labels with their images, of which only the headers are read."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from labelscan.common.phrases import amount
+from labelscan.counting.schedule import Engine
+from labelscan.discovery.layouts.names import Role, folder_role
+from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
+from labelscan.discovery.pairing.folders import Place
+from labelscan.discovery.pairing.headers import read_headers
+from labelscan.discovery.pairing.names import Matching, Side
+from labelscan.model.census import Census
+from labelscan.model.listing import Listing, ending_in
+from labelscan.model.pairs import Pairs
+from labelscan.model.splits import read_split, words_of
+from labelscan.model.traits import Traits
+from labelscan.model.values import Integers
+
+
+def image_paths(listing: Listing) -> list[str]:
+    """The images whose headers pairing may need. Labels in text files have no size to compare."""
+    is_text = (path.lower().endswith(TEXT_SUFFIXES) for path in listing.files)
+    return listing.images if listing.images and not all(is_text) else []
+
+
+def pair(
+    census: Census, listing: Listing, engine: Engine, headers: Census | None
+) -> tuple[Pairs | None, list[str]]:
+    """The pairs, and notes on what was compared. `headers` are those of `image_paths`, if at hand."""
+    if not listing.images:
+        return None, []
+    if not len(rows := _pairable_rows(census)):
+        note = "Paired nothing: --images needs one label file for each image"
+        return None, [note] if listing.image_roots else []
+    labels = census.paths_at(rows)
+    matching = Matching(
+        Side(labels + listing.spare_labels, listing.roots),
+        Side(listing.images + listing.spare_images, listing.image_roots or listing.roots),
+    )
+    sized = np.flatnonzero(census.traits.where(_is_picture)[rows])
+    own, paths = _compared(matching, sized.tolist(), listing.images)
+    if headers is None:
+        headers = read_headers(sorted(set(paths)), engine)
+    row_of = {path: row for row, path in enumerate(headers.paths)}
+    image_rows = np.array([row_of.get(path, -1) for path in paths], np.int64)
+    # YOLO takes an image without a label file for one without objects.
+    is_yolo = len(ending_in(labels, (".txt",))) == len(labels)
+    pairs = Pairs(
+        headers,
+        rows[own][image_rows >= 0],
+        image_rows[image_rows >= 0],
+        lone_labels=[path for label, path in enumerate(labels) if label not in matching.found],
+        lone_images=[] if is_yolo else _lone_images(matching, listing, len(labels)),
+    )
+    return pairs, _notes(pairs, len(labels) - len(pairs.lone_labels))
+
+
+def _compared(matching: Matching, labels: list[int], images: list[str]) -> tuple[list[int], list[str]]:
+    """The label and the image's path of each pair."""
+    own, paths = [], []
+    for label in labels:
+        for image in _plainest(matching.found.get(label, []), matching.images):
+            if image < len(images):
+                own.append(label)
+                paths.append(images[image])
+    return own, paths
+
+
+def _is_picture(traits: Traits) -> bool:
+    return traits.unit in ("pixel", "voxel") and traits.format not in ("", "tfrecord")
+
+
+def _pairable_rows(census: Census) -> Integers:
+    """Masks, readable or not, and YOLO files."""
+    is_flat = census.shapes.where(lambda shape: shape is not None and len(shape) < 2)
+    chosen = (census.traits.where(_is_picture) & ~is_flat) | census.traits.where(
+        lambda one: one.format == "yolo"
+    )
+    for row in np.flatnonzero(census.unreadable).tolist():
+        chosen[row] = census.paths[row].lower().endswith(PICTURE_SUFFIXES)
+    return np.flatnonzero(chosen)
+
+
+def _plainest(rows: list[int], images: Side) -> list[int]:
+    """A mask must fit `images/a.jpg`, but not its copy in `images_small`."""
+    if len(rows) < 2:
+        return rows
+    fewest = min(len(images.place(row).words) for row in rows)
+    return [row for row in rows if len(images.place(row).words) == fewest]
+
+
+def _lone_images(matching: Matching, listing: Listing, scanned: int) -> list[str]:
+    """The images without a label, less the folders of which none is expected."""
+    labels, images, covered = matching.labels, matching.images, matching.covered()
+    if len(covered) == len(images.stems):
+        return []
+    folders: Iterable[int] = range(len(images.places))
+    if listing.selection.glob or (listing.image_roots and _is_part(labels.places, images.places)):
+        folders = {folder for own in set(labels.folders[:scanned]) for folder in matching.partners[own]}
+    lone = []
+    for folder in folders:
+        rows = images.rows_in[folder]
+        if not (_may_be_unlabelled(images.places[folder]) and covered.isdisjoint(rows)):
+            lone += [row for row in rows if row not in covered and images.parts[row].role is not Role.DERIVED]
+    return sorted(listing.images[row] for row in lone if row < len(listing.images))
+
+
+def _is_part(labels: list[Place], images: list[Place]) -> bool:
+    """Whether the roots name only some of the images' folders, as `masks/val` does."""
+    names = {name.lower() for place in images for name in place.below if folder_role(name) is None}
+    splits = {place.split for place in images} - {None}
+    return all(place.root_name in names or read_split(place.root_name)[0] in splits for place in labels)
+
+
+def _may_be_unlabelled(place: Place) -> bool:
+    words = (word for name in place.below for word in words_of(name))
+    return place.split == "test" or any(re.fullmatch(either(UNLABELLED_FOLDERS), word) for word in words)
+
+
+def _notes(pairs: Pairs, paired: int) -> list[str]:
+    notes = [f"Paired {amount(paired, 'label file')} with {'an image' if paired == 1 else 'their images'}"]
+    failed = np.unique(pairs.image_rows[pairs.images.unreadable[pairs.image_rows]])
+    if len(failed):
+        first = pairs.images[int(failed[0])]
+        notes.append(
+            f"Could not read the size of {amount(len(failed), 'image')}: {first.path}: {first.error}"
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""What earlier fixes did, and how to undo it."""

@@ -1,0 +1,106 @@
+"""From the arguments, and for --auto from the findings, to an action."""
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from labelscan.common.errors import UsageError
+from labelscan.fixing.planning.actions import (
+    Action,
+    Clamp,
+    Round,
+    Shift,
+    Threshold,
+    ToIgnore,
+    clamp_for,
+    is_colour,
+    to_ignore_for,
+)
+from labelscan.fixing.planning.mapping import read_map
+from labelscan.model.census import Census
+from labelscan.model.findings import Finding
+from labelscan.model.spec import Spec
+from labelscan.model.values import Value, json_value
+
+
+def chosen_flag(given: Mapping[str, Any]) -> str:
+    """The one flag that has a value."""
+    flags = [flag for flag, value in given.items() if value is not None and value is not False]
+    if len(flags) != 1:
+        raise UsageError(f"choose exactly one action of {', '.join(given)}")
+    return flags[0]
+
+
+def make_action(flag: str, argument: Any, spec: Spec) -> Action:
+    if flag == "--map":
+        return read_map(argument)
+    if flag == "--round":
+        return Round()
+    if flag in ("--clamp", "--to-ignore"):
+        return clamp_for(spec) if flag == "--clamp" else to_ignore_for(spec)
+    try:
+        if flag == "--shift":
+            return Shift(
+                int(argument) if isinstance(argument, str) else operator.index(argument), spec.stored_ignore
+            )
+        if math.isfinite(level := float(argument)):
+            return Threshold(level, spec.stored_ignore)
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"{flag} takes a {'whole ' * (flag == '--shift')}number, not {argument!r}")
+
+
+def _cure_of(finding: Finding, spec: Spec) -> Action:
+    assert finding._cure
+    flag, *argument = finding._cure.action
+    return make_action(flag, argument[0] if argument else None, spec)
+
+
+def safe_cure(findings: Sequence[Finding], spec: Spec) -> tuple[Finding, Action] | None:
+    """The first cure that --auto may apply, or None where there is no error."""
+    for finding in findings:
+        if finding._cure and finding._cure.safe:
+            return finding, _cure_of(finding, spec)
+    errors = [finding for finding in findings if finding.severity == "error"]
+    if not errors:
+        return None
+    first = next((finding for finding in findings if finding.fix), errors[0])
+    advice = f" If you agree, run: {first.fix}" if first.fix else ""
+    raise UsageError(
+        "--auto found no fix that merges no classes and needs no guess. "
+        f"{first.code}: {first.message.rstrip('.')}.{advice}"
+    )
+
+
+def check_against_cures(
+    action: Clamp | ToIgnore, findings: Sequence[Finding], census: Census, spec: Spec
+) -> None:
+    """Refuses a blunt action where a diagnosed cause has a cure with another result."""
+    flag = "--clamp" if isinstance(action, Clamp) else "--to-ignore"
+    for finding in findings:
+        if not finding._cure:
+            continue
+        cure = _cure_of(finding, spec)
+        for value in rows_of(census, finding.paths).totals.decoded():
+            blunt, cured = action.value(value), _cured(cure, value)
+            if json_value(blunt) != json_value(cured):
+                raise UsageError(
+                    f"the cause is {finding.code}, whose cure makes {cured} of {value} where {flag} "
+                    f"gives {blunt}. Pass --force, or run: "
+                    f"{finding.fix or ' '.join(finding._cure.action)}"
+                )
+
+
+def _cured(cure: Action, value: Value) -> Value:
+    try:
+        return cure.colour(value) if is_colour(value) and cure.takes_colours([value]) else cure.value(value)
+    except UsageError:
+        return value
+
+
+def rows_of(census: Census, paths: Sequence[str], among: bool = True) -> Census:
+    wanted = set(paths)
+    return census.take(np.flatnonzero([(path in wanted) == among for path in census.paths]))

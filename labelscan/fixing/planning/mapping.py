@@ -1,0 +1,140 @@
+"""Reads the argument of --map: pairs, a preset's name, or a JSON or CSV file."""
+
+import csv
+import json
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from labelscan.common.errors import UsageError
+from labelscan.fixing.planning.actions import Map
+from labelscan.model.values import Value, json_value
+from labelscan.presets import preset_mapping
+
+MapSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str]
+
+MAX_FILE_BYTES = 64 << 20
+_COLOUR = re.compile(r"#(?:[0-9a-f]{6}|[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16})")
+_COMMENT = re.compile(r"#\s")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original"})
+_NEW_WORDS = frozenset({"new", "to", "target", "dst", "train"})
+
+
+def read_map(given: MapSource) -> Map:
+    if isinstance(given, Mapping):
+        return _checked(given.items())
+    text = os.fspath(given)
+    if isinstance(given, str) and not os.path.isfile(text):
+        if ":" in text and "/" not in text:
+            return _checked(
+                map(_split_pair, filter(None, re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", text))))
+            )
+        if (pairs := preset_mapping(text)) == {}:
+            raise UsageError(
+                f"the labels of {text} are published ready to train on; there is nothing to convert"
+            )
+        if pairs:
+            return Map(_checked(pairs.items()).pairs, preset=text)
+        raise UsageError(
+            f"--map takes pairs such as 255:1,2:0, a preset's name or a file; {text!r} is none of them"
+        )
+    try:
+        return _checked(_file_pairs(Path(text)))
+    except (ValueError, csv.Error, RecursionError) as error:
+        raise UsageError(f"{text}: {error}") from None
+    except OSError as error:
+        raise UsageError(f"{text}: {error.strerror}") from None
+
+
+def _split_pair(text: str) -> tuple[str, str]:
+    if text.count(":") != 1:
+        raise UsageError(f"{text!r} is not a pair such as 255:1")
+    old, new = text.split(":")
+    return old, new
+
+
+def _checked(pairs: Iterable[tuple[Any, Any]]) -> Map:
+    checked: dict[Value, int] = {}
+    for given_old, given_new in pairs:
+        old, new = _value(given_old), _value(given_new)
+        if old is None:
+            raise UsageError(f"{given_old!r} is neither a number nor a colour such as #0000ff")
+        if not isinstance(new, int):
+            raise UsageError(f"{given_old} must become a whole number, not {given_new!r}")
+        if checked.setdefault(json_value(old), new) != new:
+            raise UsageError(f"{old} is mapped twice, to {checked[json_value(old)]} and to {new}")
+    if not checked:
+        raise UsageError("the map has no pairs")
+    return Map(checked)
+
+
+def _value(given: Any) -> Value | None:
+    if isinstance(given, numbers.Integral):
+        return int(given)
+    if isinstance(given, tuple | list):
+        is_rgb = len(given) in (3, 4) and all(channel in range(256) for channel in given)
+        return "#" + bytes(map(int, given)).hex() if is_rgb else None
+    text = str(given).strip().lower().replace("\N{MINUS SIGN}", "-")
+    if _COLOUR.fullmatch(text):
+        return text
+    try:
+        number = int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        return None
+    return (
+        int(number) if isinstance(number, float) and math.isfinite(number) and number.is_integer() else number
+    )
+
+
+def _file_pairs(path: Path) -> list[tuple[Any, Any]]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise UsageError(f"a map file may have up to {MAX_FILE_BYTES >> 20} MB")
+    text = path.read_text("utf-8-sig")
+    if not text.lstrip().startswith(("{", "[")):
+        return _csv_pairs(text)
+    pairs = json.loads(text, object_pairs_hook=list)  # A dict would hide a repeated key.
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise UsageError('expected an object such as {"255": 1}, or a list of pairs such as [[255, 1]]')
+    return list(map(tuple, pairs))
+
+
+def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
+    """Two columns of values. Columns of words, and rows of words above the first pair, are passed over."""
+    lines = text.strip().splitlines()
+    separator = next((one for one in ";\t|,:" if lines and one in lines[-1]), " ")
+    header: dict[int, str] = {}
+    rows: dict[int, dict[int, str]] = {}  # The cells by line and column
+    reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
+        if not cells or _COMMENT.match(separator.join(row)):
+            continue
+        if rows or any(_value(cell) is not None for cell in cells.values()):
+            rows[reader.line_num] = cells
+        else:
+            header = cells
+    columns = sorted(
+        {column for cells in rows.values() for column in cells if _value(cells[column]) is not None}
+    )
+    if len(columns) != 2:
+        raise UsageError(f"expected JSON, or two columns of values, old and new; there are {len(columns)}")
+    if _leaning(header.get(columns[0], "")) > _leaning(header.get(columns[1], "")):
+        columns.reverse()
+    for line, cells in rows.items():
+        if not cells.keys() >= {*columns}:
+            raise UsageError(f"line {line} must hold an old value and a new one")
+        for cell in (cells[column] for column in columns):
+            if separator == ";" and _GROUPED.fullmatch(cell):
+                raise UsageError(f"line {line}: the point in {cell} may separate thousands; leave it out")
+    return [(cells[columns[0]], cells[columns[1]]) for cells in rows.values()]
+
+
+def _leaning(name: str) -> int:
+    """1 for a column's name that speaks of new values, and -1 for one that speaks of old ones."""
+    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return bool(words & _NEW_WORDS) - bool(words & _OLD_WORDS)

@@ -1,0 +1,94 @@
+"""Makes new files out of sight, and lets through only those that hold what the plan predicts."""
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Crew
+from labelscan.counting.read import count_source, describe_failure
+from labelscan.fixing import disk
+from labelscan.fixing.planning.change import FileChange, Outcome
+from labelscan.fixing.planning.plan import Job, Plan
+from labelscan.formats import format_of
+from labelscan.formats.base import Source
+from labelscan.model.census import Sample
+
+CHANGED = "it changed during the fix"
+
+
+@dataclass(frozen=True)
+class _Staged(Source):
+    """A new file under the name it will have, as that tells some formats apart."""
+
+    location: str = ""
+
+    def open(self) -> BinaryIO:
+        return open(self.location, "rb")
+
+
+@dataclass
+class Stager:
+    plan: Plan
+    crew: Crew
+    devices: Devices
+    cores: threading.Semaphore  # Held while a file is encoded, and not while the disk is waited for
+    failures: dict[str, str] = field(default_factory=dict)  # The cause, by path
+
+    def stage(self, places: Mapping[Job, str]) -> list[Job]:
+        """Writes each job's file to its place, and returns the jobs that passed."""
+        predictions = {}
+        for job, staged in places.items():
+            self.crew.raise_if_stopped()
+            if job.row is None:
+                self._copy(job, staged)
+            elif predicted := self._rewrite(job, self.plan.census[job.row], staged):
+                predictions[job] = predicted
+        pngs = [places[job] for job in predictions if job.entries[0].target.lower().endswith(".png")]
+        answered, _ = self.devices.count_files(pngs)
+        counted = {path: answered[row] for row, path in enumerate(answered.paths)}
+        for job, predicted in predictions.items():
+            if fault := self._fault(
+                job, counted.get(places[job]) or self._count(job, places[job]), predicted
+            ):
+                self.failures[job.path] = fault
+        return [job for job in places if job.path not in self.failures]
+
+    def _copy(self, job: Job, staged: str) -> None:
+        disk.copy(job.entries[0].source, staged)
+        if disk.content_hash(staged) != job.entries[0].old:
+            self.failures[job.path] = CHANGED
+
+    def _rewrite(self, job: Job, before: Sample, staged: str) -> Outcome | None:
+        """Returns what the new file must hold."""
+        examiner, entry, source = self.plan.examiner, job.entries[0], Source(job.path)
+        change = FileChange(examiner.action, before)
+        try:
+            if product := examiner.history.product(entry):
+                disk.link_or_copy(product, staged)
+            else:
+                with disk.new_file(staged, like=entry.source) as file, self.cores:
+                    format_of(source).rewrite(source, examiner.selection, change, file)
+        except Exception as error:  # Libraries raise anything at all.
+            if isinstance(error, OSError) and error.errno and error.filename not in (job.path, entry.source):
+                raise  # The disk's fault, which the next file would meet too
+            self.failures[job.path] = f"it could not be rewritten ({describe_failure(error)})"
+            return None
+        return job.outcome or change.listed_outcome()
+
+    def _count(self, job: Job, staged: str) -> Sample:
+        target = job.entries[0].target
+        name = job.path if target.endswith(os.path.splitext(job.path)[1]) else target
+        return count_source(_Staged(name, location=staged), self.plan.examiner.selection, self.crew)
+
+    def _fault(self, job: Job, after: Sample, predicted: Outcome) -> str | None:
+        assert job.row is not None
+        if after.error:
+            return f"its new version could not be read back ({after.error})"
+        if Outcome.of(after.counts) == predicted and after.header.shape == self.plan.census.shapes[job.row]:
+            return None
+        if disk.content_hash(job.entries[0].source) != job.entries[0].old:
+            return CHANGED
+        return "its new version does not hold the labels that the plan predicts"

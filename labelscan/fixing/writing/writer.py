@@ -1,0 +1,209 @@
+"""Carries out a plan so that each file is wholly old or wholly new, whenever the process or the power stops.
+
+The journal lists every file before the first is touched. Then, for each batch:
+
+1. Write each new file inside `.labelscan/`, sync it, and count it against the prediction.
+2. Link each original into the backup, and sync that folder.
+3. Append the new hashes to the journal, and sync it.
+4. Check that each original is as it was, rename the new file over it, and sync its folder.
+
+Nothing records step 4: a file's hash tells whether it happened.
+"""
+
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+
+import numpy as np
+
+from labelscan.common.errors import UsageError
+from labelscan.common.phrases import amount
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Crew
+from labelscan.counting.schedule import Progress
+from labelscan.fixing import disk
+from labelscan.fixing.journal import store
+from labelscan.fixing.journal.records import DONE, Entry, Run, ready_line
+from labelscan.fixing.planning.plan import Job, Plan
+from labelscan.fixing.writing.staging import CHANGED, Stager
+
+_BATCH_FILES = 32  # They share the syncs of the journal and the folders.
+_BATCH_BYTES = 8 << 20
+_WORKING_BYTES = 4 << 20
+
+
+class Writer:
+    def __init__(self, plan: Plan, crew: Crew) -> None:
+        self._plan = plan
+        self._crew = crew
+        self._places = plan.examiner.places
+        self._history = plan.examiner.history
+        self._runs: dict[str, Run] = {}  # By home
+        self._lock = threading.Lock()
+        self._failures: dict[str, str] = {}
+        self._done = 0
+        self._has_touched = False
+
+    def write(self, progress: Progress | None) -> None:
+        resumed = self._history.unfinished(same=True)
+        _finish_moves(resumed)
+        try:
+            self._begin(resumed)
+            self._write_batches(progress or (lambda done, total: None))
+        except OSError as error:
+            with suppress(OSError):
+                self._end_early(resumed)
+            raise UsageError(f"{error}. {self._outlook()}") from error
+        if self._failures:
+            self._end_early(resumed)
+            path, cause = min(self._failures.items())
+            more = f" {amount(len(self._failures) - 1, 'more file')} failed too." * (len(self._failures) > 1)
+            raise UsageError(f"{path} was left as it was: {cause}.{more} {self._outlook()}")
+        for run in self._runs.values():
+            if run.entries:
+                store.clear(run, keeping=store.backups_of(run))
+                store.set_state(run, DONE)
+            else:
+                store.keep_only(run, [], DONE)
+        store.settle(resumed)
+
+    def _outlook(self) -> str:
+        if not self._has_touched:
+            return "No file was changed."
+        return (
+            f"{self._done:,} of {amount(len(self._plan.jobs), 'file')} were written, and none is damaged. "
+            "Run the fix again to finish it, or `labelscan undo`."
+        )
+
+    def _begin(self, resumed: list[Run]) -> None:
+        entries: dict[str, list[Entry]] = defaultdict(list)
+        for job in self._plan.jobs:
+            for entry in job.entries:
+                entries[self._home(entry)].append(entry)
+        if entries.keys() - {*self._places.named, self._places.out}:
+            # A scan looks for unfinished fixes where it is pointed, not where links lead.
+            entries = {home: [] for home in self._places.named if os.access(home, os.W_OK)} | entries
+        number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
+        fix = resumed[-1].fix if resumed else number
+        action = self._plan.examiner.action.to_json()
+        # A copy takes in converted files too, which other spellings of this fix must recognise.
+        inherited = {} if self._places.in_place else self._history.met()
+        table = [[old, new] for old, new in (inherited | self._plan.table).items()]
+        for home, own in entries.items():
+            run = Run(home, number, fix, action, table, entries=own)
+            store.save(run)
+            self._runs[home] = run
+            disk.make_folder(run.store, like=home)
+
+    def _end_early(self, resumed: list[Run]) -> None:
+        for run in self._runs.values():
+            if self._has_touched:
+                store.clear(run, keeping=store.backups_of(run))
+            else:
+                store.keep_only(run, [], DONE)
+        store.settle([*resumed, *self._runs.values()] if self._has_touched else resumed)
+
+    def _home(self, entry: Entry) -> str:
+        return self._places.home_of(os.path.dirname(entry.target))
+
+    def _staged(self, entry: Entry, place: int = 0) -> str:
+        return store.staged_path(self._runs[self._home(entry)], entry.job, place)
+
+    def _batches(self) -> Iterator[list[Job]]:
+        most = min(_BATCH_FILES, 1 + len(self._plan.jobs) // (2 * self._crew.jobs))
+        batch, size = [], 0
+        for job in self._plan.jobs:
+            batch.append(job)
+            size += job.size
+            if len(batch) == most or size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _write_batches(self, progress: Progress) -> None:
+        # Once a block this large has been freed, glibc keeps smaller ones. Otherwise it hands the working
+        # memory back to the kernel after each file, and the page faults cost a tenth of the time.
+        np.empty(_WORKING_BYTES, np.uint8)
+        with closing(Devices("cpu", self._crew)) as devices:
+            cores = threading.Semaphore(self._crew.jobs)
+            stager = Stager(self._plan, self._crew, devices, cores, self._failures)
+            write_batch = partial(self._write_batch, stager)
+            if len(self._plan.jobs) > _BATCH_FILES:
+                self._crew.hire(self._crew.jobs)  # They encode while the others wait for a sync.
+            self._crew.run(
+                lambda: self._crew.spread(write_batch, self._batches()),
+                lambda: progress(self._done, len(self._plan.jobs)),
+            )
+
+    def _write_batch(self, stager: Stager, batch: list[Job]) -> None:
+        jobs = stager.stage({job: self._staged(job.entries[0]) for job in batch})
+        self._record(jobs)
+        placed = [entry for job in jobs for entry in self._place(job)]
+        disk.sync_folders(os.path.dirname(entry.target) for entry in placed)
+        _remove_originals(_moves(placed))
+
+    def _record(self, jobs: list[Job]) -> None:
+        ready: dict[Run, dict[int, str]] = {}
+        for job in jobs:
+            content = disk.content_hash(self._staged(job.entries[0])) or ""
+            for place, entry in enumerate(job.entries):
+                run = self._runs[self._home(entry)]
+                if place:
+                    disk.link_or_copy(self._staged(job.entries[0]), self._staged(entry, place))
+                if entry.replaces and entry.job not in ready.get(run, ()):
+                    _back_up(job, entry, run)
+                ready.setdefault(run, {})[entry.job] = entry.new = content
+        disk.sync_folders(run.store for run in ready)
+        with self._lock:
+            for run, hashes in ready.items():
+                disk.append(run.path, ready_line(hashes))
+
+    def _place(self, job: Job) -> list[Entry]:
+        self._crew.raise_if_stopped()
+        for entry in job.entries:
+            in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
+            if in_the_way or (entry.replaces and disk.content_hash(entry.source) != entry.old):
+                self._failures[job.path] = f"{entry.target} has appeared" if in_the_way else CHANGED
+                for unplaced in job.entries:
+                    unplaced.new = None
+                return []
+        for place, entry in enumerate(job.entries):
+            with self._lock:
+                disk.make_folder(os.path.dirname(entry.target))
+            self._has_touched = True  # On a network, a rename that fails may still have happened.
+            os.replace(self._staged(entry, place), entry.target)
+            with self._lock:
+                self._done += not place
+        return job.entries
+
+
+def _back_up(job: Job, entry: Entry, run: Run) -> None:
+    if job.links > len(job.entries):
+        disk.copy(entry.source, store.backup_path(run, entry.job))
+        with suppress(OSError):
+            os.link(entry.source, store.link_path(run, entry.job))
+    else:
+        disk.link_or_copy(entry.source, store.backup_path(run, entry.job))
+
+
+def _moves(entries: Iterable[Entry]) -> list[Entry]:
+    """Those whose result replaces the original under another name."""
+    return [entry for entry in entries if entry.replaces and entry.source != entry.target]
+
+
+def _remove_originals(moves: list[Entry]) -> None:
+    for entry in moves:
+        disk.remove(entry.source)
+    disk.sync_folders(os.path.dirname(entry.source) for entry in moves)
+
+
+def _finish_moves(runs: list[Run]) -> None:
+    """After a crash between placing a JPEG's PNG and removing the JPEG."""
+    moves = _moves(entry for run in runs for entry in run.entries if entry.new)
+    placed = (entry for entry in moves if disk.content_hash(entry.target) == entry.new)
+    _remove_originals([entry for entry in placed if disk.content_hash(entry.source) == entry.old])

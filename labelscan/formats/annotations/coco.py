@@ -1,0 +1,113 @@
+"""`category_id` in COCO JSON: instances, keypoints, panoptic segments, and lists of results."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.common.phrases import first_few
+from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.base import Sink, Source
+from labelscan.formats.io.lines import open_text
+from labelscan.formats.tables.cells import parse_cell, shown
+from labelscan.formats.tables.row_locations import (
+    Details,
+    Gaps,
+    IsBad,
+    Number,
+    class_details,
+    count_blocks,
+    first_places,
+    in_blocks,
+)
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+_KEY = "category_id"
+
+
+class _Reader:
+    """Annotations are numbered by their place in the list, from 0."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._declared: list[tuple[str, int, Number | str]] | None = None
+        self._first_uses: dict[Number | str, int] = {}  # As stored: to a loader, "1" is not 1.
+        self.gaps = Gaps("annotation")
+
+    def labels(self) -> Iterator[tuple[int, Number]]:
+        with open_text(self._source) as file:
+            document = JsonStream(file)
+            if not document.peek():
+                raise UnreadableError("the file is empty")
+            if document.peek() == "[":
+                yield from self._annotations(document.items())
+            else:
+                yield from self._sections(document)
+            document.finish()
+
+    def details(self) -> Details:
+        if self._declared is None:
+            return self.gaps.details()
+        ids = {stored for _, _, stored in self._declared}
+        undeclared = [
+            f"{label!r} (annotation {place})" for label, place in self._first_uses.items() if label not in ids
+        ]
+        faults = (("undeclared", first_few(undeclared, 3)),) if undeclared else ()
+        return (*self.gaps.details(), *faults, *class_details(category[:2] for category in self._declared))
+
+    def _sections(self, document: JsonStream) -> Iterator[tuple[int, Number]]:
+        seen = False
+        for key in document.keys():  # noqa: SIM118
+            if key == "annotations" and document.peek() == "[":
+                if seen:
+                    raise UnreadableError("it has two lists of annotations, of which loaders read the last")
+                seen = True
+                yield from self._annotations(document.items())
+            elif key == "categories" and document.peek() == "[":
+                self._declared = list(filter(None, map(_category, document.items())))
+            else:
+                document.skip()
+        if not seen:
+            raise UsageError(f"{self._source.path} is not a COCO file: it has no list of annotations")
+
+    def _annotations(self, annotations: Iterable[Any]) -> Iterator[tuple[int, Number]]:
+        for place, annotation in enumerate(annotations):
+            segments = annotation.get("segments_info") if isinstance(annotation, dict) else None
+            for one in segments if isinstance(segments, list) else [annotation]:
+                if not isinstance(one, dict):
+                    raise UnreadableError(f"not COCO: annotation {place} is not an object")
+                label = self._number(one.get(_KEY), place)
+                if label is None:
+                    self.gaps.note(place)
+                    continue
+                if isinstance(label, int):
+                    self._first_uses.setdefault(one[_KEY], place)
+                yield place, label
+        if self.gaps.count and not self._first_uses:
+            raise UsageError(f"{self._source.path} holds no labels: no annotation has a whole {_KEY}")
+
+    def _number(self, stored: Any, place: int) -> Number | None:
+        label = parse_cell(str(stored))
+        if isinstance(label, str):
+            raise UsageError(
+                f"{self._source.path}: {_KEY} holds class names in place of numbers, "
+                f"such as {shown(label)} in annotation {place}"
+            )
+        return label
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    reader = _Reader(source)
+    labelled, dtype = count_blocks(in_blocks(reader.labels()), sink)
+    traits = Traits("coco", dtype, "object", key=_KEY, details=reader.details())
+    return Header((labelled + reader.gaps.count,), traits)
+
+
+def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+    return first_places("annotation", in_blocks(_Reader(source).labels()), is_bad)
+
+
+def _category(entry: Any) -> tuple[str, int, Number | str] | None:
+    """Its name, and its id as a number and as stored."""
+    number = parse_cell(str(entry.get("id"))) if isinstance(entry, dict) else None
+    return (str(entry.get("name", number)), number, entry["id"]) if isinstance(number, int) else None

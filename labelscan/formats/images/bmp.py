@@ -1,0 +1,156 @@
+"""BMP, read here because libraries turn its palette indices into greys or colours."""
+
+import struct
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.common.errors import UsageError
+from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.images.bmp_layout import (
+    CORE_BYTES,
+    FILE_HEADER_BYTES,
+    HEADER_SIZES,
+    INFO_BYTES,
+    Layout,
+)
+from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_row
+from labelscan.formats.images.pixels import add_pixels, change_pixels, pack_bits, unpack_bits
+from labelscan.formats.io.flat import Blocks, read_blocks
+from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith(b"BM") and int.from_bytes(head[14:18], "little") in HEADER_SIZES
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with source.open() as file:
+        layout = Layout.read(file)
+        for block in _blocks(file, layout):
+            add_pixels(sink, block, len(layout.masks) or 1)
+        return layout.header
+
+
+def read_header(source: Source) -> Header:
+    with source.open() as file:
+        return Layout.read(file).header
+
+
+def preview(source: Source, selection: Selection) -> NDArray[Any]:
+    with source.open() as file:
+        layout = Layout.read(file)
+        check_shape((layout.height, layout.width), MAX_PREVIEW_PIXELS)
+        pixels = np.concatenate(list(_blocks(file, layout)))
+        return pixels if layout.top_down else pixels[::-1]
+
+
+def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
+    """Rows in stored order, of indices or of RGB or RGBA."""
+    if layout.run_length_coded:
+        yield decode_runs(file, layout)
+        return
+    for rows in _rows(file, layout):
+        if layout.depth <= 8:
+            yield unpack_bits(rows, layout.depth, layout.width)
+        elif positions := layout.channel_bytes:
+            pixels = _pixel_bytes(rows, layout)
+            yield np.stack([pixels[..., position] for position in positions], axis=-1)
+        else:
+            words = rows.view(f"<u{layout.depth // 8}")[:, : layout.width].astype(np.uint64)
+            yield np.stack([(words & mask) * 255 // mask for mask in layout.masks], axis=-1).astype(np.uint8)
+
+
+def _rows(file: BinaryIO, layout: Layout) -> Blocks:
+    check_shape((layout.height, layout.width))
+    check_bytes(layout.row_bytes, "one row", MAX_ROW_BYTES)
+    for block in read_blocks(file, np.dtype(np.uint8), layout.height * layout.row_bytes, layout.row_bytes):
+        yield block.reshape(-1, layout.row_bytes)
+
+
+def _pixel_bytes(rows: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
+    return rows[:, : layout.width * layout.depth // 8].reshape(len(rows), layout.width, -1)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    with source.open() as file:
+        layout = Layout.read(file)
+    if layout.masks and not layout.channel_bytes and not takes_colours:
+        raise UsageError("its channels are not 8 bits wide; convert it to PNG first")
+    return Outlook(limits=(0, 255) if takes_colours else None)
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    with source.open() as file:
+        old = Layout.read(file)
+        if old.masks and change.takes_colours:
+            new = _indexed(old)
+        else:
+            highest = 0 if old.masks else max(int(change.apply(block).max()) for block in _blocks(file, old))
+            new = _with_full_palette(old) if highest >= old.colours and not old.masks else old
+            file.seek(len(old.prefix))
+        target.write(new.prefix)
+        if new.masks:
+            target.writelines(_change_greys(rows, old, change) for rows in _rows(file, old))
+        else:
+            for block in _blocks(file, old):
+                target.write(_encode(change_pixels(change, block, len(old.masks) or 1), new))
+        if new.run_length_coded:
+            target.write(END_OF_IMAGE)
+        pixel_bytes, moved = target.tell() - len(new.prefix), target.tell() - file.tell()
+        target.write(file.read() if new.depth == old.depth else b"")  # A colour profile
+    _patch_sizes(target, new, pixel_bytes, moved)
+
+
+def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> bytes:
+    """A fourth byte stays, since some loaders take it for alpha even where the header does not."""
+    rows = rows.copy()
+    pixels, channels = _pixel_bytes(rows, layout), (layout.channel_bytes or [])[:3]
+    pixels[..., channels] = change.apply(pixels[..., channels[0]])[..., None]
+    return rows.tobytes()
+
+
+def _encode(pixels: NDArray[Any], layout: Layout) -> bytes:
+    if layout.run_length_coded:
+        return b"".join(encode_row(row, layout.depth) for row in pixels)
+    rows = np.zeros((len(pixels), layout.row_bytes), np.uint8)
+    packed = pixels if layout.depth == 8 else pack_bits(pixels, layout.depth)
+    rows[:, : packed.shape[1]] = packed
+    return rows.tobytes()
+
+
+def _indexed(layout: Layout) -> Layout:
+    """An 8-bit grey BMP of the same size and resolution."""
+    height = -layout.height if layout.top_down else layout.height
+    resolution = bytes(8) if layout.header_bytes == CORE_BYTES else layout.prefix[38:46]
+    info = struct.pack("<IiiHH8x8s8x", INFO_BYTES, layout.width, height, 1, 8, resolution)
+    prefix = layout.prefix[:FILE_HEADER_BYTES] + info
+    bare = replace(layout, prefix=prefix, header_bytes=INFO_BYTES, depth=8, compression=0, colours=0)
+    return _with_full_palette(bare)
+
+
+def _with_full_palette(layout: Layout) -> Layout:
+    spare = b"" if layout.header_bytes == CORE_BYTES else b"\0"
+    end = FILE_HEADER_BYTES + layout.header_bytes + layout.colours * (3 + len(spare))
+    greys = b"".join(bytes([level] * 3) + spare for level in range(layout.colours, 1 << layout.depth))
+    prefix = bytearray(layout.prefix[:end] + greys + layout.prefix[end:])
+    struct.pack_into("<I", prefix, 10, len(prefix))
+    if spare:
+        struct.pack_into("<I", prefix, 46, 1 << layout.depth)
+    return replace(layout, prefix=bytes(prefix), colours=1 << layout.depth)
+
+
+def _patch_sizes(target: BinaryIO, layout: Layout, pixel_bytes: int, moved: int) -> None:
+    fields = {2: target.tell()}
+    if layout.run_length_coded:
+        fields[34] = pixel_bytes
+    if layout.header_bytes == HEADER_SIZES[-1]:
+        (profile,) = struct.unpack_from("<I", layout.prefix, 126)
+        fields[126] = profile and profile + moved
+    for offset, value in fields.items():
+        target.seek(offset)
+        target.write(struct.pack("<I", value % 2**32))

@@ -1,0 +1,49 @@
+"""A PNG's chunks, each checked against its CRC."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from zlib_ng import zlib_ng
+
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.base import BLOCK_BYTES
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A chunk's body, or a stretch of a long one."""
+
+    kind: bytes
+    body: bytes
+    length: int  # Of the whole body
+    start: int  # Of this stretch in the whole body
+
+
+def read_pieces(file: BinaryIO) -> Iterator[Piece]:
+    """Every chunk up to IEND. Its CRC is checked before its last piece is given out."""
+    if file.read(len(SIGNATURE)) != SIGNATURE:
+        raise UnreadableError("the PNG signature is damaged, as by a transfer in text mode")
+    kind = b""
+    while kind != b"IEND":
+        length, kind = struct.unpack(">I4s", _read_exactly(file, 8, "before its IEND chunk"))
+        if not kind.isalpha() or length >= 2**31:
+            raise UnreadableError(f"damaged: no valid PNG chunk at byte {file.tell() - 8:,}")
+        inside = f"inside its {kind.decode()} chunk"
+        crc = zlib_ng.crc32(kind)
+        for start in range(0, max(length, 1), BLOCK_BYTES):
+            body = _read_exactly(file, min(BLOCK_BYTES, length - start), inside)
+            crc = zlib_ng.crc32(body, crc)
+            if start + BLOCK_BYTES >= length and crc != int.from_bytes(_read_exactly(file, 4, inside)):
+                raise UnreadableError(f"damaged: its {kind.decode()} chunk fails the CRC check")
+            yield Piece(kind, body, length, start)
+
+
+def _read_exactly(file: BinaryIO, size: int, where: str) -> bytes:
+    data = file.read(size)
+    if len(data) < size:
+        raise UnreadableError(f"truncated: the file ends {where}")
+    return data

@@ -1,0 +1,135 @@
+"""Rewrites a PNG's pixels, and copies every other chunk."""
+
+import shutil
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from zlib_ng import zlib_ng
+
+from labelscan.formats.base import BLOCK_BYTES, Change, Source
+from labelscan.formats.png.chunks import SIGNATURE, read_pieces
+from labelscan.formats.png.layout import PALETTE, Layout
+from labelscan.formats.png.reader import PngReader
+
+_GREY = 0
+_UP_FILTER = 2
+_REWRITE_BYTES = 2 * BLOCK_BYTES  # Each block hands the GIL over five times.
+# These are laid out by colour type, or describe colours, so they would make an index mask invalid.
+_COLOUR_CHUNKS = frozenset({b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"iCCP", b"sPLT", b"cICP"})
+
+
+def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
+    with source.open() as pixels, source.open() as file:
+        reader = PngReader(pixels)
+        layout = _new_layout(reader.layout, change)
+        target.write(SIGNATURE)
+        has_pixels = False
+        for kind, body in _whole_chunks(file):
+            if kind != b"IDAT":
+                new_body = _new_body(kind, body, layout, source, change)
+                if new_body is not None:
+                    _write_chunk(target, kind, new_body)
+            elif not has_pixels:
+                _write_pixels(target, layout, _new_blocks(reader, change))
+                has_pixels = True
+        shutil.copyfileobj(file, target)  # Whatever follows IEND
+
+
+def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Each chunk's kind and body, with no body for image data."""
+    parts = []
+    for piece in read_pieces(file):
+        if piece.kind != b"IDAT":
+            parts.append(piece.body)
+        if piece.start + len(piece.body) == piece.length:
+            yield piece.kind, b"".join(parts)
+            parts.clear()
+
+
+def _new_layout(old: Layout, change: Change) -> Layout:
+    if not change.takes_colours:
+        return old
+    no_pixels = np.empty((0, 0, old.channels), f"u{old.depth // 8}")
+    return replace(old, colour_type=_GREY, depth=8 * change.apply_colours(no_pixels).itemsize)
+
+
+def _new_blocks(reader: PngReader, change: Change) -> Iterator[tuple[bool, NDArray[Any]]]:
+    """The new values, each block with whether it starts a pass."""
+    has_alpha = reader.layout.channels in (2, 4)
+    grid = None
+    for _, columns, block in reader.blocks(_REWRITE_BYTES):
+        starts, grid = grid != (columns.start, columns.step), (columns.start, columns.step)
+        if change.takes_colours:
+            yield starts, change.apply_colours(block)
+        elif has_alpha:
+            yield starts, np.concatenate([change.apply(block[..., :-1]), block[..., -1:]], axis=-1)
+        else:
+            yield starts, change.apply(block)
+
+
+def _write_pixels(target: BinaryIO, layout: Layout, blocks: Iterable[tuple[bool, NDArray[Any]]]) -> None:
+    # After the Up filter a mask is nearly all zeros, so looking only for runs loses little.
+    deflater = zlib_ng.compressobj(strategy=zlib_ng.Z_RLE)
+    above = None
+    waiting = bytearray()
+    for starts_pass, block in blocks:
+        rows = _packed(block, layout.depth)
+        waiting += deflater.compress(_filtered(rows, None if starts_pass else above).data)
+        above = rows[-1].copy()
+        if len(waiting) >= BLOCK_BYTES:
+            _write_chunk(target, b"IDAT", bytes(waiting))
+            waiting.clear()
+    _write_chunk(target, b"IDAT", bytes(waiting + deflater.flush()))
+
+
+def _packed(block: NDArray[Any], depth: int) -> NDArray[np.uint8]:
+    if depth >= 8:
+        return np.ascontiguousarray(block, f">u{depth // 8}").reshape(len(block), -1).view(np.uint8)
+    per_byte = 8 // depth
+    rows = np.zeros((len(block), -(-block.shape[1] // per_byte)), np.uint8)
+    for place in range(per_byte):
+        fields = block[:, place::per_byte]
+        rows[:, : fields.shape[1]] |= fields << (8 - depth * (place + 1))
+    return rows
+
+
+def _filtered(rows: NDArray[np.uint8], above: NDArray[np.uint8] | None) -> NDArray[np.uint8]:
+    filtered = np.empty((len(rows), rows.shape[1] + 1), np.uint8)
+    filtered[:, 0] = _UP_FILTER
+    filtered[0, 1:] = rows[0] if above is None else rows[0] - above
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    return filtered
+
+
+def _new_body(kind: bytes, body: bytes, layout: Layout, source: Source, change: Change) -> bytes | None:
+    """Brings a chunk that names values up to date. None leaves it out."""
+    if kind == b"IHDR":
+        return body[:8] + bytes([layout.depth, layout.colour_type]) + body[10:]
+    if kind == b"hIST" or (change.takes_colours and kind in _COLOUR_CHUNKS):
+        return None
+    if layout.colour_type == PALETTE:
+        is_short = kind == b"PLTE" and len(body) < 3 << layout.depth
+        return _grown_palette(body, source, change) if is_short else body
+    if kind == b"sBIT":
+        return bytes([layout.depth] * len(body))  # Some readers would shift the new values by it.
+    if kind in (b"tRNS", b"bKGD"):
+        old = np.frombuffer(body, ">u2", len(body) // 2).tolist()
+        if len(set(old)) == 1 and (new := change.apply_value(old[0])) in range(1 << layout.depth):
+            return int(new).to_bytes(2) * len(old)
+    return body
+
+
+def _grown_palette(palette: bytes, source: Source, change: Change) -> bytes:
+    """Adds greys up to the highest new index, as some decoders reject an index beyond the palette."""
+    with source.open() as file:
+        highest = max(int(change.apply(block).max()) for _, _, block in PngReader(file).blocks())
+    return palette + b"".join(bytes([index] * 3) for index in range(len(palette) // 3, highest + 1))
+
+
+def _write_chunk(target: BinaryIO, kind: bytes, body: bytes) -> None:
+    crc = zlib_ng.crc32(body, zlib_ng.crc32(kind))
+    target.write(struct.pack(">I4s", len(body), kind) + body + crc.to_bytes(4))

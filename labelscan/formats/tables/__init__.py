@@ -1,0 +1,1 @@
+"""Tables with a column of labels."""

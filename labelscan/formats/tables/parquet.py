@@ -1,0 +1,122 @@
+"""Parquet: a table of labels, or a container of masks in a Hugging Face image column. Rows count from 0."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.containers.container import Member, check_member_count, check_repeats
+from labelscan.formats.tables.columns import label_in
+from labelscan.formats.tables.parquet_columns import Table, opened
+from labelscan.formats.tables.row_locations import (
+    Block,
+    Gaps,
+    IsBad,
+    class_details,
+    count_blocks,
+    first_places,
+    in_blocks,
+)
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+_IMAGES_PER_BATCH = 16
+_LARGE_CHUNK_BYTES = 16 << 20  # Any one image may be as large as its chunk.
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith(b"PAR1")
+
+
+def reads_in_order(source: Source) -> bool:
+    return True
+
+
+def list_members(source: Source, selection: Selection) -> list[Member] | None:
+    """Each is named `column/row`, then the file name that the row has kept, if any."""
+    with opened(source, selection) as table:
+        if table.column.holds != "images":
+            return None
+        check_member_count(table.file.metadata.num_rows)
+        members, repeated = [], -sum(table.chunk_sizes())
+        for row, image in enumerate(_images(table)):
+            members.append(_member(table.column.name, row, image))
+            check_repeats(repeated := repeated + members[-1].size)
+        return members
+
+
+def read_members(source: Source, members: Sequence[Member]) -> Iterator[bytes]:
+    if not members:
+        return
+    with opened(source, Selection(column=members[0].name[: members[0].packing[0]])) as table:
+        images = enumerate(_images(table))
+        for member in members:
+            yield next(image["bytes"] for row, image in images if row == member.offset)
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with opened(source, selection) as table:
+        gaps = Gaps("row")
+        _, dtype = count_blocks(_blocks(table, source, gaps), sink)
+        details = (
+            *gaps.details(),
+            *class_details((name, number) for number, name in enumerate(table.class_names())),
+            *([] if table.plain_dtype() else [("converted", 1)]),
+        )
+        traits = Traits(
+            "parquet", table.plain_dtype() or dtype, "row", key=table.column.name, details=details
+        )
+        return Header((table.file.metadata.num_rows,), traits)
+
+
+def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+    with opened(source, selection) as table:
+        return first_places("row", _blocks(table, source, Gaps("row")), is_bad)
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    """Keeps the schema with its metadata, the row groups, and each column's compression."""
+    with opened(source, selection) as table:
+        import pyarrow
+        import pyarrow.parquet
+
+        file, schema = table.file, table.file.schema_arrow
+        position = schema.get_field_index(table.column.name)
+        with pyarrow.parquet.ParquetWriter(target, schema, **table.writing_options()) as writer:
+            for number in range(file.num_row_groups):
+                group = file.read_row_group(number)
+                old = group[position].combine_chunks()
+                filled = old.is_valid().to_numpy(zero_copy_only=False)
+                labels = np.zeros(len(old), table.plain_dtype())
+                labels[filled] = change.apply(old.drop_null().to_numpy(zero_copy_only=False))
+                new = pyarrow.array(labels, old.type, mask=~filled)
+                writer.write_table(group.set_column(position, schema[position], new), max(1, len(group)))
+
+
+def _images(table: Table) -> Iterator[dict[str, Any]]:
+    may_be_large = any(size > _LARGE_CHUNK_BYTES for size in table.chunk_sizes())
+    for batch in table.batches(1 if may_be_large else _IMAGES_PER_BATCH):
+        for image in batch.to_pylist():
+            yield image if isinstance(image, dict) else {"bytes": image}
+
+
+def _member(column: str, row: int, image: dict[str, Any]) -> Member:
+    data, path = image["bytes"], str(image.get("path") or "")
+    name = f"{column}/{row}/{posixpath.basename(path)}".removesuffix("/")
+    fault = f"only its path is stored ({path}); scan that file itself" if data is None and path else None
+    return Member(name, row, len(data or b""), (len(column),), fault, absent=data is None and not path)
+
+
+def _blocks(table: Table, source: Source, gaps: Gaps) -> Iterator[Block]:
+    if table.column.holds == "images":
+        raise UnreadableError("a Parquet file of masks inside an archive is not opened; unpack it")
+    for rows, values in table.leaves(gaps):
+        if values.dtype == object:
+            cells = zip(rows.tolist(), map(str, values.tolist()), strict=True)
+            labels = ((row, label_in(cell, row, source.path, table.column, gaps)) for row, cell in cells)
+            yield from in_blocks((row, label) for row, label in labels if label is not None)
+        else:
+            yield rows, values

@@ -1,0 +1,163 @@
+"""The label column of a Parquet file, through pyarrow."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.formats.base import BLOCK_BYTES, Source, refusing
+from labelscan.formats.tables.columns import Candidate, choose_column, content_of
+from labelscan.formats.tables.row_locations import Block, Gaps
+from labelscan.model.listing import Selection
+
+_ROWS_PER_BATCH = 1 << 14
+_VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.
+_SAMPLE_ROWS = 200
+
+
+class Table:
+    """A field inside a struct, or inside a list of structs, is a column too: `objects.category`."""
+
+    def __init__(self, file: Any, path: str, wanted: str | None) -> None:
+        self.file = file
+        leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
+        columns = [Candidate(".".join(names), holds) for names, holds in leaves]
+        self._names, holds = leaves[choose_column(path, columns, wanted)]
+        self.column = Candidate(".".join(self._names), holds)
+        if holds == "lists of images":
+            raise UsageError(
+                f"{path}: images inside lists or fields, as in {self.column.name!r}, are not read"
+            )
+        if holds == "text":  # Which may be digits
+            sample = [cell for _, cells in self.leaves(Gaps("row"), _SAMPLE_ROWS) for cell in cells.tolist()]
+            self.column = self.column._replace(holds=content_of(map(str, sample)))
+
+    def batches(self, rows: int) -> Iterator[Any]:
+        for batch in self.file.iter_batches(rows, columns=[self._names[0]], use_threads=False):
+            yield batch[self._names[0]]
+
+    def leaves(self, gaps: Gaps, sample_rows: int = 0) -> Iterator[Block]:
+        """The column's values with their rows. An empty list is a sample without objects, and no gap."""
+        import pyarrow
+
+        start = 0
+        longest = max((one.num_values // max(1, rows) for rows, one in self._chunks()), default=0)
+        for values in self.batches(
+            min(sample_rows or _ROWS_PER_BATCH, _VALUES_PER_BATCH // (longest + 1) + 1)
+        ):
+            rows, names = np.arange(start, start + len(values)), list(self._names[1:])
+            start += len(values)
+            while True:
+                if values.null_count:
+                    filled = values.is_valid().to_numpy(zero_copy_only=False)
+                    gaps.note(*rows[~filled].tolist())
+                    rows, values = rows[filled], values.drop_null()
+                if pyarrow.types.is_dictionary(values.type):
+                    values = values.dictionary_decode()
+                elif _is_list(values.type):
+                    rows, values = np.repeat(rows, values.value_lengths().to_numpy()), values.flatten()
+                elif names:
+                    values = values.field(names.pop(0))
+                else:
+                    break
+            numbers = values.to_numpy(zero_copy_only=False)
+            yield rows, numbers if numbers.dtype.kind in "biuf" else numbers.astype(object)
+            if sample_rows:
+                return
+        if start != self.file.metadata.num_rows:
+            raise UnreadableError(
+                f"damaged: {start:,} rows where it declares {self.file.metadata.num_rows:,}"
+            )
+
+    def chunk_sizes(self) -> list[int]:
+        """The bytes that the column takes in each row group, once decompressed."""
+        return [one.total_uncompressed_size for _, one in self._chunks()]
+
+    def _chunks(self) -> Iterator[tuple[int, Any]]:
+        """The metadata of all that `batches` reads, each with the number of rows in its group."""
+        leaves = (self.file.schema.column(number).path for number in range(self.file.metadata.num_columns))
+        own = [number for number, leaf in enumerate(leaves) if f"{leaf}.".startswith(f"{self._names[0]}.")]
+        for group in map(self.file.metadata.row_group, range(self.file.num_row_groups)):
+            yield from ((group.num_rows, group.column(number)) for number in own)
+
+    def plain_dtype(self) -> str | None:
+        """NumPy's name for the column's type, where each row is one number."""
+        import pyarrow
+
+        kind = self.file.schema_arrow.field(self._names[0]).type
+        if (
+            pyarrow.types.is_boolean(kind)
+            or pyarrow.types.is_integer(kind)
+            or pyarrow.types.is_floating(kind)
+        ):
+            return str(np.dtype(kind.to_pandas_dtype()).name)
+        return None
+
+    def class_names(self) -> list[str]:
+        """Of a Hugging Face ClassLabel."""
+        described = (self.file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
+        try:
+            return list(map(str, json.loads(described)["info"]["features"][self.column.name]["names"]))
+        except (ValueError, KeyError, TypeError):
+            return []
+
+    def writing_options(self) -> dict[str, Any]:
+        metadata = self.file.metadata
+        group = metadata.row_group(0)
+        chunks = [group.column(number) for number in range(group.num_columns)]
+        return {
+            "compression": {
+                one.path_in_schema: one.compression.replace("UNCOMPRESSED", "NONE") for one in chunks
+            },
+            "use_compliant_nested_type": not any(".list.item" in one.path_in_schema for one in chunks),
+            "use_deprecated_int96_timestamps": any(one.physical_type == "INT96" for one in chunks),
+        }
+
+
+@contextmanager
+def opened(source: Source, selection: Selection) -> Iterator[Table]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise UsageError(f"{source.path}: reading Parquet needs `pip install 'labelscan[parquet]'`") from None
+    with source.open() as stream, refusing("truncated or damaged: not valid Parquet"):
+        file = pyarrow.parquet.ParquetFile(
+            stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
+        yield Table(file, source.path, selection.column or selection.key)
+
+
+def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    from pyarrow import types
+
+    if len(names) == 1 and _is_image(kind):
+        yield names, "images"
+        return
+    while _is_list(kind) or types.is_dictionary(kind):
+        kind = kind.value_type
+    if _is_image(kind) and types.is_struct(kind):
+        yield names, "lists of images"
+    elif types.is_struct(kind):
+        for field in kind:
+            yield from _leaves((*names, field.name), field.type)
+    elif types.is_integer(kind) or types.is_boolean(kind):
+        yield names, "integers"
+    else:
+        yield names, "fractions" if types.is_floating(kind) else "text"
+
+
+def _is_image(kind: Any) -> bool:
+    from pyarrow import types
+
+    if types.is_struct(kind) and kind.get_field_index("bytes") >= 0:
+        kind = kind.field("bytes").type
+    return bool(types.is_binary(kind) or types.is_large_binary(kind))
+
+
+def _is_list(kind: Any) -> bool:
+    from pyarrow import types
+
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))

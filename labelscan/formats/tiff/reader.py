@@ -1,0 +1,46 @@
+"""TIFF and BigTIFF: every page and series, but not the overviews."""
+
+from typing import BinaryIO
+
+from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.io.flat import Blocks
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+# The other TIFF modules import tifffile, which a file that is merely tested for being a TIFF should not cost.
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    from labelscan.formats.tiff.count import count_tiff
+
+    return count_tiff(source, sink)
+
+
+def read_header(source: Source) -> Header:
+    from labelscan.formats.tiff.pages import open_tiff
+
+    with open_tiff(source) as tiff:
+        return tiff.header()
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    from labelscan.formats.tiff.count import tiff_planes
+
+    return tiff_planes(source)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    from labelscan.formats.tiff.rewrite import check_rewritable
+
+    check_rewritable(source, takes_colours)
+    return Outlook()
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    from labelscan.formats.tiff.rewrite import rewrite_tiff
+
+    rewrite_tiff(source, change, target)

@@ -1,0 +1,185 @@
+"""ITK's MetaImage: .mha, and .mhd with its voxels beside it."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from math import prod
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
+from labelscan.formats.io.limits import check_shape
+from labelscan.formats.io.streams import GZIP_MAGIC, compressed, decompressed, file_size
+from labelscan.formats.volumes.detached import (
+    LPS_TO_RAS,
+    check_rewritable,
+    data_file_details,
+    header_lines,
+    numbers,
+    open_voxels,
+    ras_affine,
+    skip_to_last,
+)
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Shape, Traits
+
+_TYPES = {
+    "MET_CHAR": "i1",
+    "MET_UCHAR": "u1",
+    "MET_SHORT": "i2",
+    "MET_USHORT": "u2",
+    "MET_INT": "i4",
+    "MET_UINT": "u4",
+    "MET_LONG": "i4",
+    "MET_ULONG": "u4",
+    "MET_LONG_LONG": "i8",
+    "MET_ULONG_LONG": "u8",
+    "MET_FLOAT": "f4",
+    "MET_DOUBLE": "f8",
+}
+_FIRST_FIELDS = re.compile(rb"^[ \t]*(ObjectType|NDims)[ \t]*=", re.MULTILINE)
+_COMPRESSED_SIZE = re.compile(rb"^([ \t]*CompressedDataSize[ \t]*=[ \t]*)\S+", re.MULTILINE)
+_SPOOL_BYTES = 1 << 25
+
+
+@dataclass(frozen=True)
+class _MetaHeader:
+    text: bytes
+    fields: dict[str, str]
+
+    @staticmethod
+    def read(file: BinaryIO) -> "_MetaHeader":
+        lines, fields = [], {}
+        for line in header_lines(file):
+            lines.append(line)
+            name, _, value = os.fsdecode(line).partition("=")
+            fields[name.strip()] = value.strip()
+            if fields.get("ElementDataFile"):
+                return _MetaHeader(b"".join(lines), fields)
+        raise UnreadableError("truncated: the file ends inside the header")
+
+    def flag(self, name: str, default: str = "False") -> bool:
+        return self.fields.get(name, default).startswith(("T", "t", "1"))
+
+    def numbers(self, *names: str, kind: type = float) -> list[Any]:
+        """Of the first of these synonyms that is there."""
+        return next((numbers(self.fields[name], name, kind) for name in names if name in self.fields), [])
+
+    @property
+    def sizes(self) -> Shape:
+        if not (sizes := self.numbers("DimSize", kind=int)):
+            raise UnreadableError("invalid header: it has no DimSize field")
+        return tuple(sizes)
+
+    @property
+    def channels(self) -> int:
+        return int(prod(self.numbers("ElementNumberOfChannels", kind=int)))
+
+    @property
+    def skipped(self) -> int:
+        return sum(self.numbers("HeaderSize", kind=int))
+
+    @property
+    def data_file(self) -> str | None:
+        name = self.fields["ElementDataFile"]
+        return None if name.upper() == "LOCAL" else name
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        name = self.fields.get("ElementType", "").removesuffix("_ARRAY")
+        if name not in _TYPES:
+            raise UnreadableError(f"the element type {name[:30]!r} is not an integer or a float")
+        big_endian = self.flag("BinaryDataByteOrderMSB", self.fields.get("ElementByteOrderMSB", "False"))
+        return np.dtype((">" if big_endian else "<") + _TYPES[name])
+
+    def describe(self) -> Header:
+        traits = Traits(
+            format="metaimage",
+            dtype=self.dtype.name,
+            unit="voxel",
+            channels=self.channels,
+            affine=self._affine(),
+            details=data_file_details(self.data_file),
+        )
+        return Header(self.sizes, traits)
+
+    @np.errstate(all="ignore")
+    def _affine(self) -> tuple[float, ...] | None:
+        rank = len(self.sizes)
+        spacing = self.numbers("ElementSpacing", "ElementSize") or [1.0] * rank
+        directions = self.numbers("TransformMatrix", "Rotation", "Orientation")
+        if len(spacing) != rank or len(directions) not in (0, rank * rank):
+            return None
+        matrix = np.reshape(directions, (rank, rank))[:3] if directions else np.eye(min(rank, 3))
+        axes = matrix * np.array(spacing[:3])[:, None]
+        return ras_affine(axes.tolist(), self.numbers("Offset", "Position", "Origin"), LPS_TO_RAS)
+
+
+def recognises(head: bytes) -> bool:
+    return head[:1].isalpha() and b"\0" not in head[:20] and bool(_FIRST_FIELDS.search(head))
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with source.open() as file:
+        header = _MetaHeader.read(file)
+        for block in _blocks(source, file, header):
+            sink.add(block)
+        return header.describe()
+
+
+def read_header(source: Source) -> Header:
+    with source.open() as file:
+        return _MetaHeader.read(file).describe()
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    with source.open() as file:
+        header = _MetaHeader.read(file)
+        yield from split_planes(_blocks(source, file, header), (*header.sizes[::-1], header.channels))
+
+
+def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Blocks:
+    shape = header.sizes if header.channels == 1 else (*header.sizes, header.channels)
+    check_shape(shape)
+    if not header.flag("BinaryData", "True"):
+        raise UnreadableError("its voxels are stored as text; save it with BinaryData = True")
+    with open_voxels(source, header_file, header.data_file) as file:
+        if header.skipped > 0:
+            file.seek(min(header.skipped, file_size(file)))
+        elif header.skipped < 0 and not header.flag("CompressedData"):
+            skip_to_last(file, prod(shape) * header.dtype.itemsize)
+        start = file.tell()
+        is_gzip = file.read(2) == GZIP_MAGIC
+        file.seek(start)
+        stream = decompressed(file, "gzip" if is_gzip else "zlib") if header.flag("CompressedData") else file
+        yield from read_blocks(stream, header.dtype, prod(shape))
+        read_padding(stream)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    with source.open() as file:
+        header = _MetaHeader.read(file)
+    check_rewritable(header.skipped > 0)
+    return Outlook()
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    from tempfile import SpooledTemporaryFile
+
+    with source.open() as file:
+        header = _MetaHeader.read(file)
+        pieces = (change.apply(block).tobytes() for block in _blocks(source, file, header))
+        if not header.flag("CompressedData"):
+            target.write(header.text)
+            target.writelines(pieces)
+            return
+        with SpooledTemporaryFile(_SPOOL_BYTES) as voxels:  # The header gives their size.
+            for piece in compressed(pieces, "zlib"):
+                voxels.write(piece)
+            target.write(_COMPRESSED_SIZE.sub(rb"\g<1>%d" % voxels.tell(), header.text))
+            voxels.seek(0)
+            shutil.copyfileobj(voxels, target)

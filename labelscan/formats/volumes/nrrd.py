@@ -1,0 +1,105 @@
+"""NRRD, with 3D Slicer's .seg.nrrd and detached .nhdr headers."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from math import prod
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
+from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
+from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
+from labelscan.formats.io.streams import Readable, compressed, decompressed, read_exactly
+from labelscan.formats.volumes.detached import check_rewritable, header_lines, open_voxels, skip_to_last
+from labelscan.formats.volumes.nrrd_header import NrrdHeader
+from labelscan.model.listing import Selection
+from labelscan.model.traits import Header, Traits
+
+_SEGMENT_VALUE = re.compile(rb"^(Segment\d+)_LabelValue:=(-?\d+)", re.MULTILINE)
+_LONGEST_NUMBER = 400
+
+
+def recognises(head: bytes) -> bool:
+    return head.startswith(b"NRRD000")
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with source.open() as file:
+        header = NrrdHeader.read(file)
+        for block in _blocks(source, file, header):
+            sink.add(block)
+        return header.describe()
+
+
+def read_header(source: Source) -> Header:
+    with source.open() as file:
+        return NrrdHeader.read(file).describe()
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    with source.open() as file:
+        header = NrrdHeader.read(file)
+        yield from split_planes(_blocks(source, file, header), header.sizes[::-1])
+
+
+def _blocks(source: Source, header_file: BinaryIO, header: NrrdHeader) -> Blocks:
+    check_shape(header.sizes)
+    dtype, count, skipped = header.dtype, prod(header.sizes), header.skip("byteskip")
+    check_bytes(skipped, "the byte skip", MAX_HEADER_BYTES)
+    with open_voxels(source, header_file, header.data_file) as file:
+        for _ in islice(header_lines(file), header.skip("lineskip")):
+            pass
+        stream = decompressed(file, header.codec)
+        if skipped >= 0:
+            read_exactly(stream, skipped, "the byte skip")
+        elif header.codec == "raw" and not header.is_text:
+            skip_to_last(file, count * dtype.itemsize)
+        else:
+            raise UnreadableError("invalid header: a byte skip of -1 needs the raw encoding")
+        yield from _text_blocks(stream, dtype, count) if header.is_text else read_blocks(stream, dtype, count)
+        read_padding(stream)
+
+
+def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
+    found, unfinished = 0, b""
+    parse = float if dtype.kind == "f" else int
+    for text in chain(iter(lambda: stream.read(BLOCK_BYTES), b""), [b" "]):
+        words = (unfinished + text).replace(b",", b" ").split()
+        unfinished = words.pop() if text[-1:] not in b" ,\t\r\n\v\f" else b""
+        if len(unfinished) > _LONGEST_NUMBER:
+            raise UnreadableError("damaged: the voxels are not numbers")
+        found += len(words)
+        with refusing(f"damaged: a voxel is not a number of type {dtype}"), np.errstate(over="raise"):
+            block = np.array(list(map(parse, words)), dtype)
+        yield block
+    if found != count:
+        raise UnreadableError(f"damaged or truncated: it has {found:,} values, and the header {count:,}")
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+    with source.open() as file:
+        header = NrrdHeader.read(file)
+    check_rewritable(header.skip("byteskip") > 0 or header.skip("lineskip") > 0)
+    return Outlook()
+
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    with source.open() as file:
+        header = NrrdHeader.read(file)
+        target.write(_changed_header(header, change))
+        blocks = map(change.apply, _blocks(source, file, header))
+        pieces = _as_text(blocks) if header.is_text else (block.tobytes() for block in blocks)
+        target.writelines(compressed(pieces, header.codec))
+
+
+def _as_text(blocks: Blocks) -> Iterator[bytes]:
+    return ("".join(f"{value}\n" for value in block.tolist()).encode() for block in blocks)
+
+
+def _changed_header(header: NrrdHeader, change: Change) -> bytes:
+    return _SEGMENT_VALUE.sub(
+        lambda match: b"%s_LabelValue:=%d" % (match[1], int(change.apply_value(int(match[2])))), header.text
+    )

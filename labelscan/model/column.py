@@ -1,0 +1,59 @@
+"""A column of few distinct Python objects."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from labelscan.model.values import Flags, Integers
+
+Item = TypeVar("Item", bound=Hashable, covariant=True)
+Each = TypeVar("Each", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Column(Generic[Item]):
+    """Row i holds `table[ids[i]]`, and every item of the table occurs in some row."""
+
+    table: Sequence[Item]
+    ids: Integers
+
+    @staticmethod
+    def of(items: Iterable[Each]) -> "Column[Each]":
+        index: dict[Each, int] = {}
+        ids = np.array([index.setdefault(item, len(index)) for item in items], np.int32)
+        return Column(list(index), ids)
+
+    @staticmethod
+    def filled(item: Each, rows: int) -> "Column[Each]":
+        return Column([item] if rows else [], np.zeros(rows, np.int32))
+
+    @staticmethod
+    def concatenate(columns: "Sequence[Column[Each]]") -> "Column[Each]":
+        index: dict[Each, int] = {}
+        parts = [np.empty(0, np.int32)]
+        for column in columns:
+            joined = np.array([index.setdefault(item, len(index)) for item in column.table], np.int32)
+            parts.append(joined[column.ids])
+        return Column(list(index), np.concatenate(parts))
+
+    @staticmethod
+    def gather(columns: "Sequence[Column[Each]]", rows: Integers) -> "Column[Each]":
+        return (columns[0] if len(columns) == 1 else Column.concatenate(columns)).take(rows)
+
+    def __getitem__(self, row: int) -> Item:
+        return self.table[int(self.ids[row])]
+
+    def tolist(self) -> list[Item]:
+        return list(map(self.table.__getitem__, self.ids.tolist()))
+
+    def take(self, rows: Integers) -> "Column[Item]":
+        ids = self.ids[rows]
+        used = np.bincount(ids, minlength=len(self.table)) > 0
+        table = [self.table[i] for i in np.flatnonzero(used).tolist()]
+        return Column(table, (np.cumsum(used, dtype=np.int32) - 1)[ids])
+
+    def where(self, test: Callable[[Item], object]) -> Flags:
+        """Which rows pass the test, which runs once for each distinct item."""
+        return np.array([bool(test(item)) for item in self.table], bool)[self.ids]

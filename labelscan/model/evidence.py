@@ -1,0 +1,84 @@
+"""Everything that checks and reports may look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.formats.suffixes import container_of
+from labelscan.model.census import MEMBER_SEPARATOR, Census
+from labelscan.model.changes import Changes
+from labelscan.model.column import Column
+from labelscan.model.listing import Listing
+from labelscan.model.pairs import Pairs
+from labelscan.model.spec import Spec
+from labelscan.model.splits import folders_of, splits_of
+from labelscan.model.values import Flags, Kind, Other
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    census: Census
+    spec: Spec
+    listing: Listing = field(default_factory=Listing)
+    # By row, where only a second read could tell: how many of the file's `other` values are in range.
+    recounted: Mapping[int, int] = field(default_factory=dict)
+    # By finding code and path, for a few bad tables and shards: where the bad labels are, as in "row 7".
+    places: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
+    pairs: Pairs | None = None  # Where there are images to compare the labels with
+    changes: Changes | None = None  # Since the baseline
+
+    @cached_property
+    def bad_entries(self) -> Flags:
+        """Which entries of the census are out of range."""
+        return ~self.spec.in_range(self.census.kinds, self.census.values)
+
+    @cached_property
+    def bad_totals(self) -> Flags:
+        """Which rows of `census.totals` are out of range."""
+        return ~self.spec.in_range(self.census.totals.kinds, self.census.totals.values)
+
+    @cached_property
+    def out_of_range(self) -> NDArray[np.int64]:
+        """How many labels of each file are out of range, exactly."""
+        counts = self.census.count_per_file(self.bad_entries)
+        if self.spec.classes is None:
+            return counts
+        for row in np.flatnonzero(self.census.others.where(bool)).tolist():
+            other = self.census.others[row]
+            assert other is not None
+            in_range = other_in_range(other, self.spec)
+            counts[row] += other.count - (self.recounted[row] if in_range is None else in_range)
+        return counts
+
+    @cached_property
+    def members(self) -> Flags:
+        """Which rows lie inside an archive or a Parquet file."""
+        paths = self.census.paths
+        return np.array([MEMBER_SEPARATOR in path and container_of(path) != path for path in paths], bool)
+
+    @cached_property
+    def folders(self) -> Column[str]:
+        return folders_of(self.census.paths)
+
+    @cached_property
+    def splits(self) -> Column[str | None]:
+        """Each file's split: "train", "val", "test" or None."""
+        tables = self.census.traits.where(
+            lambda traits: traits.unit not in ("pixel", "voxel") and traits.format != "yolo"
+        )
+        return splits_of(self.census.paths, self.folders, self.listing.roots, tables)
+
+
+def other_in_range(other: Other, spec: Spec) -> int | None:
+    """How many of a file's `other` values are in range, or None where it must be read again."""
+    if not other.wholes:
+        return 0
+    lowest, highest = other.lowest, other.highest
+    if isinstance(lowest, int) and isinstance(highest, int) and spec.is_uniform_between(lowest, highest):
+        kind = np.array([Kind.WHOLE if lowest < 2**63 else Kind.LARGE], np.uint8)
+        bits = np.array([lowest % 2**64], np.uint64).view(np.int64)
+        return other.wholes if spec.in_range(kind, bits)[0] else 0
+    return None

@@ -1,0 +1,1 @@
+"""Where label files lie, and how they are listed and opened."""

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import numpy_counts
 
 from labelscan.common.errors import UsageError
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.read import count_source
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
@@ -60,8 +60,8 @@ class Mapping:
 
 
 def read(path, key=None, data=None, jobs=2):
-    crew = Crew(jobs)
-    return crew.run(lambda: count_source(Source(str(path), data), Selection(key=key), crew))
+    pool = Pool(jobs)
+    return pool.run(lambda: count_source(Source(str(path), data), Selection(key=key), pool))
 
 
 def counted(sample):

@@ -20,9 +20,9 @@ from labelscan.audit.stamped import Stamped
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import amount
 from labelscan.counting.ordering import with_ordered_tables
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import without_skipped
-from labelscan.model.changes import Changes
+from labelscan.model.changes import BaselineDiff
 from labelscan.model.listing import Listing
 from labelscan.model.report import Report
 from labelscan.model.spec import Spec
@@ -67,7 +67,9 @@ class Audit(ExitStack):
         if self.cache:
             self.cache.prepare()
 
-    def scan(self, listing: Listing, count: Count, spec: Spec, engine: Engine, verdict: Verdict) -> Report:
+    def scan(
+        self, listing: Listing, count: Count, spec: Spec, compute: ComputeOptions, verdict: Verdict
+    ) -> Report:
         origin = origin_of(listing, self._shard)
         if spec.preset == IMAGEFOLDER:  # Its labels come from names, and must not be mixed with counted ones.
             if self._shard != WHOLE:
@@ -75,8 +77,8 @@ class Audit(ExitStack):
             origin = replace(origin, readers=IMAGEFOLDER)
         self.begin(origin)
         cache = None if spec.preset == IMAGEFOLDER else self.cache
-        saved, counted = survey(listing, origin, count, engine, cache, self._load_cache)
-        return self.conclude(saved, counted, spec, engine, verdict)
+        saved, counted = survey(listing, origin, count, compute, cache, self._load_cache)
+        return self.conclude(saved, counted, spec, compute, verdict)
 
     def _load_cache(self) -> Saved | None:
         if self._one_file and self._baseline:
@@ -84,13 +86,18 @@ class Audit(ExitStack):
         return self.cache.load() if self.cache else None
 
     def conclude(
-        self, saved: Saved, counted: Callable[[], Stamped], spec: Spec, engine: Engine, verdict: Verdict
+        self,
+        saved: Saved,
+        counted: Callable[[], Stamped],
+        spec: Spec,
+        compute: ComputeOptions,
+        verdict: Verdict,
     ) -> Report:
         """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
         changes = compare(saved, self._load_baseline()) if self._baseline else None
         with ThreadPoolExecutor(1) as background:
             saving = background.submit(self.cache.save, saved) if self.cache and not self._one_file else None
-            report = self._judge(saved, changes, spec, engine, verdict)
+            report = self._judge(saved, changes, spec, compute, verdict)
         if saving:
             saving.result()
         elif self.cache and report.ok and self._covers_baseline(changes):
@@ -99,7 +106,7 @@ class Audit(ExitStack):
             self.cache.save_checkpoint(saved.origin, counted())
         return report
 
-    def _covers_baseline(self, changes: Changes | None) -> bool:
+    def _covers_baseline(self, changes: BaselineDiff | None) -> bool:
         """A look at a few files must not make the baseline forget the rest."""
         if not (self._baseline and changes and changes.left_out):
             return True
@@ -108,7 +115,12 @@ class Audit(ExitStack):
         return False
 
     def _judge(
-        self, saved: Saved, changes: Changes | None, spec: Spec, engine: Engine, verdict: Verdict
+        self,
+        saved: Saved,
+        changes: BaselineDiff | None,
+        spec: Spec,
+        compute: ComputeOptions,
+        verdict: Verdict,
     ) -> Report:
         origin, listing = saved.origin, saved.listing
         census, whole = saved.with_unreachable().census, origin.shard == WHOLE
@@ -117,11 +129,11 @@ class Audit(ExitStack):
             census = without_skipped(census)
             listing = replace(listing, images=[], notes=[*listing.notes, note])
         census, images = map(with_ordered_tables, (census, saved.images.census))
-        report = judge(census, spec, listing, engine, images, changes)
+        report = judge(census, spec, listing, compute, images, changes)
         findings = [finding for finding in report.findings if whole or finding.code in ABOUT_SINGLE_FILES]
         if changes is None:
             return verdict.report(report._evidence, findings)
-        earlier = EarlierFindings(self._load_baseline, origin, spec, engine)
+        earlier = EarlierFindings(self._load_baseline, origin, spec, compute)
         return verdict.report(report._evidence, *split_known(report._evidence, findings, earlier.get))
 
     def _load_baseline(self) -> Saved:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
 from labelscan.common.errors import UsageError
 from labelscan.counting.cluster import count_on
-from labelscan.counting.pool import Crew, usable_cores
-from labelscan.counting.schedule import Engine
+from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import set_aside_skipped
 from labelscan.discovery.discover import discover
 from labelscan.fixing.journal.reach import known_runs
@@ -66,7 +66,7 @@ def fix(
     flag = chosen_flag(given)
     if write and out is not None:
         raise UsageError("--write changes the files in place and --out writes a copy; pass one of them")
-    engine, spec_file = Engine(device, jobs), None if spec is None else os.fspath(spec)
+    compute, spec_file = ComputeOptions(device, jobs), None if spec is None else os.fspath(spec)
     wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
     if wanted.preset == IMAGEFOLDER:
         raise UsageError("class folders are not rewritten; add or rename folders")
@@ -77,29 +77,29 @@ def fix(
     def diagnose(census: Census) -> list[Finding]:
         from labelscan.api.judging import judge
 
-        return judge(census, wanted, replace(listing, images=[]), engine).findings
+        return judge(census, wanted, replace(listing, images=[]), compute).findings
 
     action = None if auto else make_action(flag, given[flag], wanted)
     places = Places(listing.roots, None if out is None else os.fspath(out), rename)
     request = Request(action, wanted, listing, places, force, diagnose)
-    return _carry_out(request, write or out is not None, engine, scheduler, progress)
+    return _carry_out(request, write or out is not None, compute, scheduler, progress)
 
 
 def _carry_out(
-    request: Request, write: bool, engine: Engine, scheduler: str | None, progress: bool
+    request: Request, write: bool, compute: ComputeOptions, scheduler: str | None, progress: bool
 ) -> FixReport:
     files = request.files()
     folders = request.places.folders_of(files)
-    crew = Crew(engine.jobs or usable_cores())
+    pool = Pool(compute.jobs or usable_cores())
     with locked_for_fix(request.places, folders) if write else nullcontext():
         runs = known_runs(request.listing.roots, folders)
         files = request.with_unfinished(files, runs)
         with progress_bar(progress) as show_progress:
-            census = count_on(scheduler, files, request.listing.selection, engine, show_progress)
-        plan = request.plan(set_aside_skipped(census, request.listing), runs, crew)
+            census = count_on(scheduler, files, request.listing.selection, compute, show_progress)
+        plan = request.plan(set_aside_skipped(census, request.listing), runs, pool)
         if write:
             check_room(plan)
             with progress_bar(progress) as show_progress:
-                Writer(plan, crew).write(show_progress)
+                Writer(plan, pool).write(show_progress)
             plan.report.written = True
     return plan.report

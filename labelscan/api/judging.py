@@ -5,11 +5,11 @@ from dataclasses import replace
 from labelscan.checks import run_checks
 from labelscan.counting.locate import locate_bad_labels
 from labelscan.counting.recount import recount_others
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import set_aside_skipped
 from labelscan.fixing.journal.records import unfinished_notes
 from labelscan.model.census import Census
-from labelscan.model.changes import Changes
+from labelscan.model.changes import BaselineDiff
 from labelscan.model.evidence import Evidence
 from labelscan.model.listing import Listing
 from labelscan.model.report import Report
@@ -20,9 +20,9 @@ def judge(
     census: Census,
     spec: Spec,
     listing: Listing,
-    engine: Engine,
+    compute: ComputeOptions,
     images: Census | None = None,
-    changes: Changes | None = None,
+    changes: BaselineDiff | None = None,
 ) -> Report:
     """`images` holds the headers of the listing's images. Without it, they are read here."""
     listing = _copied(listing)
@@ -33,9 +33,9 @@ def judge(
     if listing.images:
         from labelscan.discovery.pairing.pairs import pair
 
-        pairs, notes = pair(census, listing, engine, images)
+        pairs, notes = pair(census, listing, compute, images)
         listing.notes += notes
-    recounted = recount_others(census, spec, listing.selection, engine.jobs)
+    recounted = recount_others(census, spec, listing.selection, compute.jobs)
     evidence = Evidence(census, spec, listing, recounted, pairs=pairs, changes=changes)
     if places := locate_bad_labels(evidence):
         evidence = replace(evidence, places=places)

@@ -12,7 +12,7 @@ from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Saved, SavedFile
 from labelscan.audit.stamped import NOTHING
 from labelscan.common.errors import UsageError
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.model.report import Report
 from labelscan.presets import resolve_spec
 
@@ -42,7 +42,7 @@ def merge(
         audit.begin(saved.origin)
         if saved.listing.spec_file and wanted.classes is None:
             wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
-        return audit.conclude(saved, lambda: NOTHING, wanted, Engine(), verdict)
+        return audit.conclude(saved, lambda: NOTHING, wanted, ComputeOptions(), verdict)
 
 
 def _load_shard(path: str) -> Saved:

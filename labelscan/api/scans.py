@@ -12,7 +12,7 @@ from labelscan.api.verdicts import Verdict
 from labelscan.common.errors import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
 from labelscan.counting.ordering import with_ordered_tables
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
 from labelscan.model.census import Census, Sample
 from labelscan.model.listing import Listing, Selection
@@ -51,7 +51,7 @@ def scan(
     executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    engine, verdict, roots = Engine(device, jobs), Verdict.of(allow, strict), as_roots(paths)
+    compute, verdict, roots = ComputeOptions(device, jobs), Verdict.of(allow, strict), as_roots(paths)
     if scheduler and executor is not None:
         raise UsageError("pass a scheduler or an executor, not both")
     spec_file = None if spec is None else os.fspath(spec)
@@ -63,7 +63,7 @@ def scan(
         if named is not None:
             return named
         with progress_bar(progress) as show_progress:
-            return count_on(scheduler or executor, files, listing.selection, engine, show_progress, on_batch)
+            return count_on(scheduler or executor, files, listing.selection, compute, show_progress, on_batch)
 
     with ExitStack() as stack:
         if as_file(cache) or as_file(baseline) or shard is not None:
@@ -80,9 +80,9 @@ def scan(
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
         if audit:
-            return audit.scan(listing, count, wanted, engine, verdict)
+            return audit.scan(listing, count, wanted, compute, verdict)
     census = with_ordered_tables(with_unreachable(count(listing.files), listing))
-    report = judge(census, wanted, listing, engine)
+    report = judge(census, wanted, listing, compute)
     return verdict.report(report._evidence, report.findings)
 
 

@@ -12,7 +12,7 @@ from labelscan.common.errors import UsageError
 from labelscan.counting.skipped import without_skipped
 from labelscan.formats.suffixes import container_of
 from labelscan.model.census import Census, gather_stretches
-from labelscan.model.changes import Changes
+from labelscan.model.changes import BaselineDiff
 from labelscan.model.column import Column
 from labelscan.model.values import Flags, Integers
 
@@ -39,7 +39,7 @@ def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
             raise UsageError(f"--baseline {path} was counted {how}, so it describes other labels")
 
 
-def compare(present: Saved, baseline: Saved) -> Changes:
+def compare(present: Saved, baseline: Saved) -> BaselineDiff:
     """Skipped members get no flags, as judging drops their rows."""
     labels, origin = _without_skipped(present.with_unreachable()), present.origin
     earlier = _without_skipped(baseline.with_unreachable()).moved(*baseline.origin.label_move(origin))
@@ -55,7 +55,7 @@ def compare(present: Saved, baseline: Saved) -> Changes:
         path for path, at in zip(gone, positions(gone, labels.census.paths).tolist(), strict=True) if at < 0
     ]
     vanished = _asked_about(gone, present.labels.census.paths, origin, baseline.origin)
-    return Changes(matches < 0, unchanged, vanished, len(gone) - len(vanished))
+    return BaselineDiff(matches < 0, unchanged, vanished, len(gone) - len(vanished))
 
 
 def _without_skipped(labels: Stamped) -> Stamped:

@@ -12,7 +12,7 @@ from labelscan.audit.provenance import describe_folder, describe_readers
 from labelscan.audit.refresh import Count, Refresh
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamped import CTIME, Stamped, common_folder, read_stamps
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.pairing.headers import read_headers
 from labelscan.discovery.pairing.pairs import image_paths
 from labelscan.formats.suffixes import MASK_SUFFIXES, container_of
@@ -50,20 +50,20 @@ def survey(
     listing: Listing,
     origin: Origin,
     count: Count,
-    engine: Engine,
+    compute: ComputeOptions,
     cache: Cache | None,
     load_cache: Callable[[], Saved | None],
 ) -> tuple[Saved, Callable[[], Stamped]]:
     """The census, and a function that gives those of its rows that the cache does not hold."""
     shard = origin.shard
-    labels = Refresh(shard.select(listing.files, origin.base), engine.jobs)
-    images = Refresh(shard.select(image_paths(listing), origin.image_base), engine.jobs)
+    labels = Refresh(shard.select(listing.files, origin.base), compute.jobs)
+    images = Refresh(shard.select(image_paths(listing), origin.image_base), compute.jobs)
     if cache:
         _reuse(load_cache(), cache, origin, labels, images)
         if shard != WHOLE:  # Until this run ends, `merge` refuses what an earlier one left.
             cache.save_checkpoint(origin, labels.counted())
     labels.count(count, (lambda counted: cache.save_checkpoint(origin, counted)) if cache else None)
-    images.count(lambda paths, _: read_headers(paths, engine))
+    images.count(lambda paths, _: read_headers(paths, compute))
     unreachable = {
         path: listing.unreachable[path] for path in shard.select([*listing.unreachable], origin.base)
     }

@@ -13,7 +13,7 @@ from labelscan.checks import all_checks
 from labelscan.common.phrases import amount, first_few
 from labelscan.counting.locate import locate_bad_labels
 from labelscan.counting.ordering import with_ordered_tables
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import set_aside_skipped
 from labelscan.discovery.pairing.pairs import pair
 from labelscan.model.evidence import Evidence
@@ -42,7 +42,7 @@ class EarlierFindings:
     load: Callable[[], Saved]
     present: Origin
     spec: Spec
-    engine: Engine
+    compute: ComputeOptions
 
     def get(self, code: str) -> Finding | None:
         """With its paths as they are spelt today."""
@@ -57,7 +57,7 @@ class EarlierFindings:
     def _baseline(self) -> tuple[Origin, Evidence]:
         saved = self.load().with_files_listed()
         census = with_ordered_tables(set_aside_skipped(saved.with_unreachable().census, saved.listing))
-        pairs, _ = pair(census, saved.listing, self.engine, saved.images.census)
+        pairs, _ = pair(census, saved.listing, self.compute, saved.images.census)
         return saved.origin, Evidence(census, self.spec, saved.listing, defaultdict(int), pairs=pairs)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan import _cpu
-from labelscan.counting.io_threads import ExtraReaders
-from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.io_threads import IoThreads
+from labelscan.counting.pool import Pool, usable_cores
 from labelscan.model.census import MEMBER_SEPARATOR, Census
 from labelscan.model.values import Integers
 
@@ -73,15 +73,15 @@ NOTHING = Stamped.unstamped(Census.of([]))
 
 
 def read_stamps(paths: list[str], jobs: int | None = None) -> NDArray[np.int64]:
-    crew = Crew(jobs or usable_cores())
-    readers = ExtraReaders(crew, allowed=jobs is None)
+    pool = Pool(jobs or usable_cores())
+    io_threads = IoThreads(pool, allowed=jobs is None)
 
     def read_batch(start: int) -> NDArray[np.int64]:
         batch = paths[start : start + _STAMPS_PER_BATCH]
-        with readers.watching(len(batch)):
+        with io_threads.watching(len(batch)):
             return _cpu.read_stamps(batch)
 
-    parts = crew.run(lambda: crew.spread(read_batch, range(0, len(paths), _STAMPS_PER_BATCH)))
+    parts = pool.run(lambda: pool.map(read_batch, range(0, len(paths), _STAMPS_PER_BATCH)))
     return np.concatenate([np.empty((0, 3), np.int64), *parts])
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from labelscan import __version__
 from labelscan.common.errors import UsageError
-from labelscan.counting.schedule import Engine, Progress, count_files
+from labelscan.counting.schedule import ComputeOptions, Progress, count_files
 from labelscan.model.census import Census
 from labelscan.model.listing import Selection
 
@@ -24,13 +24,13 @@ def count_on(
     cluster: Any,
     paths: list[str],
     selection: Selection,
-    engine: Engine,
+    compute: ComputeOptions,
     progress: Progress | None = None,
     on_batch: OnBatch | None = None,
 ) -> Census:
     """As `count_files`. `cluster` is a scheduler's address, a Dask client, an executor, or None for here."""
     if cluster is None:
-        return count_files(paths, selection, engine, progress, on_batch)
+        return count_files(paths, selection, compute, progress, on_batch)
     from concurrent.futures import CancelledError, as_completed
 
     parts, done = [], 0
@@ -41,7 +41,7 @@ def count_on(
         try:
             for start in range(0, len(paths), size):
                 batch = paths[start : start + size]
-                batches[executor.submit(_count_batch, __version__, folder, batch, selection, engine)] = batch
+                batches[executor.submit(_count_batch, __version__, folder, batch, selection, compute)] = batch
             for future in as_completed(batches):
                 parts.append(future.result())
                 batch = batches.pop(future)
@@ -86,13 +86,15 @@ def _client_of(address: str) -> Any:
         raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def _count_batch(release: str, folder: str, paths: list[str], selection: Selection, engine: Engine) -> Census:
+def _count_batch(
+    release: str, folder: str, paths: list[str], selection: Selection, compute: ComputeOptions
+) -> Census:
     """Runs on a worker, whose current folder is not the caller's `folder`."""
     if release != __version__:
         raise UsageError(f"a worker has labelscan {__version__}; install {release} on all of them")
     parts = []
     for prefix, absolute in (("", True), (folder, False)):
         if some := [prefix + path for path in paths if os.path.isabs(path) == absolute]:
-            census = count_files(some, selection, engine)
+            census = count_files(some, selection, compute)
             parts.append(replace(census, paths=[path[len(prefix) :] for path in census.paths]))
     return Census.concatenate(parts)

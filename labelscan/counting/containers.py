@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import TypeAlias
 
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.sinks import CountingSink
 from labelscan.counting.skipped import skipped_rows
 from labelscan.discovery.members import Choice, choose_files, choose_rows
@@ -42,9 +42,9 @@ _LARGE_MEMBER = threading.Lock()  # Held while one is in memory
 class Container:
     source: Source
     module: ModuleType
-    crew: Crew
+    pool: Pool
     devices: Devices
-    count_general: Callable[[list[Source], Crew], Census]  # For what the native decoders decline
+    count_general: Callable[[list[Source], Pool], Census]  # For what the native decoders decline
 
     def count(self, members: list[Member], selection: Selection) -> Census:
         """One row for each member, and one for the container where there is something to say about it."""
@@ -77,7 +77,7 @@ class Container:
 
     def _count_classes(self, choice: Choice, gaps: Gaps) -> Census:
         """A shard of classes is one entry, like a table."""
-        sink = CountingSink(self.crew)
+        sink = CountingSink(self.pool)
         labels = class_labels(self.source, self.module, choice.members, gaps)
         labelled, dtype = count_blocks(in_blocks(labels), sink)
         traits = replace(self._traits(), dtype=dtype, key=choice.key, details=gaps.details())
@@ -91,13 +91,13 @@ class Container:
         ]
         sound = [member for member in choice.members if not fault_of(member)]
         check_repeats(sum(one.size for before, one in pairwise(sound) if one.offset == before.offset))
-        census = Census.concatenate(self.crew.spread(lambda work: work(), self._work(sound)))
+        census = Census.concatenate(self.pool.map(lambda work: work(), self._work(sound)))
         traits = [replace(one, key=one.key or choice.key) for one in census.traits.table]
         census = replace(census, traits=Column.of(traits).take(census.traits.ids))
         return Census.concatenate([census, Census.of(faults)])
 
     def _work(self, members: list[Member]) -> Iterator[Work]:
-        """Advances under the crew's lock, so it reads only what the workers cannot read for themselves."""
+        """Advances under the pool's lock, so it reads only what the workers cannot read for themselves."""
         shared = (
             self.module.read_members(self.source, members)
             if self.module.reads_in_order(self.source)
@@ -106,23 +106,23 @@ class Container:
         for batch in self._batches(members):
             contents = shared or self.module.read_members(self.source, batch)
             sources = map(Source, [self._path(member.name) for member in batch], contents)
-            if batch[0].size > MAX_MEMBER_BYTES // self.crew.jobs:
-                # With a crew of its own, since the idle threads of this one may be waiting for the lock.
+            if batch[0].size > MAX_MEMBER_BYTES // self.pool.jobs:
+                # With a pool of its own, since the idle threads of this one may be waiting for the lock.
                 with _LARGE_MEMBER:
-                    census = self.count_general(list(sources), Crew(1))
+                    census = self.count_general(list(sources), Pool(1))
                 yield partial(Census.concatenate, [census])
             else:
                 yield partial(self._count_batch, iter(list(sources)) if shared else sources)
 
     def _batches(self, members: list[Member]) -> Iterator[list[Member]]:
         start = 0
-        most_bytes = min(_BATCH_BYTES, MAX_MEMBER_BYTES // self.crew.jobs)
+        most_bytes = min(_BATCH_BYTES, MAX_MEMBER_BYTES // self.pool.jobs)
         while start < len(members):
             waiting = len(members) - start
             if members[start].name.lower().endswith(".png") or self.module is parquet:
                 most = self.devices.batch_size(waiting)
             else:
-                most = max(1, waiting // (4 * self.crew.jobs))
+                most = max(1, waiting // (4 * self.pool.jobs))
             stop, size = start + 1, members[start].size
             while stop < start + min(most, waiting) and (size := size + members[stop].size) <= most_bytes:
                 stop += 1
@@ -139,7 +139,7 @@ class Container:
             if pngs:
                 answered, pngs = count(pngs)
                 parts.append(answered)
-        return Census.concatenate([*parts, self.count_general(pngs + others, self.crew)])
+        return Census.concatenate([*parts, self.count_general(pngs + others, self.pool)])
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Crew:
+class Pool:
     def __init__(self, jobs: int) -> None:
         self.jobs = jobs
         self._idle = threading.Semaphore(jobs)
         self._stopped = False
 
     def run(self, work: Callable[[], Result], poll: Callable[[], None] = lambda: None) -> Result:
-        """Runs `work` on the crew. The caller only waits and calls `poll`, so that it hears Ctrl-C."""
+        """Runs `work` on the pool. The caller only waits and calls `poll`, so that it hears Ctrl-C."""
         results: list[Result] = []
         failures: list[BaseException] = []
         done = threading.Event()
@@ -52,11 +52,11 @@ class Crew:
             raise failures[0]
         return results[0]
 
-    def spread(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Maps on this thread and on any that fall idle meanwhile. Only for work that `run` started."""
-        return _Spread(self, function, iter(items)).finish()
+        return _Map(self, function, iter(items)).finish()
 
-    def hire(self, threads: int) -> None:
+    def add_threads(self, threads: int) -> None:
         """Allows more threads, for work that mostly waits."""
         self._idle.release(threads)
 
@@ -65,9 +65,9 @@ class Crew:
             raise Stopped
 
 
-class _Spread(Generic[Item, Result]):
-    def __init__(self, crew: Crew, function: Callable[[Item], Result], items: Iterator[Item]) -> None:
-        self._crew = crew
+class _Map(Generic[Item, Result]):
+    def __init__(self, pool: Pool, function: Callable[[Item], Result], items: Iterator[Item]) -> None:
+        self._pool = pool
         self._function = function
         self._items = items
         self._lock = threading.Lock()
@@ -78,10 +78,10 @@ class _Spread(Generic[Item, Result]):
     def finish(self) -> list[Result]:
         self._work()
         if self._helpers:
-            self._crew._idle.release()  # The others may have large files to share.
+            self._pool._idle.release()  # The others may have large files to share.
             for helper in self._helpers:  # It grows only while one of them is still running.
                 helper.join()
-            self._crew._idle.acquire()
+            self._pool._idle.acquire()
         if self._failures:
             raise min(self._failures, key=lambda failure: failure[0])[1]
         return self._results
@@ -90,7 +90,7 @@ class _Spread(Generic[Item, Result]):
         while not self._failures:
             position = len(self._results)
             try:
-                self._crew.raise_if_stopped()
+                self._pool.raise_if_stopped()
                 with self._lock:
                     position = len(self._results)
                     try:
@@ -104,12 +104,12 @@ class _Spread(Generic[Item, Result]):
                 self._failures.append((position, failure))
 
     def _recruit(self) -> None:
-        if self._crew._idle.acquire(blocking=False):
+        if self._pool._idle.acquire(blocking=False):
             helper = threading.Thread(target=self._help, name="labelscan", daemon=True)
             try:
                 helper.start()
             except RuntimeError:  # The system has no more threads; those that run will do.
-                self._crew._idle.release()
+                self._pool._idle.release()
             else:
                 self._helpers.append(helper)
 
@@ -117,4 +117,7 @@ class _Spread(Generic[Item, Result]):
         try:
             self._work()
         finally:
-            self._crew._idle.release()
+            self._pool._idle.release()
+
+
+Crew = Pool

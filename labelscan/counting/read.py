@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.sinks import CountingSink
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from labelscan.formats.containers.container import Member
 
 
-def count_sources(sources: list[Source], selection: Selection, crew: Crew, devices: Devices) -> Census:
+def count_sources(sources: list[Source], selection: Selection, pool: Pool, devices: Devices) -> Census:
     """Counts what the native decoders were not offered, or declined. The rows are in no particular order."""
     parts = []
     if texts := [source for source in sources if source.path.endswith(".txt")]:
@@ -31,7 +31,7 @@ def count_sources(sources: list[Source], selection: Selection, crew: Crew, devic
         sources = rest + [source for source in sources if not source.path.endswith(".txt")]
     samples = []
     for source in sources:
-        result = _count_any(source, selection, crew, devices)
+        result = _count_any(source, selection, pool, devices)
         if isinstance(result, Sample):
             samples.append(result)
         else:
@@ -39,9 +39,9 @@ def count_sources(sources: list[Source], selection: Selection, crew: Crew, devic
     return Census.concatenate([*parts, Census.of(samples)])
 
 
-def count_source(source: Source, selection: Selection, crew: Crew) -> Sample:
+def count_source(source: Source, selection: Selection, pool: Pool) -> Sample:
     """Counts a file that is one sample. A fault in the file becomes the sample's error."""
-    result = _count_any(source, selection, crew, None)
+    result = _count_any(source, selection, pool, None)
     assert isinstance(result, Sample)
     return result
 
@@ -91,17 +91,17 @@ def _members_by_name(
     return module, {member.name: member for member in members if not fault_of(member)}
 
 
-def _count_any(source: Source, selection: Selection, crew: Crew, devices: Devices | None) -> Sample | Census:
-    crew.raise_if_stopped()
+def _count_any(source: Source, selection: Selection, pool: Pool, devices: Devices | None) -> Sample | Census:
+    pool.raise_if_stopped()
     try:
         module = format_of(source)
         if devices and source.data is None and hasattr(module, "list_members"):
             members = module.list_members(source, selection)
             if members is not None:
-                return _count_members(source, module, members, selection, crew, devices)
+                return _count_members(source, module, members, selection, pool, devices)
         if not hasattr(module, "read"):
             raise UnreadableError("an archive inside an archive is not opened; unpack the outer one")
-        sink = CountingSink(crew)
+        sink = CountingSink(pool)
         header = module.read(source, selection, sink)
     except UsageError:
         raise
@@ -115,12 +115,12 @@ def _count_members(
     module: ModuleType,
     members: list["Member"],
     selection: Selection,
-    crew: Crew,
+    pool: Pool,
     devices: Devices,
 ) -> Census:
     from labelscan.counting.containers import Container
 
-    def count_general(sources: list[Source], own_crew: Crew) -> Census:
-        return count_sources(sources, selection, own_crew, devices)
+    def count_general(sources: list[Source], own_pool: Pool) -> Census:
+        return count_sources(sources, selection, own_pool, devices)
 
-    return Container(source, module, crew, devices, count_general).count(members, selection)
+    return Container(source, module, pool, devices, count_general).count(members, selection)

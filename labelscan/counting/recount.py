@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelscan.common.errors import UsageError
-from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.read import describe_failure, open_sample, second_reader
 from labelscan.counting.sinks import RangeSink
 from labelscan.model.census import Census
@@ -21,11 +21,11 @@ def recount_others(
     rows = np.flatnonzero(
         census.others.where(lambda other: other and other_in_range(other, spec) is None)
     ).tolist()
-    crew = Crew(jobs or usable_cores())
+    pool = Pool(jobs or usable_cores())
 
     def recount(row: int) -> int:
         sample = census[row]
-        sink = RangeSink(crew, spec)
+        sink = RangeSink(pool, spec)
         try:
             source = open_sample(sample.path, selection)
             second_reader(source).read(source, selection, sink)
@@ -37,4 +37,4 @@ def recount_others(
         kept = sample.counts
         return sink.in_range - int(kept.counts[spec.in_range(kept.kinds, kept.values)].sum())
 
-    return dict(zip(rows, crew.run(lambda: crew.spread(recount, rows)), strict=True)) if rows else {}
+    return dict(zip(rows, pool.run(lambda: pool.map(recount, rows)), strict=True)) if rows else {}

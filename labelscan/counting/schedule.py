@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from labelscan.common.errors import UsageError
 from labelscan.counting.devices import Devices
-from labelscan.counting.io_threads import ExtraReaders
-from labelscan.counting.pool import Crew, Item, usable_cores
+from labelscan.counting.io_threads import IoThreads
+from labelscan.counting.pool import Item, Pool, usable_cores
 from labelscan.counting.read import count_sources
 from labelscan.formats.base import Source
 from labelscan.model.census import Census
@@ -26,7 +26,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
-class Engine:
+class ComputeOptions:
     device: str = "auto"
     jobs: int | None = None
 
@@ -40,24 +40,24 @@ class Engine:
 def count_files(
     paths: list[str],
     selection: Selection,
-    engine: Engine,
+    compute: ComputeOptions,
     progress: Progress | None = None,
     on_batch: Callable[[list[str], Census], None] | None = None,
 ) -> Census:
     """The census of `paths`, sorted. `on_batch` sees each finished batch in turn, on a worker thread."""
-    crew = Crew(engine.jobs or usable_cores())
-    readers = ExtraReaders(crew, allowed=engine.jobs is None)
+    pool = Pool(compute.jobs or usable_cores())
+    io_threads = IoThreads(pool, allowed=compute.jobs is None)
     lock = threading.Lock()
     done = 0
 
     def count_batch(batch: list[str]) -> Census:
         nonlocal done
         if _is_png(batch[0]):
-            with readers.watching(len(batch)):
+            with io_threads.watching(len(batch)):
                 answered, declined = devices.count_files(batch)
-            census = Census.concatenate([answered, *_count_declined(declined, selection, crew, devices)])
+            census = Census.concatenate([answered, *_count_declined(declined, selection, pool, devices)])
         else:
-            census = count_sources([Source(path) for path in batch], selection, crew, devices)
+            census = count_sources([Source(path) for path in batch], selection, pool, devices)
         census = census.sorted_by_path()
         with lock:
             done += len(batch)
@@ -69,15 +69,15 @@ def count_files(
         if progress:
             progress(done, len(paths))
 
-    with closing(Devices(engine.device, crew)) as devices:
-        parts = crew.run(lambda: crew.spread(count_batch, _batches(paths, crew, devices)), report_progress)
+    with closing(Devices(compute.device, pool)) as devices:
+        parts = pool.run(lambda: pool.map(count_batch, _batches(paths, pool, devices)), report_progress)
     report_progress()
     census = Census.concatenate(parts)
     parts.clear()  # Before sorting makes another copy
     return census.sorted_by_path()
 
 
-def _count_declined(files: list[Source], selection: Selection, crew: Crew, devices: Devices) -> list[Census]:
+def _count_declined(files: list[Source], selection: Selection, pool: Pool, devices: Devices) -> list[Census]:
     """A declined file can take a hundred times longer, so idle workers help with them."""
     groups = _cut(files, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
 
@@ -85,18 +85,18 @@ def _count_declined(files: list[Source], selection: Selection, crew: Crew, devic
         answered, rest = devices.count_dense(group)
         if not rest:
             return answered
-        return Census.concatenate([answered, count_sources(rest, selection, crew, devices)])
+        return Census.concatenate([answered, count_sources(rest, selection, pool, devices)])
 
-    return crew.spread(count_group, groups)
+    return pool.map(count_group, groups)
 
 
-def _batches(paths: list[str], crew: Crew, devices: Devices) -> Iterator[list[str]]:
+def _batches(paths: list[str], pool: Pool, devices: Devices) -> Iterator[list[str]]:
     """PNGs come last, as they divide most finely. Batches shrink at the end, so workers finish together."""
     others = [path for path in paths if not path.endswith(".png") and not _is_png(path)]
     texts = [path for path in others if path.endswith(".txt")]
 
     def share(most: int) -> Callable[[int], int]:
-        return lambda waiting: max(1, min(most, waiting // (4 * crew.jobs)))
+        return lambda waiting: max(1, min(most, waiting // (4 * pool.jobs)))
 
     yield from _cut([path for path in others if not path.endswith(".txt")], share(_MOST_OTHER_FILES))
     yield from _cut(texts, share(_MOST_TEXT_FILES))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.formats.base import Piece, Sink
 from labelscan.model.counter import Counter
 from labelscan.model.spec import Spec
@@ -17,16 +17,16 @@ from labelscan.model.values import Kind
 class CountingSink:
     """Counts one sample."""
 
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
         self.counter = Counter()
 
     def add(self, labels: NDArray[Any]) -> None:
-        self._crew.raise_if_stopped()
+        self._pool.raise_if_stopped()
         self.counter.add(labels)
 
     def add_colours(self, pixels: NDArray[Any]) -> None:
-        self._crew.raise_if_stopped()
+        self._pool.raise_if_stopped()
         self.counter.add_colours(pixels)
 
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
@@ -37,19 +37,19 @@ class CountingSink:
 
         # A counter for each piece keeps the run count the same however the pieces are shared out.
         def count_piece(piece: Piece) -> None:
-            sink = CountingSink(self._crew)
+            sink = CountingSink(self._pool)
             read_piece(piece, sink)
             with lock:
                 self.counter.merge(sink.counter)
 
-        self._crew.spread(count_piece, pieces)
+        self._pool.map(count_piece, pieces)
 
 
 class RangeSink:
     """Counts only the numbers that are in range, for a file with more distinct values than a census keeps."""
 
-    def __init__(self, crew: Crew, spec: Spec) -> None:
-        self._crew = crew
+    def __init__(self, pool: Pool, spec: Spec) -> None:
+        self._pool = pool
         self._spec = spec
         self.in_range = 0
 
@@ -60,7 +60,7 @@ class RangeSink:
         """Colours, and the 16 bits of equal channels, never have too many whole values."""
 
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
-        self._crew.raise_if_stopped()
+        self._pool.raise_if_stopped()
         numbers = pixel.ravel()
         if numbers.dtype.kind == "f":
             numbers = numbers.astype(np.float64)

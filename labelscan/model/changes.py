@@ -6,7 +6,7 @@ from labelscan.model.values import Flags
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
+class BaselineDiff:
     """The flags have one row for each row of the census. A row with neither flag has changed."""
 
     new: Flags  # Not in the baseline

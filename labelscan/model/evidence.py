@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelscan.formats.suffixes import container_of
 from labelscan.model.census import MEMBER_SEPARATOR, Census
-from labelscan.model.changes import Changes
+from labelscan.model.changes import BaselineDiff
 from labelscan.model.column import Column
 from labelscan.model.listing import Listing
 from labelscan.model.pairs import Pairs
@@ -28,7 +28,7 @@ class Evidence:
     # By finding code and path, for a few bad tables and shards: where the bad labels are, as in "row 7".
     places: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     pairs: Pairs | None = None  # Where there are images to compare the labels with
-    changes: Changes | None = None  # Since the baseline
+    changes: BaselineDiff | None = None  # Since the baseline
 
     @cached_property
     def bad_entries(self) -> Flags:

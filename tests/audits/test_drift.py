@@ -8,7 +8,7 @@ from support import blocks, codes, save_image, save_masks
 from labelscan import scan
 from labelscan.checks.drift import drift
 from labelscan.model.census import Census, Sample
-from labelscan.model.changes import Changes
+from labelscan.model.changes import BaselineDiff
 from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Traits
@@ -60,7 +60,7 @@ def sample(shares, shape=(1000, 1000)):
 
 def drift_of(old, new):
     is_new = np.arange(len(old) + len(new)) >= len(old)
-    return drift(Evidence(Census.of(old + new), Spec(), changes=Changes(is_new, ~is_new, [])))
+    return drift(Evidence(Census.of(old + new), Spec(), changes=BaselineDiff(is_new, ~is_new, [])))
 
 
 @pytest.mark.parametrize("kind", [streets, objects, organs, scenes, halves, instances])

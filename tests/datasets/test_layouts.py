@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import prepared
 
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
 from labelscan.discovery.layouts import apply_layout
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
@@ -176,7 +176,7 @@ def pairs_of(listing):
     labels, images = (
         Census.of([Sample(p, header(p)) for p in paths]) for paths in (listing.files, listing.images)
     )
-    return pair(labels, listing, Engine(), images)[0]
+    return pair(labels, listing, ComputeOptions(), images)[0]
 
 
 @pytest.mark.parametrize("name", TREES)

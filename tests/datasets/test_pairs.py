@@ -11,7 +11,7 @@ from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
 from labelscan.common.errors import UsageError
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.pairing.headers import read_headers
 
 MASK = blocks([0, 1])[:48]
@@ -226,5 +226,5 @@ def test_headers_are_right_whatever_precedes_the_pixels():
     for path, size in sizes.items():
         save_image(path, np.zeros(size, np.uint8), **options[path[2:]])
     os.mkfifo("pipe.png")
-    headers = read_headers([*sizes, "pipe.png"], Engine())
+    headers = read_headers([*sizes, "pipe.png"], ComputeOptions())
     assert headers.shapes.tolist() == [*sizes.values(), None]

@@ -6,11 +6,11 @@ import pytest
 
 from labelscan.audit import stamped
 from labelscan.counting import io_threads as readers
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 
 
 def test_results_keep_their_order_and_nested_work_stays_within_the_jobs():
-    crew = Crew(3)
+    pool = Pool(3)
     slots = threading.Semaphore(3)
 
     def inner(number):
@@ -19,12 +19,12 @@ def test_results_keep_their_order_and_nested_work_stays_within_the_jobs():
         slots.release()
         return number
 
-    found = crew.run(lambda: crew.spread(lambda size: crew.spread(inner, range(size)), [30, 0, 5, 12]))
+    found = pool.run(lambda: pool.map(lambda size: pool.map(inner, range(size)), [30, 0, 5, 12]))
     assert found == [list(range(size)) for size in [30, 0, 5, 12]]
 
 
 def test_one_large_item_gets_all_workers():
-    crew = Crew(4)
+    pool = Pool(4)
     together = threading.Barrier(4, timeout=30)
 
     def piece(number):
@@ -33,23 +33,23 @@ def test_one_large_item_gets_all_workers():
         threading.Event().wait(0.001)
         return None
 
-    [found] = crew.run(lambda: crew.spread(lambda _: crew.spread(piece, range(204)), [0]))
+    [found] = pool.run(lambda: pool.map(lambda _: pool.map(piece, range(204)), [0]))
     assert sorted(found[200:]) == [0, 1, 2, 3]
 
 
 def test_the_earliest_failure_is_the_one_raised():
-    crew = Crew(4)
+    pool = Pool(4)
     with pytest.raises(KeyError, match="5"):
-        crew.run(lambda: crew.spread(lambda number: number < 5 or {}[number], range(1000)))
+        pool.run(lambda: pool.map(lambda number: number < 5 or {}[number], range(1000)))
 
 
 def test_an_interrupt_stops_the_workers():
-    crew = Crew(2)
+    pool = Pool(2)
     unwound = threading.Event()
 
     def endless():
         try:
-            crew.spread(lambda _: threading.Event().wait(0.001), iter(int, 1))
+            pool.map(lambda _: threading.Event().wait(0.001), iter(int, 1))
         finally:
             unwound.set()
 
@@ -57,16 +57,16 @@ def test_an_interrupt_stops_the_workers():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        crew.run(endless, interrupt)
+        pool.run(endless, interrupt)
     assert unwound.wait(30)
 
 
 @pytest.mark.parametrize(("allowed", "waits", "hired"), [(True, 100, [30]), (True, 3, []), (False, 100, [])])
 def test_a_slow_disk_gets_more_readers_once(monkeypatch, allowed, waits, hired):
-    crew, found = Crew(2), []
-    monkeypatch.setattr(crew, "hire", found.append)
+    pool, found = Pool(2), []
+    monkeypatch.setattr(pool, "add_threads", found.append)
     monkeypatch.setattr(readers, "_waits", iter([0, waits] * 2).__next__)
-    extra = readers.ExtraReaders(crew, allowed)
+    extra = readers.IoThreads(pool, allowed)
     for _ in range(2):
         with extra.watching(100):
             pass
@@ -78,8 +78,10 @@ def test_stamps_on_a_slow_disk_get_more_readers_and_keep_their_order(monkeypatch
     paths = [str(number) for number in range(300)]
     for path in paths:
         Path(path).write_bytes(bytes(int(path)))
-    found, hire = [], Crew.hire
-    monkeypatch.setattr(Crew, "hire", lambda crew, threads: found.append(threads) or hire(crew, threads))
+    found, add_threads = [], Pool.add_threads
+    monkeypatch.setattr(
+        Pool, "add_threads", lambda pool, threads: found.append(threads) or add_threads(pool, threads)
+    )
     monkeypatch.setattr(stamped, "usable_cores", lambda: 2)
     monkeypatch.setattr(readers, "_waits", count(step=10**6).__next__)
     assert stamped.read_stamps(paths * 30, jobs)[:, stamped.SIZE].tolist() == [*range(300)] * 30

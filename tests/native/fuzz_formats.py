@@ -22,7 +22,7 @@ from labelscan import formats
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.counting import read
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
 
@@ -48,14 +48,14 @@ def describe_only_refusals(error):
 
 def target(seeds):
     """An input's first byte picks a seed, which gives the rest its name and its packing."""
-    crew = Crew(1)
-    devices = Devices("cpu", crew)
+    pool = Pool(1)
+    devices = Devices("cpu", pool)
 
     def count(data):
         seed = seeds[int.from_bytes(data[:1]) % len(seeds)]
         Path(seed.name).write_bytes(seed.pack(data[1:]))
         with suppress(UsageError):
-            read.count_sources([Source(seed.name)], Selection(key=seed.key), crew, devices)
+            read.count_sources([Source(seed.name)], Selection(key=seed.key), pool, devices)
 
     return count
 

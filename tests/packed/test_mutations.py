@@ -13,7 +13,7 @@ from packing import example, mask, records, save_archive, write
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.counting import read
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
 
@@ -53,15 +53,15 @@ def count(monkeypatch):
     def count(name, data, key=None):
         try:
             sources = [Source(write(name, data))]
-            census = read.count_sources(sources, Selection(key=key), crew, devices)
+            census = read.count_sources(sources, Selection(key=key), pool, devices)
         except UsageError:
             return None
         if census.unreadable.any():
             return None
         return len(census), sorted(zip(census.values.tolist(), census.counts.tolist(), strict=True))
 
-    crew = Crew(1)
-    devices = Devices("cpu", crew)
+    pool = Pool(1)
+    devices = Devices("cpu", pool)
     monkeypatch.setattr(read, "describe_failure", describe_failure)
     yield count
     devices.close()

@@ -9,7 +9,7 @@ import pytest
 from packing import encoded, example, records, save_archive, write
 
 import labelscan
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.read import second_reader
 from labelscan.counting.sinks import RangeSink
 from labelscan.formats.base import Source
@@ -92,6 +92,6 @@ def test_any_form(form):
 def test_a_shard_of_classes_can_be_read_again():
     labels = LABELS[:100]  # Spilling would take 65,536 members.
     source = Source(archive("a.tar", {f"{at}.cls": b"%d" % label for at, label in enumerate(labels)}))
-    sink = RangeSink(Crew(1), Spec(30_000))
+    sink = RangeSink(Pool(1), Spec(30_000))
     second_reader(source).read(source, Selection(), sink)
     assert sink.in_range == len(labels) - out_of_range(labels, 30_000)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from png_writer import assemble, blobs, chunk, encode, expected_counts, filtered
 
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.read import count_source
 from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
@@ -25,7 +25,7 @@ STRATEGIES = [zlib.Z_DEFAULT_STRATEGY, zlib.Z_FILTERED, zlib.Z_RLE, zlib.Z_FIXED
 
 
 def general(content):
-    return count_source(Source("a.png", content), Selection(), Crew(1))
+    return count_source(Source("a.png", content), Selection(), Pool(1))
 
 
 def counts_of(sample):

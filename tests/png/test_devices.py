@@ -31,8 +31,8 @@ def dataset(tmp_path_factory):
     return folder
 
 
-def outcome(dataset, **engine):
-    report = labelscan.scan(dataset, classes=20, **engine)
+def outcome(dataset, **compute):
+    report = labelscan.scan(dataset, classes=20, **compute)
     return list(report.files), report.findings, dict(report.summary)
 
 

@@ -5,9 +5,9 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 
-from labelscan.counting.pool import Crew, usable_cores
+from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.read import describe_failure
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
 from labelscan.model.census import Census, Sample
@@ -19,13 +19,13 @@ _EMPTY_IDAT = bytes(4) + b"IDAT" + zlib.crc32(b"IDAT").to_bytes(4)
 _START_OF_SCAN = b"\xff\xda"
 
 
-def read_headers(paths: list[str], engine: Engine) -> Census:
+def read_headers(paths: list[str], compute: ComputeOptions) -> Census:
     """One row for each path, without counts."""
-    crew = Crew(engine.jobs or usable_cores())
-    size = max(1, min(_MOST_IN_BATCH, len(paths) // (4 * crew.jobs)))
+    pool = Pool(compute.jobs or usable_cores())
+    size = max(1, min(_MOST_IN_BATCH, len(paths) // (4 * pool.jobs)))
 
     def read_one(path: str) -> Sample:
-        crew.raise_if_stopped()
+        pool.raise_if_stopped()
         try:
             return Sample(path, _header_of_lead(_lead(path)) or _read_header(Source(path)))
         except Exception as error:  # Libraries raise anything at all on a damaged file.
@@ -34,7 +34,7 @@ def read_headers(paths: list[str], engine: Engine) -> Census:
     def read_batch(start: int) -> Census:
         return Census.of([read_one(path) for path in paths[start : start + size]])
 
-    return Census.concatenate(crew.run(lambda: crew.spread(read_batch, range(0, len(paths), size))))
+    return Census.concatenate(pool.run(lambda: pool.map(read_batch, range(0, len(paths), size))))
 
 
 def _read_header(source: Source) -> Header:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from labelscan.common.phrases import amount
-from labelscan.counting.schedule import Engine
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
 from labelscan.discovery.pairing.folders import Place
@@ -27,7 +27,7 @@ def image_paths(listing: Listing) -> list[str]:
 
 
 def pair(
-    census: Census, listing: Listing, engine: Engine, headers: Census | None
+    census: Census, listing: Listing, compute: ComputeOptions, headers: Census | None
 ) -> tuple[Pairs | None, list[str]]:
     """The pairs, and notes on what was compared. `headers` are those of `image_paths`, if at hand."""
     if not listing.images:
@@ -43,7 +43,7 @@ def pair(
     sized = np.flatnonzero(census.traits.where(_is_picture)[rows])
     own, paths = _compared(matching, sized.tolist(), listing.images)
     if headers is None:
-        headers = read_headers(sorted(set(paths)), engine)
+        headers = read_headers(sorted(set(paths)), compute)
     row_of = {path: row for row, path in enumerate(headers.paths)}
     image_rows = np.array([row_of.get(path, -1) for path in paths], np.int64)
     # YOLO takes an image without a label file for one without objects.

@@ -9,7 +9,7 @@ import numpy as np
 
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import amount
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.fixing.disk import content_hash
 from labelscan.fixing.journal.records import Entry
 from labelscan.fixing.planning.actions import Threshold, is_colour
@@ -50,13 +50,13 @@ class Plan:
         self._files: Counter[tuple[Value | None, Value | None]] = Counter()
         self._labels: Counter[tuple[Value | None, Value | None]] = Counter()
 
-    def add_labels(self, crew: Crew) -> None:
+    def add_labels(self, pool: Pool) -> None:
         """Plans for every readable file of the census."""
         plain = self._plainly_unchanged()
         self.fates[Fate.UNCHANGED] = self.census.paths_at(plain)
         rows = np.flatnonzero(~self.census.unreadable & ~plain).tolist()
         refusals = {}
-        for row, verdict in self._verdicts(rows, crew):
+        for row, verdict in self._verdicts(rows, pool):
             if isinstance(verdict, str):
                 refusals[self.census.paths[row]] = verdict
             elif not refusals:
@@ -94,7 +94,7 @@ class Plan:
                 f"no label reaches {action.level:g}, so all would become 0; --force does so anyway"
             )
 
-    def _verdicts(self, rows: list[int], crew: Crew) -> Iterator[tuple[int, Verdict | str]]:
+    def _verdicts(self, rows: list[int], pool: Pool) -> Iterator[tuple[int, Verdict | str]]:
         def examine(row: int) -> Verdict | str:
             try:
                 return self.examiner.examine(self.census[row])
@@ -102,8 +102,8 @@ class Plan:
                 return str(refusal)
 
         for step in _pieces(rows, _ROWS_PER_STEP):
-            tasks = _pieces(step, min(_ROWS_PER_TASK, 1 + len(step) // (4 * crew.jobs)))
-            done = crew.spread(lambda task: list(map(examine, task)), tasks)
+            tasks = _pieces(step, min(_ROWS_PER_TASK, 1 + len(step) // (4 * pool.jobs)))
+            done = pool.map(lambda task: list(map(examine, task)), tasks)
             yield from zip(step, (verdict for verdicts in done for verdict in verdicts), strict=True)
 
     def _add(self, row: int, verdict: Verdict) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from labelscan.common.errors import UsageError
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.fixing.journal.history import History, is_same_fix
 from labelscan.fixing.journal.records import DONE, FIXING, Run
 from labelscan.fixing.planning.actions import Action, Clamp, Map, ToIgnore, action_from_json
@@ -53,7 +53,7 @@ class Request:
         skipped = (path for paths in self.listing.skipped.values() for path in paths)
         return sorted({*files, *(path for path in skipped if self.places.real(path) in waiting)})
 
-    def plan(self, census: Census, runs: list[Run], crew: Crew) -> Plan:
+    def plan(self, census: Census, runs: list[Run], pool: Pool) -> Plan:
         _refuse_if_unwritable(census)
         action, chosen = self._choose(census, runs)
         history = History(runs, action)
@@ -63,7 +63,7 @@ class Request:
         plan = Plan(examiner, chosen)
         if isinstance(self.action, Clamp | ToIgnore):
             plan.fates[Fate.PHOTOGRAPH] = sorted({*census.paths} - {*chosen.paths})
-        crew.run(lambda: plan.add_labels(crew))
+        pool.run(lambda: plan.add_labels(pool))
         if self.places.out:
             plan.add_copies(
                 [*filter(os.path.isfile, self.listing.files), *self.places.everything(self.listing)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.read import count_source, describe_failure
 from labelscan.fixing import disk
 from labelscan.fixing.planning.change import FileChange, Outcome
@@ -32,7 +32,7 @@ class _Staged(Source):
 @dataclass
 class Stager:
     plan: Plan
-    crew: Crew
+    pool: Pool
     devices: Devices
     cores: threading.Semaphore  # Held while a file is encoded, and not while the disk is waited for
     failures: dict[str, str] = field(default_factory=dict)  # The cause, by path
@@ -41,7 +41,7 @@ class Stager:
         """Writes each job's file to its place, and returns the jobs that passed."""
         predictions = {}
         for job, staged in places.items():
-            self.crew.raise_if_stopped()
+            self.pool.raise_if_stopped()
             if job.row is None:
                 self._copy(job, staged)
             elif predicted := self._rewrite(job, self.plan.census[job.row], staged):
@@ -81,7 +81,7 @@ class Stager:
     def _count(self, job: Job, staged: str) -> Sample:
         target = job.entries[0].target
         name = job.path if target.endswith(os.path.splitext(job.path)[1]) else target
-        return count_source(_Staged(name, location=staged), self.plan.examiner.selection, self.crew)
+        return count_source(_Staged(name, location=staged), self.plan.examiner.selection, self.pool)
 
     def _fault(self, job: Job, after: Sample, predicted: Outcome) -> str | None:
         assert job.row is not None

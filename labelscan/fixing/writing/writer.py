@@ -23,7 +23,7 @@ import numpy as np
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import amount
 from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.counting.schedule import Progress
 from labelscan.fixing import disk
 from labelscan.fixing.journal import store
@@ -37,9 +37,9 @@ _WORKING_BYTES = 4 << 20
 
 
 class Writer:
-    def __init__(self, plan: Plan, crew: Crew) -> None:
+    def __init__(self, plan: Plan, pool: Pool) -> None:
         self._plan = plan
-        self._crew = crew
+        self._pool = pool
         self._places = plan.examiner.places
         self._history = plan.examiner.history
         self._runs: dict[str, Run] = {}  # By home
@@ -114,7 +114,7 @@ class Writer:
         return store.staged_path(self._runs[self._home(entry)], entry.job, place)
 
     def _batches(self) -> Iterator[list[Job]]:
-        most = min(_BATCH_FILES, 1 + len(self._plan.jobs) // (2 * self._crew.jobs))
+        most = min(_BATCH_FILES, 1 + len(self._plan.jobs) // (2 * self._pool.jobs))
         batch, size = [], 0
         for job in self._plan.jobs:
             batch.append(job)
@@ -129,14 +129,14 @@ class Writer:
         # Once a block this large has been freed, glibc keeps smaller ones. Otherwise it hands the working
         # memory back to the kernel after each file, and the page faults cost a tenth of the time.
         np.empty(_WORKING_BYTES, np.uint8)
-        with closing(Devices("cpu", self._crew)) as devices:
-            cores = threading.Semaphore(self._crew.jobs)
-            stager = Stager(self._plan, self._crew, devices, cores, self._failures)
+        with closing(Devices("cpu", self._pool)) as devices:
+            cores = threading.Semaphore(self._pool.jobs)
+            stager = Stager(self._plan, self._pool, devices, cores, self._failures)
             write_batch = partial(self._write_batch, stager)
             if len(self._plan.jobs) > _BATCH_FILES:
-                self._crew.hire(self._crew.jobs)  # They encode while the others wait for a sync.
-            self._crew.run(
-                lambda: self._crew.spread(write_batch, self._batches()),
+                self._pool.add_threads(self._pool.jobs)  # They encode while the others wait for a sync.
+            self._pool.run(
+                lambda: self._pool.map(write_batch, self._batches()),
                 lambda: progress(self._done, len(self._plan.jobs)),
             )
 
@@ -164,7 +164,7 @@ class Writer:
                 disk.append(run.path, ready_line(hashes))
 
     def _place(self, job: Job) -> list[Entry]:
-        self._crew.raise_if_stopped()
+        self._pool.raise_if_stopped()
         for entry in job.entries:
             in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
             if in_the_way or (entry.replaces and disk.content_hash(entry.source) != entry.old):

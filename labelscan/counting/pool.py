@@ -60,6 +60,8 @@ class Pool:
         """Allows more threads, for work that mostly waits."""
         self._idle.release(threads)
 
+    hire = add_threads
+
     def raise_if_stopped(self) -> None:
         if self._stopped:
             raise Stopped

@@ -5,6 +5,7 @@
 Each FOLDER of real masks is one set, and the first is also stored in other ways. Without any, masks are
 generated. The peers run in a pool of processes that is already started; labelscan's time covers discovery,
 counting, checks and the text report. Neither includes starting Python, which bench/scale.py measures.
+There is one worker for each usable core, so `taskset -c 0 python bench/masks.py` measures one thread.
 """
 
 import argparse
@@ -43,7 +44,7 @@ def files_for_a_round(dataset: Dataset, seconds_per_file: float) -> int:
 def peer_rate(name: str, dataset: Dataset, paths: list[str], pool: Pool) -> float:
     paths = paths[: files_for_a_round(dataset, best_seconds(lambda: count_all(name, paths[:2]), 1) / 2)]
     shares = [(name, paths[start :: 4 * WORKERS]) for start in range(4 * WORKERS)]
-    return len(paths) / best_seconds(lambda: pool.starmap(count_all, shares, 1))
+    return PEERS[name].reads_per_path * len(paths) / best_seconds(lambda: pool.starmap(count_all, shares, 1))
 
 
 def measure(dataset: Dataset, pool: Pool) -> Result:

@@ -1,6 +1,7 @@
 """The usual ways to count a PNG's values in Python. Each returns the counts, in any order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import fastremap
 import imagecodecs
 import numpy as np
 from PIL import Image
+from vernier.semantic import Evaluator
 
 cv2.setNumThreads(1)  # Every contender gets the same number of workers.
 
@@ -43,23 +45,41 @@ def imagecodecs_fastremap(path: str) -> np.ndarray:
     return fastremap.unique(one_number_per_pixel(pixels), return_counts=True)[1]
 
 
-PEERS: dict[str, Callable[[str], np.ndarray]] = {
-    "Pillow + np.unique": pillow_unique,
-    "Image.histogram": pillow_histogram,
-    "Image.getcolors": pillow_getcolors,
-    "imagecodecs + OpenCV": imagecodecs_opencv,
-    "imagecodecs + fastremap": imagecodecs_fastremap,
+def vernier_against_itself(paths: list[str]) -> list[np.ndarray]:
+    """The diagonal of a confusion matrix holds the counts, though of all the files together."""
+    files = dict(enumerate(paths))
+    summary = Evaluator().evaluate_from_pngs(files, files, n_classes=256, num_threads=1)
+    return [np.diagonal(summary.confusion_matrix.counts())]
+
+
+@dataclass(frozen=True)
+class Peer:
+    count: Callable[[list[str]], Iterable[np.ndarray]]
+    reads_per_path: int = 1  # Each read is credited as one file.
+
+
+def file_by_file(count: Callable[[str], np.ndarray]) -> Peer:
+    return Peer(lambda paths: map(count, paths))
+
+
+PEERS = {
+    "Pillow + np.unique": file_by_file(pillow_unique),
+    "Image.histogram": file_by_file(pillow_histogram),
+    "Image.getcolors": file_by_file(pillow_getcolors),
+    "imagecodecs + OpenCV": file_by_file(imagecodecs_opencv),
+    "imagecodecs + fastremap": file_by_file(imagecodecs_fastremap),
+    "vernier": Peer(vernier_against_itself, reads_per_path=2),
 }
 
 
 def is_right(name: str, path: str) -> bool:
     """Some peers cannot count colours or 16 bits, or count something else for them."""
     try:
-        counts = PEERS[name](path)
+        [counts] = PEERS[name].count([path])
     except (ValueError, TypeError, cv2.error):
         return False
     return sorted(counts[counts > 0]) == sorted(pillow_unique(path))
 
 
 def count_all(name: str, paths: list[str]) -> list[np.ndarray]:
-    return [counts[counts > 0] for counts in map(PEERS[name], paths)]
+    return [counts[counts > 0] for counts in PEERS[name].count(paths)]

@@ -44,6 +44,7 @@ def census_of(groups):
         traits=Column.filled(Traits("png", "uint8"), files),
         others=Column.filled(None, files),
         errors=Column.filled(None, files),
+        decoders=Column.filled("native", files),
     )
 
 

@@ -40,6 +40,7 @@ def make_report(files: int) -> Report:
         traits=Column.filled(Traits("png", "uint8"), files),
         others=Column.filled(None, files),
         errors=Column.filled(None, files),
+        decoders=Column.filled("native", files),
     )
     evidence = Evidence(census, Spec(7), Listing(("masks",)))
     return Report(evidence, run_checks(evidence))

@@ -84,6 +84,7 @@ def stamped_of(read: Callable[[str], NDArray[Any]], base: str, prefix: str) -> S
         column("traits", lambda traits: record_of(Traits, traits)),
         column("others", lambda other: record_of(Other, other)),
         column("errors", str),
+        Column.filled("cache", len(paths)),
     )
     return Stamped(census, numbers("stamps", len(paths), 3).astype(np.int64, copy=False))
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from labelscan import _cpu
@@ -10,6 +11,7 @@ from labelscan.counting.pool import Crew
 from labelscan.formats.base import Source
 from labelscan.formats.png.batches import Decoder, decode_pngs
 from labelscan.model.census import Census
+from labelscan.model.column import Column
 
 if TYPE_CHECKING:
     from labelscan.counting.lanes import Lanes
@@ -75,6 +77,7 @@ class Devices:
             with self._lanes.borrow() as lane:
                 if lane:
                     parts, left = self._decode(lane, paths, items, left)
+                    parts = [replace(one, decoders=Column.filled("gpu", len(one))) for one in parts]
         # The CPU has more room for each file, so it may answer what a GPU declines.
         start = time.thread_time()
         more, declined = self._decode(_cpu.count_pngs, paths, items, left)

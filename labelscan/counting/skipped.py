@@ -27,6 +27,7 @@ def uncounted(paths: list[str], traits: Traits) -> Census:
         Column.filled(traits, rows),
         Column.filled(None, rows),
         Column.filled(None, rows),
+        Column.filled("general", rows),
     )
 
 

@@ -46,4 +46,5 @@ def _census(paths: list[str], found: list[list[bytes]]) -> Census:
         Column.filled(yolo.yolo_traits(), files),
         Column.filled(None, files),
         Column.filled(None, files),
+        Column.filled("general", files),
     )

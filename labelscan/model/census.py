@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.model.column import Column
+from labelscan.model.decoders import DecoderName
 from labelscan.model.totals import Totals, sum_by_value
 from labelscan.model.traits import UNKNOWN, Header, Shape, Traits
 from labelscan.model.values import NO_COUNTS, Counts, Flags, Integers, Kind, Other
@@ -49,6 +50,7 @@ class Census:
     traits: Column[Traits]
     others: Column[Other | None]
     errors: Column[str | None]
+    decoders: Column[DecoderName]
 
     @staticmethod
     def of(samples: Sequence[Sample]) -> "Census":
@@ -64,6 +66,7 @@ class Census:
             traits=Column.of(sample.header.traits for sample in samples),
             others=Column.of(one.other for one in counted),
             errors=Column.of(sample.error for sample in samples),
+            decoders=Column.filled("general", len(samples)),
         )
 
     @staticmethod
@@ -82,6 +85,7 @@ class Census:
             traits=Column.concatenate([part.traits for part in parts]),
             others=Column.concatenate([part.others for part in parts]),
             errors=Column.concatenate([part.errors for part in parts]),
+            decoders=Column.concatenate([part.decoders for part in parts]),
         )
 
     @staticmethod
@@ -104,6 +108,7 @@ class Census:
             traits=Column.gather([part.traits for part in parts], rows),
             others=Column.gather([part.others for part in parts], rows),
             errors=Column.gather([part.errors for part in parts], rows),
+            decoders=Column.gather([part.decoders for part in parts], rows),
         )
 
     def __len__(self) -> int:

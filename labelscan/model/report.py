@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from labelscan.common.errors import LabelError, UsageError
 from labelscan.common.phrases import amount, printable
 from labelscan.model.class_totals import ClassTotals, class_totals
+from labelscan.model.decoders import DecoderCounts
 from labelscan.model.evidence import Evidence
 from labelscan.model.findings import Finding
 from labelscan.model.traits import Shape
@@ -121,6 +122,11 @@ class Report:
             unreadable=int(evidence.census.unreadable.sum()),
             skipped=evidence.listing.skipped_count,
         )
+
+    @cached_property
+    def decoders(self) -> DecoderCounts:
+        """How many files each decoder answered. Only this depends on the device and the cache."""
+        return DecoderCounts.of(self._evidence.census.decoders)
 
     def raise_for_errors(self) -> None:
         """Raises LabelError, with every error's message, unless the report is ok."""

@@ -29,6 +29,7 @@ def write(report: Report, stream: TextIO, listed: str | None) -> None:
         "schema": [_encode(SCHEMA)],
         "spec": [_encode(evidence.spec.to_json())],
         "summary": [_encode(dict(report.summary))],
+        "decoders": [_encode(dict(report.decoders))],
         "findings": _joined("[]", map(_finding, report.findings), ",\n  "),
         "known": _joined("[]", map(_finding, report.known), ",\n  "),
         "allowed": _joined("[]", map(_finding, report.allowed), ",\n  "),

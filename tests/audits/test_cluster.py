@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from audit_support import as_json
+from audit_support import about_the_data, as_json
 from support import blocks, prepared, run_json, save_masks
 
 from labelscan import UsageError, scan
@@ -37,7 +37,9 @@ def expected():
 
 
 def test_scheduler_address(client, expected):
-    assert run_json("masks", "--classes", 2, "--scheduler", client.scheduler.address) == (1, expected)
+    status, document = run_json("masks", "--classes", 2, "--scheduler", client.scheduler.address)
+    assert (status, about_the_data(document)) == (1, expected)
+    assert document["decoders"] == {"gpu": 0, "native": 40, "general": 1, "cache": 0}
 
 
 def test_results_of_an_earlier_scan_are_not_reused(client, expected):

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from audit_support import as_json, paths_by_code
+from audit_support import about_the_data, as_json, paths_by_code
 from PIL import Image
 from support import blocks, run_json, save_image, save_masks
 
@@ -152,5 +152,6 @@ def test_command_line():
     save_masks([0, 255], 6)
     for index in range(2):
         run_json("masks", "--shard", f"{index}/2", "--cache", f"shards/{index}.npz")
-    merged = run_json("merge", "shards/0.npz", "shards/1.npz", "--classes", 2)
-    assert merged == (1, as_json(scan("masks", 2)))
+    status, merged = run_json("merge", "shards/0.npz", "shards/1.npz", "--classes", 2)
+    assert (status, about_the_data(merged)) == (1, as_json(scan("masks", 2)))
+    assert merged["decoders"] == {"gpu": 0, "native": 0, "general": 0, "cache": 6}

@@ -33,6 +33,7 @@ def decode_pngs(decoder: Decoder, paths: list[str], items: list[Any]) -> tuple[C
         traits=Column.concatenate([traits]),  # Different chunks can mean the same traits.
         others=_others(found["others"], len(answered)),
         errors=Column.filled(None, len(answered)),
+        decoders=Column.filled("native", len(answered)),
     )
     return census, np.flatnonzero(declined).tolist(), tried
 

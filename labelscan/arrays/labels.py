@@ -20,7 +20,7 @@ class Survey:
     kept: bool
     whole: bool
     lowest: Number
-    highest: Number  # nan, if there is one
+    highest: Number  # nan if there is one, and `lowest` then means nothing
 
     @staticmethod
     def from_native(encoding: Encoding, kept: int, fractions: int, *bounds: int) -> "Survey":

@@ -90,10 +90,7 @@ def _on_device(array: Any, queue: Queue) -> DeviceLabels:
 
 
 def _exported(array: Any, **options: int) -> Exported:
-    try:
-        capsule = array.__dlpack__(max_version=(1, 0), **options)
-    except TypeError:  # How the protocol says to meet a library from before version 1
-        capsule = array.__dlpack__(**options)
+    capsule = array.__dlpack__(max_version=(1, 0), **options)
     return Exported.of(capsule, getattr(array, "dtype", "this type"))
 
 
@@ -109,8 +106,7 @@ def _remapped_torch(tensor: Any, remapper: Remapper) -> Any:
     if isinstance(labels, DeviceLabels):
         return _filled(torch.empty(labels.shape, dtype=tensor.dtype, device=tensor.device), labels, remapper)
     result = remapper.apply(labels.array, labels.encoding)
-    # Signed integers are the types that every version of torch takes from NumPy.
-    return torch.from_numpy(result.view(f"i{result.itemsize}")).view(tensor.dtype).to(tensor.device)
+    return torch.from_numpy(result).view(tensor.dtype).to(tensor.device)  # bfloat16 is held as uint16.
 
 
 def _filled(empty: Any, labels: DeviceLabels, remapper: Remapper) -> Any:

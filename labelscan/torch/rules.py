@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn._reduction import legacy_get_string
 
 from labelscan.arrays import losses
 from labelscan.arrays.ranges import check_range
@@ -31,7 +32,7 @@ def _class_loss(check: Callable[[losses.Call], None]) -> Rule:
         input: Any, target: Any, weight: Any = None, *, ignore_index: int = -100, **options: Any
     ) -> Doubts:
         if not (is_readable(input) and is_readable(target)):
-            return Doubts()
+            return _doubt_unless_long(target, "target")
         call = losses.Call(
             TorchLabels(input), TorchLabels(target), (int(ignore_index),), _reduction(**options)
         )
@@ -58,8 +59,14 @@ def _check_some_weight(weight: Tensor, target: Tensor, ignore_index: int) -> Non
 
 def _binary_loss(check: Callable[[losses.Call], None]) -> Rule:
     def rule(input: Any, target: Any, weight: Any = None, **options: Any) -> Doubts:
+        dtype = None
+        if isinstance(input, Tensor) and isinstance(target, Tensor) and target.dtype != input.dtype:
+            dtype = (
+                f"the target must have the input's dtype, {input.dtype}, not {target.dtype}. "
+                "Convert it with target.to(input.dtype)."
+            )
         if not (is_readable(input) and is_readable(target)):
-            return Doubts()
+            return Doubts(dtype)
         judged = target
         if check is losses.check_binary_cross_entropy_with_logits and _can_mask(weight, target):
             judged = target.detach().masked_fill(weight == 0, 0)
@@ -69,9 +76,6 @@ def _binary_loss(check: Callable[[losses.Call], None]) -> Rule:
                 f"the input holds only 0 and 1, and the target has the gradient. {losses.SWAPPED}"
             )
         check(call)
-        dtype = None
-        if target.dtype != input.dtype:
-            dtype = f"the target must have the input's dtype. {call} Convert it with target.to(input.dtype)."
         return Doubts(dtype, _unless_masked_later(call, judged))
 
     return rule
@@ -111,21 +115,20 @@ def _is_hard_mask(tensor: Tensor) -> bool:
 def _reduction(reduction: str = "mean", size_average: Any = None, reduce: Any = None, **_: Any) -> str:
     if size_average is None and reduce is None:
         return reduction
-    return "none" if reduce is False else "sum" if size_average is False else "mean"
+    return legacy_get_string(size_average, reduce, emit_warning=False)
 
 
 def _one_hot(input: Any, num_classes: Any = -1) -> Doubts:
     if num_classes != -1:
         return _check_indices(input, int(num_classes), "labels")
     if not is_readable(input):
-        return Doubts()
+        return _doubt_unless_long(input, "labels")
     # The width then follows the highest label, so only negative ones are wrong.
     highest = TorchLabels(input).survey().highest if not input.is_floating_point() else 0
     return _check_indices(input, max(int(highest), 0) + 1, "labels")
 
 
-def _along_axis(input: Any, dim: Any = None, index: Any = None, *_: Any, **options: Any) -> Doubts:
-    dim = options.get("axis", dim)
+def _along_axis(input: Any, dim: Any = None, index: Any = None, *_: Any, **__: Any) -> Doubts:
     if not is_readable(input) or not isinstance(dim, Integral):
         return Doubts()
     lengths, axis = input.shape or (1,), int(dim)
@@ -145,15 +148,13 @@ def _bare_embedding(weight: Any, indices: Any, *_: Any, **__: Any) -> Doubts:
 
 
 def _check_indices(indices: Any, end: int, noun: str) -> Doubts:
-    if not is_readable(indices) or end < 1:
-        return Doubts()
-    if not indices.is_floating_point():
+    if is_readable(indices) and end > 0 and not indices.is_floating_point():
         check_range(TorchLabels(indices), Spec(end), noun)
     return _doubt_unless_long(indices, noun)
 
 
-def _doubt_unless_long(tensor: Tensor, noun: str) -> Doubts:
-    if tensor.dtype == torch.int64:
+def _doubt_unless_long(tensor: Any, noun: str) -> Doubts:
+    if not isinstance(tensor, Tensor) or tensor.dtype == torch.int64:
         return Doubts()
     name = str(tensor.dtype).removeprefix("torch.")
     return Doubts(f"the {noun} must be int64, not {name}. Convert with .long().")

@@ -17,6 +17,7 @@ _ENCODINGS = {
     getattr(torch, name): encoding_of(np.dtype(name))
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
 } | {torch.bfloat16: BFLOAT16}
+_NOTHING_KEPT = Survey(kept=False, whole=True, lowest=0, highest=0)
 
 
 def is_readable(tensor: object) -> bool:
@@ -55,19 +56,19 @@ class TorchLabels(Labels):
         return self._surveys[ignore]
 
     def _survey(self, ignore: tuple[int, ...]) -> Survey:
-        """Enough for the guard, which ignores one value at most and judges floats only by their bounds."""
-        whole = not self.encoding.is_float
         if not self.size:
-            return Survey(False, whole, 0, 0)
+            return _NOTHING_KEPT
         tensor = self.tensor
         if 0 in tensor.stride():  # aminmax would copy an expanded index out in full.
             tensor = tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
         lowest, highest = _bounds(tensor)
-        if lowest in ignore and highest in ignore:
-            return Survey(False, whole, 0, 0)
-        if lowest in ignore or highest in ignore:
-            void, kept = (lowest, highest) if lowest in ignore else (highest, lowest)
-            lowest, highest = _bounds(tensor.masked_fill(tensor == void, kept))
+        while lowest in ignore or highest in ignore:  # An ignored bound is overwritten with the other one.
+            if lowest == highest:
+                return _NOTHING_KEPT
+            void, other = (lowest, highest) if lowest in ignore else (highest, lowest)
+            tensor = tensor.masked_fill(tensor == void, other)
+            lowest, highest = _bounds(tensor)
+        whole = lowest % 1 == highest % 1 == 0 and not (self.encoding.is_float and tensor.frac().any())
         return Survey(True, whole, lowest, highest)
 
     def count(self) -> tuple[NDArray[Any], NDArray[np.int64]]:

@@ -30,7 +30,7 @@ class SimulatedArray:
     def __dlpack_device__(self):
         return 2, 1
 
-    def __dlpack__(self, *, stream):
+    def __dlpack__(self, *, stream, max_version):
         self.streams.append(stream)
         return self.array.__dlpack__()
 

@@ -56,7 +56,7 @@ def test_other_libraries_are_asked_to_wait_on_the_default_stream(simulated, monk
 def test_a_negative_stride_as_cupy_exports_it(simulated, monkeypatch, dtype):
     array = np.array([[0, 1, 7], [0, 0, 1]], dtype)[::-1]
 
-    def export(self, *, stream):
+    def export(self, *, stream, max_version):
         capsule = array.__dlpack__()
         pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
             ("PyCapsule_GetPointer", ctypes.pythonapi)

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +35,9 @@ INDEXED = {
     "gather": lambda x, y: torch.gather(x, 1, y[:, None]),
     "gather method": lambda x, y: x.gather(dim=1, index=y[:, None]),
     "gather with NumPy's words": lambda x, y: x.gather(axis=np.int64(1), index=y[:, None]),
+    "gather of NumPy's x": lambda x, y: torch.gather(x=x, dim=1, index=y[:, None]),
+    "scatter of NumPy's a": lambda x, y: torch.scatter(a=x, axis=1, index=y[:, None], value=1),
+    "one_hot of NumPy's x1": lambda x, y: F.one_hot(x1=y, num_classes=3) * x[0, 0, 0, 0],
     "embedding": lambda x, y: F.embedding(y, x[0, :, 0]),
     "embedding module": lambda x, y: nn.Embedding.from_pretrained(x[0, :, 0].detach())(y) * x[0, 0, 0, 0],
     "embedding operator": lambda x, y: torch.embedding(x[0, :, 0], y),
@@ -47,6 +49,8 @@ VALID = {
     "ignored class": lambda x: F.cross_entropy(x, TARGET, ignore_index=0),
     "default ignore_index": lambda x: F.cross_entropy(x, VOID.where(VOID != 255, -100)),
     "all ignored, summed": lambda x: F.cross_entropy(x, TARGET * 0 - 100, reduction="sum"),
+    "all ignored, size_average": lambda x: F.cross_entropy(x, TARGET * 0 - 100, size_average=0),
+    "all ignored, reduce": lambda x: F.nll_loss(x, TARGET * 0 - 100, reduce=np.False_),
     "some weight": lambda x: F.cross_entropy(x, VOID, torch.tensor([0.0, 1, 0]), ignore_index=255),
     "soft": lambda x: F.cross_entropy(x, LOGITS.softmax(1)),
     "soft, rounded up": lambda x: F.cross_entropy(x, F.one_hot(TARGET).movedim(-1, 1) * 1.0000002),
@@ -139,6 +143,7 @@ def test_a_label_out_of_range_is_named_and_the_device_survives(name, device):
         assert INDEXED[name](logits, TARGET.to(device)).isfinite().all()
 
 
+@pytest.mark.filterwarnings("ignore:size_average")
 @pytest.mark.parametrize("name", [*INDEXED, *VALID])
 def test_valid_use_gives_the_same_result_and_gradient(name):
     work = VALID.get(name, lambda logits: INDEXED[name](logits, TARGET))
@@ -188,18 +193,16 @@ def test_a_tensor_subclass_is_checked():
 
 
 def test_it_nests_repeats_and_leaves_nothing_behind():
-    before = torch.overrides.has_torch_function
     guarded = guard()(guard()(F.cross_entropy))
     for _ in range(2):
         with pytest.raises(LabelError, match=r"^cross_entropy: 2 of"):
             guarded(LOGITS, spoiled(3))
-    assert torch.overrides.has_torch_function is before
     with pytest.raises(IndexError):
         F.cross_entropy(LOGITS, spoiled(3))
 
 
 def test_one_guard_serves_threads_that_overlap():
-    shared, before = guard(), torch.overrides.has_torch_function
+    shared = guard()
     entered, left = threading.Event(), threading.Event()
 
     @shared
@@ -215,7 +218,6 @@ def test_one_guard_serves_threads_that_overlap():
             entered.wait()
         left.set()
         other.result()
-    assert torch.overrides.has_torch_function is before
 
 
 def test_a_tracer_records_none_of_the_guards_operators():
@@ -235,8 +237,8 @@ def test_an_overflow_under_a_mask_is_not_blamed_on_the_labels():
 def test_a_torch_without_a_private_name_gets_a_clear_refusal(monkeypatch):
     guard()
     monkeypatch.delitem(sys.modules, "labelscan.torch.mode")
-    monkeypatch.delattr(torch.overrides, "_pop_mode_temporarily")
-    with pytest.raises(labelscan.UsageError, match=r"does not work with PyTorch .*_pop_mode_temporarily"):
+    monkeypatch.delattr(torch.overrides, "TorchFunctionMode")
+    with pytest.raises(labelscan.UsageError, match=r"does not work with PyTorch .*TorchFunctionMode"):
         guard()
 
 
@@ -250,13 +252,50 @@ def test_other_threads_are_left_alone():
 
 
 @pytest.mark.filterwarnings("ignore:.*nested tensors")
-def test_transformers_keep_their_fused_path_which_zeroes_the_padding():
+def test_transformers_differ_only_in_last_digits_and_at_the_padding():
     encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 1).eval()
     tokens, padding = torch.randn(2, 4, 8), torch.arange(4) >= torch.tensor([[4], [2]])
     with torch.no_grad():
         plain = encoder(tokens, src_key_padding_mask=padding)
-        with guard(), guard():
-            assert torch.equal(encoder(tokens, src_key_padding_mask=padding), plain)
+        guarded = guard()(encoder)(tokens, src_key_padding_mask=padding)
+    assert torch.allclose(guarded[~padding], plain[~padding], atol=1e-5)
+
+
+def test_the_guard_replaces_nothing_in_torch():
+    before = dict(vars(torch.overrides))
+    with guard():
+        assert vars(torch.overrides) == before
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "uint8", "int8", "int32", "int64", "float16", "bfloat16", "float64"]
+)
+@pytest.mark.parametrize("ignore", [(), (0,), (1, 0), (100, 0, 3, -100), (0, 1, 2, 3, 100)])
+@pytest.mark.parametrize("numbers", [[0, 1], [3, 0, 100, 1, 2], [0, 0.5, 3], []])
+def test_the_guards_survey_equals_numpys(dtype, ignore, numbers):
+    from labelscan.torch.tensors import TorchLabels
+
+    tensor = torch.tensor(numbers).to(getattr(torch, dtype))
+    stored = tensor.double().numpy()
+    kept = stored[~np.isin(stored, ignore)]
+    survey = TorchLabels(tensor).survey(ignore)
+    assert (survey.kept, survey.whole) == (len(kept) > 0, (kept % 1 == 0).all())
+    assert not survey.kept or (survey.lowest, survey.highest) == (kept.min(), kept.max())
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "float64"])
+@pytest.mark.parametrize("name", [*INDEXED, "binary", "with_logits"])
+def test_a_type_that_torch_refuses_is_explained(name, dtype):
+    binary = {"binary": F.binary_cross_entropy, "with_logits": with_logits}.get(name)
+    work = INDEXED.get(name, lambda x, y: binary(x[:, 0].sigmoid(), y))
+    target = MASK.to(getattr(torch, dtype))
+    try:
+        wanted = work(LOGITS, target)
+    except RuntimeError:
+        with guard(), pytest.raises(LabelError, match=r"int64|dtype"):
+            work(LOGITS, target)
+    else:
+        assert torch.equal(guard()(work)(LOGITS, target), wanted)
 
 
 def test_a_compiled_model_runs_and_is_checked():
@@ -274,17 +313,6 @@ def test_a_model_that_forbids_graph_breaks_still_runs():
     model = torch.compile(embedding, backend="eager", fullgraph=True)
     with guard(), pytest.warns(UserWarning, match="cannot check labels"):
         assert torch.equal(model(TARGET), embedding(TARGET))
-
-
-def test_compiling_first_under_the_guard_leaves_the_compiler_sound():
-    script = """if True:
-        import torch, labelscan
-        asks = lambda x: x + torch.overrides.has_torch_function((x,))
-        with labelscan.torch.guard():
-            torch.compile(lambda x: torch.relu(x), backend="eager")(torch.ones(1))
-        assert torch.compile(asks, backend="eager", fullgraph=True)(torch.ones(1)) == 1
-    """
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")

@@ -14,8 +14,9 @@ struct CpuConfig {
   static constexpr uint32_t kWindowRuns = 1U << 16;
   static constexpr uint32_t kWindowBytes = 1U << 20;
   static constexpr uint32_t kRowBytes = 1U << 18;
-  static constexpr uint32_t kMostPixels = 2048;     // Distinct ones, of 16 bits or more.
-  static constexpr uint64_t kMostBytes = 1U << 30;  // Inflated. Bounds the time until Ctrl-C is heard.
+  static constexpr uint32_t kMostPixels = 2048;       // Distinct ones, of 16 bits or more.
+  static constexpr uint64_t kMostBytes = 1U << 30;    // Inflated. Bounds the time until Ctrl-C is heard.
+  static constexpr uint32_t kMostSteps = UINT32_MAX;  // Of WorkBudget, for a whole file.
 };
 
 }  // namespace labelscan

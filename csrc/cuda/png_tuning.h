@@ -17,6 +17,7 @@ struct GpuConfig {
   static constexpr uint32_t kRowBytes = 1U << 14;
   static constexpr uint32_t kMostPixels = 256;
   static constexpr uint64_t kMostBytes = 1U << 25;  // A batch takes as long as its slowest file.
+  static constexpr uint32_t kMostSteps = 1U << 18;
 };
 
 constexpr uint32_t kBlockThreads = 128;

@@ -17,6 +17,7 @@ struct Image {
   uint32_t stream_size;
 
   [[nodiscard]] LABELSCAN_HD uint64_t row_bytes() const { return (uint64_t{width} * pixel_bits + 7) / 8; }
+  [[nodiscard]] LABELSCAN_HD uint32_t pixel_bytes() const { return (pixel_bits + 7) / 8; }
   [[nodiscard]] LABELSCAN_HD uint32_t padding_bits() const { return (0 - width * pixel_bits) % 8; }
 };
 
@@ -54,6 +55,8 @@ class WorkBudget {
     spent_ = spent;
     return saved_ >= 0;
   }
+
+  [[nodiscard]] LABELSCAN_HD uint32_t spent() const { return spent_; }
 
  private:
   static constexpr uint32_t kBytesPerStep = 8;
@@ -106,9 +109,27 @@ LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater
     runs += window.last() - first;
     if (!valid || counts.overflowed() || (rows.finished() && rows.position() != window.size())) return {};
     if (!budget.allows(runs, rows.steps(), inflater.blocks(), window.size() - start)) return {};
+    if (budget.spent() > Config::kMostSteps) return {};
   }
   if (!rows.finished() || !inflater.ends_with(adler.value())) return {};
   return {counts.list(image.pixel_bits, image.padding_bits(), out), rows.runs()};
+}
+
+// As count_png, for an image that fits and whose pixel_bytes() is Bytes. A GPU has a kernel for each.
+template <class Config, uint32_t Bytes>
+LABELSCAN_HD Outcome count_png_of_width(const Image& image, const uint8_t* stream, BlockCodes<Config>& codes,
+                                        Scratch<Config>& scratch, PixelCount* out) {
+  Inflater<Config> inflater(stream, image.stream_size, codes);
+  RunWindow<Config> window(scratch.window);
+  auto& row = scratch.row;
+  auto& counts = scratch.counts;
+  if constexpr (Bytes == 1) {
+    return count_stream<Config, 1>(image, inflater, window, row.of_bytes, counts.narrow, out);
+  } else if constexpr (Bytes == 2) {
+    return count_stream<Config, 2>(image, inflater, window, row.of_pairs, counts.wide, out);
+  } else {
+    return count_stream<Config, Bytes>(image, inflater, window, row.of_words, counts.wide, out);
+  }
 }
 
 // Answers only if the stream is valid, has exactly the image's length, and matches its Adler-32.
@@ -117,17 +138,10 @@ template <class Config>
 LABELSCAN_HD Outcome count_png(const Image& image, const uint8_t* stream, BlockCodes<Config>& codes,
                                Scratch<Config>& scratch, PixelCount* out) {
   if (!fits<Config>(image)) return {};
-  Inflater<Config> inflater(stream, image.stream_size, codes);
-  RunWindow<Config> window(scratch.window);
-  auto& row = scratch.row;
-  auto& counts = scratch.counts;
-  if (image.pixel_bits <= 8)
-    return count_stream<Config, 1>(image, inflater, window, row.of_bytes, counts.narrow, out);
-  if (image.pixel_bits == 16)
-    return count_stream<Config, 2>(image, inflater, window, row.of_pairs, counts.wide, out);
-  if (image.pixel_bits == 24)
-    return count_stream<Config, 3>(image, inflater, window, row.of_words, counts.wide, out);
-  return count_stream<Config, 4>(image, inflater, window, row.of_words, counts.wide, out);
+  if (image.pixel_bytes() == 1) return count_png_of_width<Config, 1>(image, stream, codes, scratch, out);
+  if (image.pixel_bytes() == 2) return count_png_of_width<Config, 2>(image, stream, codes, scratch, out);
+  if (image.pixel_bytes() == 3) return count_png_of_width<Config, 3>(image, stream, codes, scratch, out);
+  return count_png_of_width<Config, 4>(image, stream, codes, scratch, out);
 }
 
 }  // namespace labelscan::decode

@@ -60,6 +60,8 @@ def check_loss_inputs(
     if loss not in _LOSSES:
         raise UsageError(f"loss must be one of {', '.join(_LOSSES)}, not {loss!r}")
     call = losses.Call(as_labels(logits), as_labels(target), checked_spec(None, ignore).ignore)
+    if not is_from("torch", target):
+        call = replace(call, casts=losses.NUMPY_CASTS)
     if not is_from("torch", logits) and not loss.startswith("binary"):
         call = _in_other_conventions(call, target)
     _LOSSES[loss](call)

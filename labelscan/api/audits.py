@@ -12,11 +12,12 @@ from labelscan.api.verdicts import Verdict
 from labelscan.audit.baseline import check_comparable, compare
 from labelscan.audit.cache import Cache, partial_of, warn
 from labelscan.audit.incremental import origin_of, survey
-from labelscan.audit.known import ABOUT_SINGLE_FILES, EarlierFindings, split_known
+from labelscan.audit.known import EarlierFindings, split_known
 from labelscan.audit.partitions import WHOLE, parse_shard
 from labelscan.audit.refresh import Count
 from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile
 from labelscan.audit.stamped import Stamped
+from labelscan.checks import all_checks
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import amount
 from labelscan.counting.ordering import with_ordered_tables
@@ -130,7 +131,7 @@ class Audit(ExitStack):
             listing = replace(listing, images=[], notes=[*listing.notes, note])
         census, images = map(with_ordered_tables, (census, saved.images.census))
         report = judge(census, spec, listing, compute, images, changes)
-        findings = [finding for finding in report.findings if whole or finding.code in ABOUT_SINGLE_FILES]
+        findings = [one for one in report.findings if whole or all_checks()[one.code].scope.fits_a_shard]
         if changes is None:
             return verdict.report(report._evidence, findings)
         earlier = EarlierFindings(self._load_baseline, origin, spec, compute)

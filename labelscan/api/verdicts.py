@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from labelscan.api.arguments import as_strings
+from labelscan.checks import all_checks
 from labelscan.common.errors import UsageError
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import SEVERITIES, Finding
+from labelscan.model.findings import Finding
 from labelscan.model.report import Report
 
 
@@ -20,10 +21,12 @@ class Verdict:
         listed = (code for codes in as_strings(allow) for code in codes.split(","))
         codes = [code.strip().lower().replace("_", "-") for code in listed if code.strip()]
         for code in codes:
-            if code not in SEVERITIES:
+            if code not in all_checks():
                 from difflib import get_close_matches
 
-                hint = "".join(f"; did you mean {close}?" for close in get_close_matches(code, SEVERITIES, 1))
+                hint = "".join(
+                    f"; did you mean {close}?" for close in get_close_matches(code, all_checks(), 1)
+                )
                 raise UsageError(f"--allow: there is no finding {code!r}{hint}")
         return Verdict(frozenset(codes), bool(strict))
 

@@ -22,6 +22,18 @@ SWAPPED = "The arguments look swapped: the model's output comes first, and the t
 
 
 @dataclass(frozen=True)
+class Casts:
+    """How a library spells the casts that the advice names."""
+
+    integers: str
+    floats: str
+
+
+TORCH_CASTS = Casts(".long()", ".float()")
+NUMPY_CASTS = Casts('.astype("int64")', '.astype("float32")')  # JAX, CuPy and Paddle spell them so too.
+
+
+@dataclass(frozen=True)
 class Call:
     """One call of a loss."""
 
@@ -30,6 +42,7 @@ class Call:
     ignore: tuple[int, ...] = ()
     reduction: str = "mean"
     class_axis: int = 1
+    casts: Casts = TORCH_CASTS
 
     @property
     def classes(self) -> int:
@@ -78,7 +91,7 @@ def check_binary_cross_entropy(call: Call) -> None:
     if not call.output.survey().is_between(0, 1):
         advice = "For logits, use binary_cross_entropy_with_logits. If it is nan, the model has diverged."
         raise LabelError(f"{_outside_unit(call.output, 'input probabilities', 0)} {advice}")
-    _check_probabilities(call.target, 0)
+    _check_probabilities(call.target, 0, call.casts)
     _check_not_divided(call.target)
 
 
@@ -88,8 +101,8 @@ def check_binary_cross_entropy_with_logits(call: Call) -> None:
     _check_not_divided(call.target)
 
 
-def check_soft_target(target: Labels) -> None:
-    _check_probabilities(target, _slack(target))
+def check_soft_target(target: Labels, casts: Casts = TORCH_CASTS) -> None:
+    _check_probabilities(target, _slack(target), casts)
 
 
 def holds_probabilities(target: Labels) -> bool:
@@ -123,7 +136,7 @@ def _check_class_numbers(call: Call) -> None:
         faults.append(f"the target must have shape {wanted}. {call} {_shape_advice(call)}".rstrip())
     if not target.encoding.is_integer:
         divided = look_divided_by_255(target.count()[0])
-        advice = DIVIDED_BY_255 if divided else "Convert it to int64, as with target.long()."
+        advice = DIVIDED_BY_255 if divided else f"Convert it, as with target{call.casts.integers}."
         faults.append(f"the target is {target.encoding.name}, but class numbers must be integers. {advice}")
     if faults:
         raise LabelError(" Also, ".join(faults))
@@ -166,7 +179,7 @@ def _check_binary_form(call: Call) -> None:
 def _check_reduced_soft_target(call: Call) -> None:
     # Without a reduction the caller can still mask out the terms of void labels, as many do.
     if call.reduction != "none":
-        check_soft_target(call.target)
+        check_soft_target(call.target, call.casts)
 
 
 def _slack(target: Labels) -> float:
@@ -174,15 +187,19 @@ def _slack(target: Labels) -> float:
     return 0.01 if target.encoding.stored.itemsize == 2 else 1e-4
 
 
-def _check_probabilities(target: Labels, slack: float) -> None:
+def _check_probabilities(target: Labels, slack: float, casts: Casts) -> None:
     survey = target.survey()
     if survey.is_between(-slack, 1 + slack):
         return
     advice = "A target with the input's shape must hold probabilities."
     if survey.highest == 255:
-        advice = "If 255 is the foreground, pass (target == 255).float(). If it marks void, mask those out."
+        advice = (
+            f"If 255 is the foreground, pass (target == 255){casts.floats}. If it marks void, mask those out."
+        )
     elif survey.lowest == -1 and survey.highest <= 1:
-        advice = "If the classes are -1 and 1, pass (target > 0).float(). If -1 marks void, mask those out."
+        advice = (
+            f"If the classes are -1 and 1, pass (target > 0){casts.floats}. If -1 is void, mask those out."
+        )
     raise LabelError(f"{_outside_unit(target, 'target values', slack)} {advice}")
 
 

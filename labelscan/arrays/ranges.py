@@ -1,6 +1,5 @@
 """The range check on one array, and the words for what it finds."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.labels import Labels
+from labelscan.checks.advice import Audience
+from labelscan.checks.arrays import likely_cause
 from labelscan.common.errors import LabelError, UsageError
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.spec import Spec, checked_spec
 from labelscan.model.values import Flags
 
 DIVIDED_BY_255 = (
-    "The mask was divided by 255, as ToTensor() does. "
-    "Convert masks with torch.as_tensor(np.array(mask)) instead."
+    "The mask was divided by 255, as transforms for images such as ToTensor() do. "
+    "Load masks unscaled, as np.array(mask) does."
 )
 _SHOWN_VALUES = 6
 
@@ -45,10 +46,7 @@ def check_range(labels: Labels, spec: Spec, operand: str | None = None) -> None:
     bad = ~in_range(values, spec)
     fault = "outside" if labels.survey(spec.ignore).whole else "not whole numbers from"
     listed = describe_values(labels, values[bad], counts[bad], f"{operand or 'labels'} are {fault} {allowed}")
-    cause = _cause(labels, values, spec)
-    if operand:  # The advice names arguments that only labelscan's own functions have.
-        cause = re.sub(r"Pass ignore=(\S+),.*", r"Have the loss ignore \1, or mask it out", cause)
-        cause = re.sub(r"\. Pass classes=.*", "", cause)
+    cause = _cause(labels, values, spec, Audience.LOSS if operand else Audience.PYTHON)
     raise LabelError(f"{listed} {describe_first(labels, is_fine, batched=bool(operand))}{cause}")
 
 
@@ -101,10 +99,8 @@ def look_divided_by_255(values: NDArray[Any]) -> bool:
     )
 
 
-def _cause(labels: Labels, values: NDArray[Any], spec: Spec) -> str:
-    from labelscan.checks.arrays import likely_cause
-
+def _cause(labels: Labels, values: NDArray[Any], spec: Spec, audience: Audience) -> str:
     if look_divided_by_255(values):
         return f"\nLikely cause: {DIVIDED_BY_255}"
-    finding = likely_cause(labels.tally(), spec, labels.shape)
+    finding = likely_cause(labels.tally(), spec, labels.shape, audience)
     return f"\nLikely cause ({finding.code}): {finding.message}" if finding else ""

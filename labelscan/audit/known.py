@@ -10,6 +10,7 @@ import numpy as np
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamped import positions
 from labelscan.checks import all_checks
+from labelscan.checks.check import Scope
 from labelscan.common.phrases import amount, first_few
 from labelscan.counting.locate import locate_bad_labels
 from labelscan.counting.ordering import with_ordered_tables
@@ -19,20 +20,6 @@ from labelscan.discovery.pairing.pairs import pair
 from labelscan.model.evidence import Evidence
 from labelscan.model.findings import Finding
 from labelscan.model.spec import Spec
-
-# Faults that show in a file by itself, whatever the other files are.
-_OWN_FAULTS = """
-    unreadable empty-shard missing-label non-integer non-finite out-of-range lossy-format all-ignored
-"""
-# Explanations of those faults. New files may change the diagnosis of old ones, without harming them.
-_CAUSES = """
-    unconverted-ids binary-255 scaled-labels one-based sparse-ids undeclared-ignore too-few-classes
-    colour-mask instance-ids nodata interpolated stray-values not-a-mask
-"""
-_NEVER_KNOWN = frozenset({"files-vanished", "drift"})
-
-# These need no other files, so one shard can report them too.
-ABOUT_SINGLE_FILES = _NEVER_KNOWN.union(_OWN_FAULTS.split(), _CAUSES.split())
 
 
 @dataclass
@@ -47,9 +34,10 @@ class EarlierFindings:
     def get(self, code: str) -> Finding | None:
         """With its paths as they are spelt today."""
         origin, evidence = self._baseline
-        if (finding := all_checks()[code](evidence)) is None:
+        check = all_checks()[code]
+        if (finding := check.run(evidence)) is None:
             return None
-        move = origin.image_move if code == "missing-mask" else origin.label_move
+        move = origin.image_move if check.blames == "images" else origin.label_move
         old, new = move(self.present)
         return replace(finding, paths=[new + path.removeprefix(old) for path in finding.paths])
 
@@ -76,16 +64,16 @@ def split_known(
     new: list[Finding] = []
     known: list[Finding] = []
     for finding in findings:
-        code = finding.code
-        if code in _NEVER_KNOWN:
+        code, check = finding.code, all_checks()[finding.code]
+        if check.scope is Scope.CHANGE:
             new.append(finding)
             continue
-        if not finding.paths or code == "missing-class":  # No one file is at fault.
+        if not finding.paths or check.blames == "nobody":
             before = earlier(code)
             (known if before and before.message == finding.message else new).append(finding)
             continue
         untouched = sorted(path for path in finding.paths if path not in touched)
-        if code in ABOUT_SINGLE_FILES:
+        if check.scope.fits_a_shard:
             at = positions(untouched, census.paths).tolist()
             old = {path for path, row in zip(untouched, at, strict=True) if row >= 0}
         else:
@@ -100,7 +88,8 @@ def split_known(
 
 def _only(finding: Finding, paths: list[str], of_touched: Callable[[], Evidence]) -> Finding:
     """A cause keeps the words of the whole dataset, as a few files would mislead the diagnosis."""
-    again = all_checks()[finding.code](of_touched()) if finding.code in _OWN_FAULTS.split() else None
+    check = all_checks()[finding.code]
+    again = check.run(of_touched()) if check.scope is Scope.FILE else None
     lead = f"new in {amount(len(paths), 'file')} ({first_few(paths, 1)}). With the known ones: "
     return replace(finding, paths=paths, message=again.message if again else lead + finding.message)
 

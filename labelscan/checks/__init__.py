@@ -4,18 +4,32 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from labelscan.checks.support.registry import CHECKS, Check
+from labelscan.checks.advice import Audience
+from labelscan.checks.check import Check, Scope
+from labelscan.checks.diagnosis.columns import masks
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import SEVERITIES, Finding
+from labelscan.model.findings import Finding
 
 
 @cache
 def all_checks() -> dict[str, Check]:
-    """By code, in the order of a report."""
-    for module in pkgutil.iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    return {code: CHECKS[code] for code in SEVERITIES if code in CHECKS}
+    """Every check in a module below this package, by code, in the order of a report."""
+    modules = (import_module(module.name) for module in pkgutil.walk_packages(__path__, f"{__name__}."))
+    found = {one for module in modules for one in vars(module).values() if isinstance(one, Check)}
+    checks = {one.code: one for one in sorted(found, key=lambda one: (one.severity, one.rank, one.code))}
+    assert len(checks) == len(found), "two checks have one code"
+    return checks
 
 
-def run_checks(evidence: Evidence) -> list[Finding]:
-    return [finding for check in all_checks().values() if (finding := check(evidence))]
+def run_checks(evidence: Evidence, audience: Audience = Audience.SHELL) -> list[Finding]:
+    whole = not is_subset(evidence)
+    checks = (check for check in all_checks().values() if whole or check.scope is not Scope.DATASET)
+    return [finding for check in checks if (finding := check.run(evidence, audience))]
+
+
+def is_subset(evidence: Evidence) -> bool:
+    """Whether single samples were named one by one, as by pre-commit. A named table is a whole dataset."""
+    census = evidence.census
+    if not 0 < len(census) <= len(evidence.listing.roots) or not {*evidence.listing.roots} >= {*census.paths}:
+        return False
+    return bool((masks(census) | census.traits.where(lambda traits: traits.format == "yolo")).all())

@@ -1,31 +1,30 @@
-"""Findings, and the codes they can have."""
+"""Findings, and the cures that they carry."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-Severity: TypeAlias = Literal["error", "warning"]
+from labelscan.model.values import Value
 
-# In the order of a report: errors first, and a cause before its symptoms.
-_ERRORS = """
-    files-vanished unreadable empty-shard count-mismatch missing-label inconsistent-ids
-    unconverted-ids binary-255 scaled-labels one-based sparse-ids undeclared-ignore too-few-classes
-    colour-mask instance-ids nodata interpolated stray-values not-a-mask ignore-hides-class
-    non-integer non-finite out-of-range missing-mask shape-mismatch
-"""
-_WARNINGS = """
-    lossy-format drift loader-dependent mixed-encoding all-ignored missing-class empty-masks
-    missing-image geometry-mismatch stray-files
-"""
-SEVERITIES: dict[str, Severity] = dict.fromkeys(_ERRORS.split(), "error")
-SEVERITIES.update(dict.fromkeys(_WARNINGS.split(), "warning"))
+Severity: TypeAlias = Literal["error", "warning"]
 
 
 @dataclass(frozen=True)
 class Cure:
-    """A rewrite that cures a finding's files."""
+    """A rewrite that cures a finding's files: an action of `labelscan fix`, and its argument."""
 
-    action: tuple[str, ...]  # As `labelscan fix` takes it: ("--map", "255:1"), ("--round",)
-    safe: bool  # It merges no classes and involves no guess, so --auto may apply it.
+    flag: Literal["--map", "--shift", "--round", "--threshold"]
+    argument: Mapping[Value, int] | str | int | None = None  # A string is a preset's name.
+    safe: bool = False  # It merges no classes, involves no guess and leaves no file in doubt.
+
+    @property
+    def words(self) -> list[str]:
+        if isinstance(self.argument, Mapping):
+            return [self.flag, ",".join(f"{old}:{new}" for old, new in self.argument.items())]
+        return [self.flag] if self.argument is None else [self.flag, str(self.argument)]
+
+    def __str__(self) -> str:
+        return " ".join(self.words)
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,8 @@ class Finding:
     """One fault or cause, for the whole dataset. `fix` is a shell command: the cure, as a dry run."""
 
     code: str
+    severity: Severity
     message: str
     paths: list[str] = field(repr=False)
     fix: str | None = None
-    _cure: Cure | None = field(default=None, repr=False)
-
-    @property
-    def severity(self) -> Severity:
-        return SEVERITIES[self.code]
+    cure: Cure | None = field(default=None, repr=False, compare=False)

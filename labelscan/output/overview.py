@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from labelscan.checks.fitting import fitting_spec
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
 from labelscan.model.findings import Finding
 from labelscan.model.report import Report
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Value
-from labelscan.output.fitting import fitting_spec
 
 
 def verdict(report: Report) -> tuple[str, str]:
@@ -70,7 +70,7 @@ def notes(report: Report) -> Iterator[str]:
     """The spec that would fit, choices made on the user's behalf, and what the totals do not show."""
     evidence, census = report._evidence, report._evidence.census
     if evidence.spec.classes is None:
-        yield fitting_spec(report)
+        yield fitting_spec(evidence, report._totals.overall)
     yield from evidence.listing.notes
     if keys := sorted({traits.key for traits in census.traits.table if traits.key}):
         yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"

@@ -6,7 +6,7 @@ from PIL import Image
 from support import blocks, codes, save_image, save_masks
 
 from labelscan import scan
-from labelscan.checks.drift import drift
+from labelscan.checks.changes.drift import drift
 from labelscan.model.census import Census, Sample
 from labelscan.model.changes import BaselineDiff
 from labelscan.model.evidence import Evidence
@@ -60,7 +60,7 @@ def sample(shares, shape=(1000, 1000)):
 
 def drift_of(old, new):
     is_new = np.arange(len(old) + len(new)) >= len(old)
-    return drift(Evidence(Census.of(old + new), Spec(), changes=BaselineDiff(is_new, ~is_new, [])))
+    return drift.run(Evidence(Census.of(old + new), Spec(), changes=BaselineDiff(is_new, ~is_new, [])))
 
 
 @pytest.mark.parametrize("kind", [streets, objects, organs, scenes, halves, instances])

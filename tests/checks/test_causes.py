@@ -11,6 +11,7 @@ from PIL import Image
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
+from labelscan.checks.advice import Audience
 from labelscan.checks.arrays import likely_cause
 from labelscan.model.counter import Counter
 from labelscan.model.spec import checked_spec
@@ -78,7 +79,7 @@ def test_the_fix_gives_the_intended_labels(stored, spec, code, wanted, safe, app
     save_masks(stored, 3, dtype=dtype)
     report = labelscan.scan("masks", **spec)
     assert causes(report) == [code]
-    assert report.findings[0]._cure.safe == safe
+    assert report.findings[0].cure.safe == safe
     apply_fix(report.findings[0])
     assert np.array_equal(pixels("masks/1.png"), blocks(wanted, 1, dtype))
 
@@ -188,7 +189,7 @@ def test_only_the_unconverted_files_are_converted(stored, wanted, spec, names, a
     save_masks(wanted, 3, names[1])
     finding = labelscan.scan("d", **spec).findings[0]
     assert finding.paths == [names[0].format(number) for number in range(3)]
-    assert not finding._cure.safe
+    assert not finding.cure.safe
     apply_fix(finding)
     for name in names:
         assert np.array_equal(pixels(name.format(2)), blocks(wanted, 2))
@@ -261,7 +262,7 @@ def test_a_speck_does_not_complete_a_legend():
 @pytest.mark.parametrize(("values", "files"), [([11, 22, 41], 1), ([255], 4)])
 def test_thin_evidence_is_not_safe(values, files):
     save_masks(values, files)
-    assert not labelscan.scan("masks", max(2, len(values))).findings[0]._cure.safe
+    assert not labelscan.scan("masks", max(2, len(values))).findings[0].cure.safe
 
 
 def test_a_file_in_another_numbering_is_no_stray():
@@ -421,7 +422,7 @@ def test_without_a_spec_nothing_is_an_error():
 def test_one_array_gets_the_same_cause_in_python_words(values, classes, code, says):
     counter = Counter()
     counter.add(blocks(values))
-    cause = likely_cause(counter.counts(), checked_spec(classes, None), (64, 64))
+    cause = likely_cause(counter.counts(), checked_spec(classes, None), (64, 64), Audience.PYTHON)
     assert cause.code == code
     assert says in cause.message
     assert "--" not in cause.message

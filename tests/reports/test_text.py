@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from support import blocks, prepared, save_image, save_masks
 
 import labelscan
+from labelscan.checks import all_checks
 from labelscan.model.census import Census, Sample
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import SEVERITIES, Finding
+from labelscan.model.findings import Finding
 from labelscan.model.listing import Listing
 from labelscan.model.report import Report
 from labelscan.model.spec import Spec
@@ -60,7 +61,9 @@ WORDS = st.lists(st.text("ab/-é語\n\x1b", min_size=1, max_size=120), min_size=
 @settings(max_examples=40)
 @given(
     notes=st.lists(WORDS, max_size=12),
-    findings=st.lists(st.tuples(st.sampled_from(list(SEVERITIES)), WORDS, st.integers(0, 200)), max_size=33),
+    findings=st.lists(
+        st.tuples(st.sampled_from(list(all_checks().values())), WORDS, st.integers(0, 200)), max_size=33
+    ),
     name=WORDS,
     values=st.integers(1, 300),
     classes=st.none() | st.integers(1, 400),
@@ -74,7 +77,10 @@ def test_no_report_passes_40_rows(notes, findings, name, values, classes, count)
     spec = Spec(classes, names=dict.fromkeys(range(400), name))
     evidence = Evidence(census, spec, Listing(("d",), notes=notes, skipped={name: [name]}))
     fixes = ["labelscan fix" + " word" * words if words else None for _, _, words in findings]
-    found = [Finding(code, message, [], fix) for (code, message, _), fix in zip(findings, fixes, strict=True)]
+    found = [
+        Finding(check.code, check.severity, message, [], fix)
+        for (check, message, _), fix in zip(findings, fixes, strict=True)
+    ]
 
     lines = printed(Report(evidence, found)).splitlines()
 

@@ -16,12 +16,11 @@ from labelscan.checks.diagnosis.numbering import Question
 from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
+from labelscan.checks.diagnosis.voids import voids_among
 from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
 from labelscan.model.values import Flags
 
-# 254 is 255 after a shift by one, and 156 is -100 in a byte. Some Cityscapes loaders use 250.
-_USUAL_VOIDS = (255, -1, -100, 65535, 2**31 - 1, 2**32 - 1, 254, 250, 156)
 _MOST_STRAYS_IN_A_FILE = 3
 
 
@@ -71,7 +70,7 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
     search = Search(evidence, pool)
     found = search.found
     bad = set(found.bad(spec)) - nodata.fills
-    voids = _voids(bad) - slips(found, spec)
+    voids = voids_among(bad) - slips(found, spec)
     strays = (_strays(search, spec) & bad) - voids
     match = search.match(nodata.fills, voids, strays)
     if match and texture.blended.any():
@@ -123,16 +122,6 @@ def fractional_files(evidence: Evidence) -> Flags:
     if not is_float(census.totals.kinds).any():
         return np.zeros(len(census), bool)
     return files_with(census, distance_to_whole(numbers_of(census.kinds, census.values)) > 0)
-
-
-def _voids(bad: set[int]) -> set[int]:
-    """Usual ignore values that stand apart from the other values."""
-    return {
-        value
-        for value in bad.intersection(_USUAL_VOIDS)
-        if not any(near in bad and near not in _USUAL_VOIDS for near in range(value - 4, value + 5))
-        and (value != 156 or len(bad) == 1)
-    }
 
 
 def _more_classes(spec: Spec, found: Found, bad: set[int], strays: set[int]) -> Question | None:

@@ -1,19 +1,20 @@
 """Other ways to number classes, each recognised from a set of values."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from labelscan.checks.advice import Advice, Step
 from labelscan.checks.diagnosis.columns import Found
 from labelscan.checks.diagnosis.palettes import grey_levels, palettes_for
 from labelscan.checks.diagnosis.rarity import established, specks
+from labelscan.checks.diagnosis.voids import USUAL_VOIDS
 from labelscan.common.phrases import first_few
 from labelscan.model.spec import VOID, Spec
 from labelscan.presets.datasets import PRESETS, Preset
 
 _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
 _SMALLEST_STEP = 4
-_LIKELY_VOIDS = frozenset({VOID, 250, -1, -100})
 _FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
 _FEWEST_FILES_FOR_CERTAINTY = 3
 
@@ -27,6 +28,7 @@ class Numbering:
     curable: bool = True
     preset: str | None = None  # Whose conversion the mapping is
     converted: Collection[int] = ()  # Values that mark a file as already converted
+    advice: Sequence[Advice] = ()
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,14 @@ def _raw_ids(question: Question) -> Numbering | None:
             text = f"these are the raw ids of {preset.title} ({bad}), not its training ids"
             if any(preset.raw[value] != value for value in question.values if value < preset.classes):
                 text += ", so values in range are wrong too"
-            if preset.reduces_zero:
-                text += ". If the loader reduces labels, pass --reduce-zero-label; otherwise convert them"
-            elif preset.ignore:
+            advice = [Advice(Step.REDUCE, when="If the loader reduces labels")] * preset.reduces_zero
+            if preset.ignore:
                 text += ". Convert them, unless the loader does"
             converted = {*preset.ignore, *(set(range(preset.classes)) - set(preset.raw))}
             certain = declared and is_mostly_kept(question, preset.raw)
-            return Numbering("unconverted-ids", text, preset.raw, certain, True, preset.name, converted)
+            return Numbering(
+                "unconverted-ids", text, preset.raw, certain, True, preset.name, converted, advice
+            )
     return None
 
 
@@ -103,11 +106,10 @@ def _binary(question: Question) -> Numbering | None:
     text = "the masks are black and white: foreground is stored as 255"
     if question.classes == 2:
         return Numbering("binary-255", f"{text}, but its class is 1", {0: 0, 255: 1}, 0 in question.values)
-    if question.classes == 1:
-        text += ". Pass --classes 2, which counts the background, to get the fix"
-    else:
-        text += f", which could be any of the {question.classes} classes. For a binary task, pass --classes 2"
-    return Numbering("binary-255", text, {0: 0, 255: 1}, curable=False)
+    if question.classes > 1:
+        text += f", which could be any of the {question.classes} classes"
+    advice = [Advice(Step.CLASSES, (2,), "For one kind of object and its background")]
+    return Numbering("binary-255", text, {0: 0, 255: 1}, curable=False, advice=advice)
 
 
 def _one_based(question: Question) -> Numbering | None:
@@ -185,7 +187,7 @@ def _sparse(question: Question) -> Numbering | None:
         return None
     outside, voids = (
         {value for value in values if value not in classes},
-        _LIKELY_VOIDS.intersection(values),
+        USUAL_VOIDS.intersection(values),
     )
     firm = outside & established(found, spec) - voids
     # One code alone tells little, and beside a void it must lie far out.
@@ -196,10 +198,8 @@ def _sparse(question: Question) -> Numbering | None:
     text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
     mapping = dict(zip(values, classes, strict=True))
     if rare := sorted(outside & specks(found, spec)):
-        text += (
-            f". If {first_few(rare)}, which hardly occurs, is a class, number them with `labelscan fix --map`"
-        )
-        return Numbering("sparse-ids", text, mapping, curable=False)
+        advice = [Advice(Step.MAP, when=f"If {first_few(rare)}, which hardly occurs, is a class")]
+        return Numbering("sparse-ids", text, mapping, curable=False, advice=advice)
     if outside == {classes.stop} and sum(old != new for old, new in mapping.items()) > 1:
         return None  # One more class explains it as well, and moves nothing.
     if voids:
@@ -208,7 +208,9 @@ def _sparse(question: Question) -> Numbering | None:
         text += f". Check that no class is absent, as {first_few(doubtful, 3)} could then be something else"
     # Named classes need not come in the order of their codes.
     certain = clear and firm == outside and found.file_count >= _FEWEST_FILES_FOR_CERTAINTY and not spec.names
-    return Numbering("sparse-ids", text + fitting_presets(question), mapping, certain and len(values) > 1)
+    return Numbering(
+        "sparse-ids", text, mapping, certain and len(values) > 1, advice=fitting_presets(question)
+    )
 
 
 def _part_of_a_legend(question: Question) -> Numbering | None:
@@ -218,18 +220,16 @@ def _part_of_a_legend(question: Question) -> Numbering | None:
         return None
     if VOID in values or not question.found.complete:
         return None
-    text = (
-        f"the ids {first_few(values)} look like codes of a legend. Only {len(values)} of {len(classes)} "
-        "occur, so give each its class with `labelscan fix --map`"
+    text = f"the ids {first_few(values)} look like {len(values)} of {len(classes)} codes of a legend"
+    return Numbering(
+        "sparse-ids", text, dict.fromkeys(values, classes.stop), curable=False, advice=[Advice(Step.MAP)]
     )
-    return Numbering("sparse-ids", text, dict.fromkeys(values, classes.stop), curable=False)
 
 
-def fitting_presets(question: Question) -> str:
-    """A sentence on the presets whose files could hold these values."""
+def fitting_presets(question: Question) -> list[Advice]:
+    """The presets whose files could hold these values."""
     presets = [preset for preset in PRESETS.values() if _could_be(question, preset)]
-    titles = [f"{preset.title} (--preset {preset.name})" for preset in presets]
-    return f". They also fit {first_few(titles)}" if titles else ""
+    return [Advice(Step.PRESET, (preset.name,), f"If this is {preset.title}") for preset in presets]
 
 
 def _could_be(question: Question, preset: Preset) -> bool:

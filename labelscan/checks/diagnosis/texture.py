@@ -17,6 +17,7 @@ from labelscan.checks.diagnosis.columns import (
     masks,
     with_neighbours,
 )
+from labelscan.checks.diagnosis.voids import USUAL_VOIDS
 from labelscan.model.census import Census
 from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
@@ -26,6 +27,8 @@ _FILES_PER_STEP = 4096
 _FEWEST_BLENDS = 3
 _MANY_VALUES = 24
 _MOST_TINT = 24  # Between the channels of a grey that went through an editor or JPEG
+_MOST_VALUES_IN_SHORT_RUNS = 64
+_SHORT_RUN = 4  # Pixels in a run, on average. Masks have hundreds.
 _USUAL_RUN = 25  # Pixels; stands in where the runs were not counted
 
 
@@ -56,6 +59,15 @@ def texture_of(evidence: Evidence) -> Texture:
         blended[some] = histograms.blended()
         pictures[some] = histograms.busy() & ~blended[some]
     return Texture(pictures, blended, _with_greys(evidence, coloured & ~pictures) & ~pictures & ~blended)
+
+
+def photographs(census: Census) -> Flags:
+    """Which files are photographs, scans or probability maps, whatever the spec."""
+    rows = np.flatnonzero(np.diff(census.offsets) >= _MANY_VALUES)
+    found = np.zeros(len(census), bool)
+    uncounted = dict.fromkeys(range(len(rows)), 0)
+    found[rows] = texture_of(Evidence(census.take(rows), Spec(2), recounted=uncounted)).pictures
+    return found
 
 
 def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
@@ -89,7 +101,7 @@ def _worth_a_look(evidence: Evidence, distinct: Integers) -> Flags:
 
 def _far_values(spec: Spec) -> list[int]:
     """Those that lie far from the classes, so that blending them leaves a trail."""
-    return [255, 65535, -100, *as_int64(spec.stored_ignore)]
+    return [*USUAL_VOIDS, *as_int64(spec.stored_ignore)]
 
 
 def extreme_channels(census: Census) -> tuple[Integers, Integers]:
@@ -140,6 +152,9 @@ class _Histograms:
         bad_values = self._sum(self._bad)
         countless = (bad_values > 1000) | (self._unlisted > 0)
         changing = self._counted_runs >= np.where(countless, 0.3, 0.6) * self._foreground
+        changing |= (self._lengths > _MOST_VALUES_IN_SHORT_RUNS) & (
+            _SHORT_RUN * self._counted_runs >= self._sizes
+        )
         return np.asarray((bad_values >= _MANY_VALUES) & changing)
 
     def blended(self) -> Flags:

@@ -8,7 +8,6 @@ import textwrap
 
 from labelscan.checks import all_checks
 from labelscan.common.errors import UsageError
-from labelscan.model.findings import SEVERITIES
 
 _WIDTH = 79
 _INTRODUCTION = """\
@@ -37,23 +36,26 @@ def explain(code: str) -> str:
         hint = f"did you mean {close[0]}?" if close else "`labelscan explain` lists them"
         raise UsageError(f"there is no finding code {code!r}; {hint}")
     paragraphs = [_wrapped(paragraph) for paragraph in _paragraphs(wanted)]
-    return "\n\n".join([f"{wanted} ({SEVERITIES[wanted]})", *paragraphs])
+    return "\n\n".join([f"{wanted} ({all_checks()[wanted].severity})", *paragraphs])
 
 
 def overview() -> str:
-    lines = (f"{code:<20}{SEVERITIES[code]:<9}{_paragraphs(code)[0]}" for code in all_checks())
+    lines = (f"{code:<20}{check.severity:<9}{_paragraphs(code)[0]}" for code, check in all_checks().items())
     return "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent=" " * 29) for line in lines)
 
 
 def page() -> str:
-    rows = [f"| [`{code}`](#{code}) | {SEVERITIES[code]} | {_paragraphs(code)[0]} |" for code in all_checks()]
+    rows = [
+        f"| [`{code}`](#{code}) | {check.severity} | {_paragraphs(code)[0]} |"
+        for code, check in all_checks().items()
+    ]
     table = "\n".join(["| code | severity | meaning |", "|---|---|---|", *rows])
     sections = ["\n\n".join([f"## {code}", *_paragraphs(code)]) for code in all_checks()]
     return "\n\n".join([_INTRODUCTION.rstrip(), table, *sections])
 
 
 def _paragraphs(code: str) -> list[str]:
-    text = inspect.getdoc(all_checks()[code]) or "Its text is not available under python -OO."
+    text = inspect.getdoc(all_checks()[code].detect) or "Its text is not available under python -OO."
     return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
 
 

@@ -1,23 +1,26 @@
 """Builds a finding that has a cure, with the command that applies it to the right files."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from labelscan.checks.advice import Advice, Step
+from labelscan.checks.check import Fault
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.support.selecting import select_files
 from labelscan.common.phrases import amount
 from labelscan.formats.rewritable import encoding_refusal
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure, Finding
+from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags, Value
 
 _LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
+_LONGEST_QUOTED = 60  # Characters of a cure inside a message
 
 
 @dataclass(frozen=True)
@@ -29,29 +32,42 @@ class Remedy:
 
 
 def map_cure(mapping: Mapping[Value, int] | Mapping[int, int], safe: bool) -> Cure:
-    pairs = ",".join(f"{source}:{target}" for source, target in mapping.items() if source != target)
-    return Cure(("--map", pairs), safe)
+    return Cure("--map", {old: new for old, new in mapping.items() if old != new}, safe)
 
 
-def finding(evidence: Evidence, code: str, text: str, rows: Flags, remedy: Remedy | None = None) -> Finding:
-    """The message starts with how many files it is about, unless that is all of them."""
+def fault_in(
+    evidence: Evidence,
+    text: str,
+    rows: Flags,
+    remedy: Remedy | None = None,
+    advice: Sequence[Advice | str] = (),
+) -> Fault:
+    """The text is made to start with how many files it is about, unless that is all of them."""
     census = evidence.census
     paths = census.paths_at(rows)
     if len(paths) < len(census):
         text = f"in {len(paths):,} of {amount(len(census), 'file')}, {text}"
     if remedy is None:
-        return Finding(code, text, paths)
+        return Fault(text, paths, advice)
     if not can_store(evidence, rows, remedy.results):
-        return Finding(code, f"{text}. Save them in a type that holds the new values first", paths)
+        return Fault(text, paths, [*advice, "Save them in a type that holds the new values first"])
+    if remedy.ignore:
+        advice = [*advice, Advice(Step.IGNORE, remedy.ignore, "Once they are converted")]
     fix = fix_command(evidence, rows, remedy)
     if fix is None and evidence.listing.roots:
-        action = " ".join(remedy.cure.action)
-        action = action if len(action) < 40 else remedy.cure.action[0]
+        action = in_brief(remedy.cure)
         if read_only(evidence)[rows].any():
-            text += f". These files cannot be rewritten; do the same as {action} at their source"
+            advice = [*advice, f"These files cannot be rewritten; do the same as {action} at their source"]
         else:
-            text += f". One command cannot name them all; pass them to `labelscan fix {action}` in parts"
-    return Finding(code, text, paths, fix, remedy.cure)
+            advice = [
+                *advice,
+                f"One command cannot name them all; pass them to `labelscan fix {action}` in parts",
+            ]
+    return Fault(text, paths, advice, remedy.cure, fix)
+
+
+def in_brief(cure: Cure) -> str:
+    return str(cure) if len(str(cure)) < _LONGEST_QUOTED else cure.flag
 
 
 def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
@@ -69,7 +85,7 @@ def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
         return None
     ignore = [word for value in remedy.ignore for word in ("--ignore", str(value))]
     command = shlex.join(
-        ["labelscan", "fix", *selection, *evidence.spec.arguments, *ignore, *remedy.cure.action]
+        ["labelscan", "fix", *selection, *evidence.spec.arguments, *ignore, *remedy.cure.words]
     )
     return command if len(command) <= _LONGEST_COMMAND else None
 

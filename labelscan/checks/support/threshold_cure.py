@@ -29,4 +29,4 @@ def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | N
     curable &= (white > 0) | (pure_black == census.sizes)
     if not white[curable].any():
         return curable, None
-    return curable, Remedy(Cure(("--threshold", "128"), safe=False), census.sizes > 0)
+    return curable, Remedy(Cure("--threshold", 128), census.sizes > 0)

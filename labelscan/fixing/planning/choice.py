@@ -54,15 +54,14 @@ def make_action(flag: str, argument: Any, spec: Spec) -> Action:
 
 
 def _cure_of(finding: Finding, spec: Spec) -> Action:
-    assert finding._cure
-    flag, *argument = finding._cure.action
-    return make_action(flag, argument[0] if argument else None, spec)
+    assert finding.cure
+    return make_action(finding.cure.flag, finding.cure.argument, spec)
 
 
 def safe_cure(findings: Sequence[Finding], spec: Spec) -> tuple[Finding, Action] | None:
     """The first cure that --auto may apply, or None where there is no error."""
     for finding in findings:
-        if finding._cure and finding._cure.safe:
+        if finding.cure and finding.cure.safe:
             return finding, _cure_of(finding, spec)
     errors = [finding for finding in findings if finding.severity == "error"]
     if not errors:
@@ -81,7 +80,7 @@ def check_against_cures(
     """Refuses a blunt action where a diagnosed cause has a cure with another result."""
     flag = "--clamp" if isinstance(action, Clamp) else "--to-ignore"
     for finding in findings:
-        if not finding._cure:
+        if not finding.cure:
             continue
         cure = _cure_of(finding, spec)
         for value in rows_of(census, finding.paths).totals.decoded():
@@ -90,7 +89,7 @@ def check_against_cures(
                 raise UsageError(
                     f"the cause is {finding.code}, whose cure makes {cured} of {value} where {flag} "
                     f"gives {blunt}. Pass --force, or run: "
-                    f"{finding.fix or ' '.join(finding._cure.action)}"
+                    f"{finding.fix or finding.cure}"
                 )
 
 

@@ -106,8 +106,7 @@ class Request:
         if cure is None:
             return Map({}), census
         finding, action = cure
-        assert finding._cure
-        self.listing.notes.append(f"--auto chose {' '.join(finding._cure.action)} for {finding.code}")
+        self.listing.notes.append(f"--auto chose {finding.cure} for {finding.code}")
         return action, rows_of(census, finding.paths)
 
     def _refuse_to_cross(self, unfinished: list[Run], census: Census) -> None:

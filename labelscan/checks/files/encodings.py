@@ -5,23 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import PICTURE_FORMATS, files_with, masks, part
-from labelscan.checks.loaders import disagreements
-from labelscan.checks.pairs import rotated_pairs
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import finding, fix_command
+from labelscan.checks.files.loaders import disagreements
+from labelscan.checks.files.pairs import rotated_pairs
+from labelscan.checks.support.remedy import fault_in, fix_command
 from labelscan.checks.support.threshold_cure import threshold_remedy
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.column import Column
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags
 
 
-@check("lossy-format")
-def lossy_format(evidence: Evidence) -> Finding | None:
+@check("lossy-format", "warning", Scope.FILE, rank=10)
+def lossy_format(evidence: Evidence) -> Fault | None:
     """Masks are stored with lossy compression, such as JPEG, which changes values near every edge.
 
     A mask of 0 and 255 comes back with 1 to 8 and 247 to 254 as well. PyTorch stops with `Target 254 is out
@@ -36,11 +35,11 @@ def lossy_format(evidence: Evidence) -> Finding | None:
     text = "lossy compression changes the values near every edge. "
     curable, remedy = threshold_remedy(evidence, rows)
     if remedy is None:
-        return finding(evidence, "lossy-format", text + "Export the masks again as PNG", rows)
+        return fault_in(evidence, text + "Export the masks again as PNG", rows)
     if np.array_equal(curable, rows):
-        return finding(evidence, "lossy-format", text + "A threshold restores two classes", rows, remedy)
+        return fault_in(evidence, text + "A threshold restores two classes", rows, remedy)
     others = first_few(evidence.census.paths_at(rows & ~curable), 1)
-    found = finding(evidence, "lossy-format", f"{text}A threshold restores all but {others}", rows)
+    found = fault_in(evidence, f"{text}A threshold restores all but {others}", rows)
     return replace(found, fix=fix_command(evidence, curable, remedy))
 
 
@@ -50,8 +49,8 @@ def _real_masks(evidence: Evidence) -> Flags:
     return counted if diagnosis is None else counted & ~diagnosis.texture.pictures
 
 
-@check("loader-dependent")
-def loader_dependent(evidence: Evidence) -> Finding | None:
+@check("loader-dependent", "warning", Scope.RELATION, rank=30)
+def loader_dependent(evidence: Evidence) -> Fault | None:
     """Common loaders return different values for these files, so the labels depend on your code.
 
     labelscan reports the stored values. For a palette image Pillow returns those, but OpenCV returns the
@@ -77,11 +76,11 @@ def loader_dependent(evidence: Evidence) -> Finding | None:
     paths = census.paths_at(np.logical_or.reduce([one.rows for one in found])) if found else []
     if rotated:
         clauses, paths = [*clauses, rotated[0]], sorted({*paths, *rotated[1]})
-    return Finding("loader-dependent", ". ".join(clauses), paths)
+    return Fault(". ".join(clauses), paths)
 
 
-@check("mixed-encoding")
-def mixed_encoding(evidence: Evidence) -> Finding | None:
+@check("mixed-encoding", "warning", Scope.RELATION, rank=40)
+def mixed_encoding(evidence: Evidence) -> Fault | None:
     """The masks are not all stored alike: some have a palette, more channels or another bit depth.
 
     A loader that suits most of them misreads the rest. PyTorch's `DataLoader` may stop with `stack expects
@@ -103,7 +102,7 @@ def mixed_encoding(evidence: Evidence) -> Finding | None:
     paths = census.paths_at(rows)
     listed = first_few([f"{count:,} {'is' if count == 1 else 'are'} {name}" for name, count in others], 3)
     text = f"{amount(files[usual], 'mask is', 'masks are')} {usual}, but {listed}, such as {paths[0]}"
-    return Finding("mixed-encoding", text + ". Save them all alike", paths)
+    return Fault(text + ". Save them all alike", paths)
 
 
 def _encoding(traits: Traits) -> str:
@@ -115,7 +114,7 @@ def _encoding(traits: Traits) -> str:
     return f"{depth} {layout}"
 
 
-def _differing_palettes(evidence: Evidence, among: Flags) -> Finding | None:
+def _differing_palettes(evidence: Evidence, among: Flags) -> Fault | None:
     """Only the indices that a file uses count, as encoders fill the rest of a palette as they like."""
     census = evidence.census
     palettes = Column.of(traits.palette for traits in census.traits.table)
@@ -140,4 +139,4 @@ def _differing_palettes(evidence: Evidence, among: Flags) -> Finding | None:
         f"palettes differ in {amount(len(paths), 'file')}: index {index} is #{usual[index].hex()} elsewhere, "
         f"but #{colour.hex()} in {paths[0]}. Check that it is the same class"
     )
-    return Finding("mixed-encoding", text, paths)
+    return Fault(text, paths)

@@ -4,18 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import part
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import finding
+from labelscan.checks.support.remedy import fault_in
 from labelscan.checks.support.threshold_cure import threshold_remedy
 from labelscan.common.phrases import first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 
 
-@check("instance-ids")
-def instance_ids(evidence: Evidence) -> Finding | None:
+@check("instance-ids", "error", Scope.CAUSE, rank=150)
+def instance_ids(evidence: Evidence) -> Fault | None:
     """The masks number the objects, not their classes.
 
     Cityscapes' `_instanceIds.png` holds class * 1000 + instance. VOC's `SegmentationObject` and most cell
@@ -40,11 +39,11 @@ def instance_ids(evidence: Evidence) -> Finding | None:
             "each object seems to have its own number. Use the dataset's class masks, or for one kind "
             "of object take mask > 0 on loading"
         )
-    return finding(evidence, "instance-ids", text, rows)
+    return fault_in(evidence, text, rows)
 
 
-@check("interpolated")
-def interpolated(evidence: Evidence) -> Finding | None:
+@check("interpolated", "error", Scope.CAUSE, rank=170)
+def interpolated(evidence: Evidence) -> Fault | None:
     """Edges hold values between those of the classes, because the masks were resized or rotated smoothly.
 
     Bilinear or bicubic resampling, and anti-aliased drawing, turn the edge between 0 and 255 into 1 to 254.
@@ -63,13 +62,13 @@ def interpolated(evidence: Evidence) -> Finding | None:
     text = "edges hold in-between values, as after a bilinear resize or anti-aliasing. "
     curable, remedy = threshold_remedy(evidence, rows)
     if remedy and np.array_equal(curable, rows):
-        return finding(evidence, "interpolated", text + "A threshold restores two classes", rows, remedy)
+        return fault_in(evidence, text + "A threshold restores two classes", rows, remedy)
     text += "Those in range are wrong too, so make the masks again with nearest-neighbour resampling"
-    return finding(evidence, "interpolated", text, rows)
+    return fault_in(evidence, text, rows)
 
 
-@check("not-a-mask")
-def not_a_mask(evidence: Evidence) -> Finding | None:
+@check("not-a-mask", "error", Scope.CAUSE, rank=190)
+def not_a_mask(evidence: Evidence) -> Fault | None:
     """A file looks like a photograph, a scan or a probability map: its values change at nearly every pixel.
 
     Usually an image was saved among the labels, or the two folders were swapped. PyTorch stops with
@@ -80,14 +79,11 @@ def not_a_mask(evidence: Evidence) -> Finding | None:
     diagnosis = diagnose(evidence)
     if diagnosis is None or not (rows := diagnosis.texture.pictures).any():
         return None
-    found = finding(
+    found = fault_in(
         evidence,
-        "not-a-mask",
         "values change at nearly every pixel, as in a photograph, scan or probability map",
         rows,
     )
     if not evidence.listing.roots:
         return found
-    return replace(
-        found, message=f"{found.message}: {first_few(found.paths, 1)}. Check the path, or --exclude"
-    )
+    return replace(found, text=f"{found.text}: {first_few(found.paths, 1)}. Check the path, or --exclude")

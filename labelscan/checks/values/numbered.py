@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_holding, whole_totals
 from labelscan.checks.diagnosis.scope import Match
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import Remedy, finding, map_cure, void_for
+from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure, Finding
+from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID
 
 
-@check("unconverted-ids")
-def unconverted_ids(evidence: Evidence) -> Finding | None:
+@check("unconverted-ids", "error", Scope.CAUSE, rank=70)
+def unconverted_ids(evidence: Evidence) -> Fault | None:
     """The masks hold a dataset's raw ids, or its colours turned grey, in place of its training ids.
 
     Cityscapes ships ids from 0 to 33 and trains on 19 classes. ADE20K, COCO-Stuff, LoveDA and BraTS need a
@@ -30,8 +30,8 @@ def unconverted_ids(evidence: Evidence) -> Finding | None:
     return _renumbering(evidence, "unconverted-ids")
 
 
-@check("binary-255")
-def binary_255(evidence: Evidence) -> Finding | None:
+@check("binary-255", "error", Scope.CAUSE, rank=80)
+def binary_255(evidence: Evidence) -> Fault | None:
     """Foreground is stored as 255, but a two-class loss expects 1.
 
     This happens when masks are saved as black-and-white pictures. PyTorch stops with `Target 255 is out of
@@ -43,8 +43,8 @@ def binary_255(evidence: Evidence) -> Finding | None:
     return _renumbering(evidence, "binary-255")
 
 
-@check("scaled-labels")
-def scaled_labels(evidence: Evidence) -> Finding | None:
+@check("scaled-labels", "error", Scope.CAUSE, rank=90)
+def scaled_labels(evidence: Evidence) -> Fault | None:
     """The classes were multiplied so that they show in an image viewer, as in 0, 127 and 255.
 
     PyTorch stops with `Target 127 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`.
@@ -54,8 +54,8 @@ def scaled_labels(evidence: Evidence) -> Finding | None:
     return _renumbering(evidence, "scaled-labels")
 
 
-@check("one-based")
-def one_based(evidence: Evidence) -> Finding | None:
+@check("one-based", "error", Scope.CAUSE, rank=100)
+def one_based(evidence: Evidence) -> Fault | None:
     """Labels count from 1 to N, but a loss with N classes expects 0 to N-1.
 
     Only the last class is out of range, so training may run for a while. Then PyTorch stops with `Target 5
@@ -68,8 +68,8 @@ def one_based(evidence: Evidence) -> Finding | None:
     return _renumbering(evidence, "one-based")
 
 
-@check("sparse-ids")
-def sparse_ids(evidence: Evidence) -> Finding | None:
+@check("sparse-ids", "error", Scope.CAUSE, rank=110)
+def sparse_ids(evidence: Evidence) -> Fault | None:
     """There are as many values as classes, but they are codes with gaps, such as 11, 22 and 41.
 
     Land-cover legends and medical atlases number classes like this. A loss takes a label as an index, so
@@ -82,25 +82,23 @@ def sparse_ids(evidence: Evidence) -> Finding | None:
     return _renumbering(evidence, "sparse-ids")
 
 
-def _renumbering(evidence: Evidence, code: str) -> Finding | None:
+def _renumbering(evidence: Evidence, code: str) -> Fault | None:
     diagnosis = diagnose(evidence)
     if diagnosis is None or diagnosis.match is None or diagnosis.match.numbering.code != code:
         return None
     match = diagnosis.match
     text = match.numbering.text
     if not match.numbering.curable:
-        return finding(evidence, code, text, match.rows)
+        return fault_in(evidence, text, match.rows, advice=match.numbering.advice)
     if match.left_out.any():
         odd = first_few(evidence.census.paths_at(match.left_out), 1)
         text += f". Check {odd}, left out for having other values too"
     if match.unsure:
         text += f". Check {amount(match.unsure, 'other file')} yourself, whose values fit both numberings"
     if match.unsure > match.rows.sum():
-        return finding(evidence, code, text, match.rows)
+        return fault_in(evidence, text, match.rows)
     remedy = _remedy(evidence, match)
-    if remedy.ignore and VOID not in diagnosis.voids.values:
-        text += f". The result needs --ignore {VOID}"
-    return finding(evidence, code, text, match.rows, remedy)
+    return fault_in(evidence, text, match.rows, remedy, match.numbering.advice)
 
 
 def _remedy(evidence: Evidence, match: Match) -> Remedy:
@@ -123,7 +121,7 @@ def _remedy(evidence: Evidence, match: Match) -> Remedy:
     if numbering.preset and mapping == numbering.mapping:
         changed = [source for source, target in mapping.items() if source != target]
         affected = files_holding(census, changed)
-        return replace(remedy, cure=Cure(("--map", numbering.preset), safe), affected=affected)
+        return replace(remedy, cure=Cure("--map", numbering.preset, safe), affected=affected)
     if numbering.code == "one-based" and all(value in moved or value in spec.ignore for value in held):
-        return replace(remedy, cure=Cure(("--shift", "-1"), safe), affected=census.sizes > 0)
+        return replace(remedy, cure=Cure("--shift", -1, safe), affected=census.sizes > 0)
     return remedy

@@ -7,12 +7,11 @@ from itertools import count, islice
 
 import numpy as np
 
-from labelscan.checks.support.registry import check
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.patterns import Patterns
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.census import MEMBER_SEPARATOR, Census
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 
 _SHARDS = ("tfrecord", "tar", "zip", "parquet", "csv", "coco", "imagefolder")
 _NUMBERED = re.compile(
@@ -26,8 +25,8 @@ _NOUNS = {"csv": "rows", "parquet": "rows", "coco": "annotations", "imagefolder"
 _Mismatch = tuple[str, list[str]]
 
 
-@check("empty-shard")
-def empty_shard(evidence: Evidence) -> Finding | None:
+@check("empty-shard", "error", Scope.FILE, rank=30)
+def empty_shard(evidence: Evidence) -> Fault | None:
     """A shard, archive, table or class folder holds no labelled samples, or every YOLO file is empty.
 
     The job that wrote it probably stopped early or matched no files. TensorFlow then raises
@@ -50,11 +49,11 @@ def empty_shard(evidence: Evidence) -> Finding | None:
         f"labels among its {amount(members, 'member')}" if members else _NOUNS.get(traits.format, "records")
     )
     others = f"; nor has {first_few(paths[1:], 2)}" if paths[1:] else ""
-    return Finding("empty-shard", f"{paths[0]} has no {lack}{others}", paths)
+    return Fault(f"{paths[0]} has no {lack}{others}", paths)
 
 
-@check("count-mismatch")
-def count_mismatch(evidence: Evidence) -> Finding | None:
+@check("count-mismatch", "error", Scope.RELATION, rank=40)
+def count_mismatch(evidence: Evidence) -> Fault | None:
     """A shard is missing from a numbered set, or records and labels differ in number.
 
     With `train-00002-of-00004` missing, a loader that lists the names raises `NotFoundError` or
@@ -72,14 +71,14 @@ def count_mismatch(evidence: Evidence) -> Finding | None:
     messages = [message for message, _ in mismatches]
     more = [f"and {len(messages) - 3:,} more"] if messages[3:] else []
     paths = sorted({path for _, paths in mismatches for path in paths})
-    return Finding("count-mismatch", "; ".join(messages[:3] + more), paths)
+    return Fault("; ".join(messages[:3] + more), paths)
 
 
-def _no_objects(census: Census) -> Finding | None:
+def _no_objects(census: Census) -> Fault | None:
     """One empty YOLO file is a background image, but all of them are a failed export."""
     if len(census.values) or {traits.format for traits in census.traits.table} != {"yolo"}:
         return None
-    return Finding("empty-shard", f"no objects in {amount(len(census), 'YOLO file')}", census.paths)
+    return Fault(f"no objects in {amount(len(census), 'YOLO file')}", census.paths)
 
 
 def _missing_shards(evidence: Evidence) -> Iterator[_Mismatch]:

@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from labelscan.checks.support.registry import check
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 
 
-@check("files-vanished")
-def files_vanished(evidence: Evidence) -> Finding | None:
+@check("files-vanished", "error", Scope.CHANGE, rank=10)
+def files_vanished(evidence: Evidence) -> Fault | None:
     """Label files that are in the `--baseline` are gone.
 
     A share may be only half mounted, a copy may have stopped early, or a folder was renamed. Nothing
@@ -23,4 +22,4 @@ def files_vanished(evidence: Evidence) -> Finding | None:
     folder, most = Counter(path.rpartition("/")[0] for path in paths).most_common(1)[0]
     where = first_few(paths, 3) if len(paths) <= 3 else f"{most:,} of them from {folder or '.'}/"
     gone = amount(len(paths), "file of the baseline is", "files of the baseline are")
-    return Finding("files-vanished", f"{gone} gone: {where}. Is everything mounted?", paths)
+    return Fault(f"{gone} gone: {where}. Is everything mounted?", paths)

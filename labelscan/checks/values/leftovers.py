@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from labelscan.checks.advice import Advice, Step
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import entries_of, files_with
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import Remedy, finding, map_cure, void_for
+from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.spec import VOID
 from labelscan.model.values import Value
 
 _MOST_MAPPED = 64
 
 
-@check("nodata")
-def nodata(evidence: Evidence) -> Finding | None:
+@check("nodata", "error", Scope.CAUSE, rank=160)
+def nodata(evidence: Evidence) -> Fault | None:
     """A raster's fill value, such as -9999 or NaN, marks pixels that have no data.
 
     GIS tools hide these pixels, but a loader returns them like any other. PyTorch stops with `Target -9999
@@ -35,17 +35,19 @@ def nodata(evidence: Evidence) -> Finding | None:
     void = void_for(evidence, rows)
     if void is not None:
         remedy = _to_void(evidence, values, void, safe=diagnosis.nodata.declared)
-        return finding(evidence, "nodata", f"{text}. Map it to the ignored {void}", rows, remedy)
+        return fault_in(evidence, f"{text}. Map it to the ignored {void}", rows, remedy)
     if all(isinstance(value, int) for value in values):
-        flags = " ".join(f"--ignore {int(value) - evidence.spec.reduce_zero_label}" for value in values[:3])
-        return finding(evidence, "nodata", f"{text}. Pass {flags}, and have the loss ignore it too", rows)
+        loaded = tuple(int(value) - evidence.spec.reduce_zero_label for value in values[:3])
+        return fault_in(
+            evidence, text, rows, advice=[Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
+        )
     void = -1 if VOID in evidence.spec.stored_classes else VOID
     remedy = replace(_to_void(evidence, values, void, safe=False), ignore=(void,))
-    return finding(evidence, "nodata", f"{text}. Map it to {void}, then pass --ignore {void}", rows, remedy)
+    return fault_in(evidence, f"{text}. Map it to {void}", rows, remedy)
 
 
-@check("stray-values")
-def stray_values(evidence: Evidence) -> Finding | None:
+@check("stray-values", "error", Scope.CAUSE, rank=180)
+def stray_values(evidence: Evidence) -> Fault | None:
     """A few pixels or a few files have a value that the rest of the dataset lacks.
 
     A slip of the brush or a typing error does this. Training runs until that sample is drawn, perhaps hours
@@ -65,10 +67,9 @@ def stray_values(evidence: Evidence) -> Finding | None:
         text += f": {first_few(census.paths_at(rows), 1)}"
     void = void_for(evidence, rows) if len(values) <= _MOST_MAPPED else None
     text += ". Correct those labels" + ("" if void is None else ", or have them ignored")
-    if values == [spec.stored_classes.stop]:
-        text += f". If it is a rare class, pass --classes {len(spec.stored_classes) + 1}"
+    rare_class = Advice(Step.CLASSES, (len(spec.stored_classes) + 1,), "If it is a rare class")
     remedy = None if void is None else _to_void(evidence, values, void, safe=False)
-    return finding(evidence, "stray-values", text, rows, remedy)
+    return fault_in(evidence, text, rows, remedy, [rare_class] * (values == [spec.stored_classes.stop]))
 
 
 def _to_void(evidence: Evidence, values: Sequence[Value], void: int, safe: bool) -> Remedy:

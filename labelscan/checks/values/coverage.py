@@ -4,21 +4,20 @@ from itertools import islice
 
 import numpy as np
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, masks, whole_totals
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import Remedy, finding, map_cure
+from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
 from labelscan.common.phrases import first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Flags
 
 _FEWEST_TO_COMPARE = 3
 
 
-@check("ignore-hides-class")
-def ignore_hides_class(evidence: Evidence) -> Finding | None:
+@check("ignore-hides-class", "error", Scope.RELATION, rank=200)
+def ignore_hides_class(evidence: Evidence) -> Fault | None:
     """The foreground has the value that the loss ignores.
 
     Black-and-white masks store it as 255, which PaddleSeg and MMSegmentation ignore by default. Reducing the
@@ -27,18 +26,18 @@ def ignore_hides_class(evidence: Evidence) -> Finding | None:
 
     Run the suggested `labelscan fix --map 255:1`, or change the ignore value or `reduce_zero_label`.
     """
-    census, spec, code = evidence.census, evidence.spec, "ignore-hides-class"
+    census, spec = evidence.census, evidence.spec
     if spec.classes == 2 and (hidden := _hidden_by_arguments(evidence)):
         value, flag = hidden
         text = (
             f"{flag} hides the value {value}, which leaves one class to learn. Drop it, here and in training"
         )
-        return finding(evidence, code, text, files_holding(census, [value]))
+        return fault_in(evidence, text, files_holding(census, [value]))
     if not (rows := _white_foreground(evidence)).any():
         return None
     text = "the only value besides 0 is 255, which is ignored, so the loss never sees an object"
     remedy = Remedy(map_cure({VOID: 1}, safe=False), files_holding(census, [VOID]))
-    return finding(evidence, code, text, rows, remedy if spec.classes == 2 else None)
+    return fault_in(evidence, text, rows, remedy if spec.classes == 2 else None)
 
 
 def _hidden_by_arguments(evidence: Evidence) -> tuple[int, str] | None:
@@ -77,8 +76,8 @@ def _white_foreground(evidence: Evidence) -> Flags:
     return plain if enough else nothing
 
 
-@check("all-ignored")
-def all_ignored(evidence: Evidence) -> Finding | None:
+@check("all-ignored", "warning", Scope.FILE, rank=50)
+def all_ignored(evidence: Evidence) -> Fault | None:
     """Every label of a file is ignored.
 
     A mean over no labels is 0 / 0. If a batch holds only such samples, PyTorch's `cross_entropy` returns NaN
@@ -98,7 +97,7 @@ def all_ignored(evidence: Evidence) -> Finding | None:
         return None
     paths = census.paths_at(rows)
     text = f"every label is ignored, which can make the loss NaN. Leave out {first_few(paths, 2)}"
-    return finding(evidence, "all-ignored", text, rows)
+    return fault_in(evidence, text, rows)
 
 
 def _withheld(evidence: Evidence) -> Flags:
@@ -111,8 +110,8 @@ def _withheld(evidence: Evidence) -> Flags:
     return np.zeros(len(test), bool)
 
 
-@check("missing-class")
-def missing_class(evidence: Evidence) -> Finding | None:
+@check("missing-class", "warning", Scope.DATASET, rank=60, blames="nobody")
+def missing_class(evidence: Evidence) -> Fault | None:
     """A class never occurs in a split, or anywhere.
 
     No framework reports an error. A class that training lacks is never predicted. One that validation lacks
@@ -138,12 +137,12 @@ def missing_class(evidence: Evidence) -> Finding | None:
         if missing := sorted(value for value in lacking if spec.class_of(value) is not None):
             clauses.append(f"{split} lacks {_classes(spec, missing, len(missing))}")
             rows |= own
-    return Finding("missing-class", "; ".join(clauses), census.paths_at(rows)) if clauses else None
+    return Fault("; ".join(clauses), census.paths_at(rows)) if clauses else None
 
 
 def _values_are_classes(evidence: Evidence) -> bool:
     """While labels are numbered wrongly, it means nothing that a class is missing."""
-    if evidence.census.others.where(bool).any() or ignore_hides_class(evidence):
+    if evidence.census.others.where(bool).any() or ignore_hides_class.detect(evidence):
         return False
     diagnosis = diagnose(evidence)
     return diagnosis is None or not diagnosis.misnumbered
@@ -164,8 +163,8 @@ def _classes(spec: Spec, stored: list[int], count: int) -> str:
     return f"{'class' if count == 1 else 'classes'} {first_few(named, 3 if count > 4 else 4, count)}"
 
 
-@check("empty-masks")
-def empty_masks(evidence: Evidence) -> Finding | None:
+@check("empty-masks", "warning", Scope.DATASET, rank=70)
+def empty_masks(evidence: Evidence) -> Fault | None:
     """Most masks hold nothing but 0.
 
     A failed export does this, and so does a cast of masks that were divided by 255. No framework reports an
@@ -183,4 +182,4 @@ def empty_masks(evidence: Evidence) -> Finding | None:
     rows[rows] = (census.values[first] == 0) & (census.kinds[first] == 0)
     if 2 * rows.sum() <= among.sum():
         return None
-    return finding(evidence, "empty-masks", "every pixel is 0. Check how the masks were written", rows)
+    return fault_in(evidence, "every pixel is 0. Check how the masks were written", rows)

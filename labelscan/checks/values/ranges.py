@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose, fractional_files
 from labelscan.checks.diagnosis.columns import files_with, is_float, part
 from labelscan.checks.diagnosis.texture import distance_to_whole, numbers_of
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import Remedy, finding, map_cure, read_only
+from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, read_only
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure, Finding
+from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID
 from labelscan.model.totals import Totals
 from labelscan.model.values import ROUND_TOLERANCE, Flags, Value
@@ -17,8 +17,8 @@ from labelscan.model.values import ROUND_TOLERANCE, Flags, Value
 _MOST_SHOWN = 6
 
 
-@check("out-of-range")
-def out_of_range(evidence: Evidence) -> Finding | None:
+@check("out-of-range", "error", Scope.FILE, rank=230)
+def out_of_range(evidence: Evidence) -> Fault | None:
     """Some labels are neither a class nor an ignore value.
 
     PyTorch stops with `IndexError: Target 255 is out of bounds`. On a GPU it reports `t >= 0 && t <
@@ -41,11 +41,11 @@ def out_of_range(evidence: Evidence) -> Finding | None:
         f"{amount(count, 'label')} in {amount(len(paths), 'file')} {'is' if count == 1 else 'are'} outside "
         f"{classes[0]} to {classes[-1]}{f': {_listed(bad)}' if len(bad) else ''}"
     )
-    return Finding("out-of-range", message + _first_place(evidence, "out-of-range"), paths)
+    return Fault(message + _first_place(evidence, "out-of-range"), paths)
 
 
-@check("non-integer")
-def non_integer(evidence: Evidence) -> Finding | None:
+@check("non-integer", "error", Scope.FILE, rank=210)
+def non_integer(evidence: Evidence) -> Fault | None:
     """Some labels are fractions.
 
     Saving floats under an integer NIfTI header rescales them, so that 1 comes back as 0.99998. Smooth
@@ -70,11 +70,11 @@ def non_integer(evidence: Evidence) -> Finding | None:
     if roundable.any():
         text += " close to whole numbers, and a cast would cut some down to the wrong class"
         text += f". Rounding cannot cure {amount(others, 'other file')}" if others else ""
-        remedy = Remedy(Cure(("--round",), safe=True), fractional_files(evidence))
+        remedy = Remedy(Cure("--round", safe=True), fractional_files(evidence))
     elif mapping := _divided_by_255(evidence, fractions):
         text += ": class indices divided by 255"
         remedy = Remedy(map_cure(mapping, safe=False), rows)
-    return finding(evidence, "non-integer", text + _first_place(evidence, "non-integer"), rows, remedy)
+    return fault_in(evidence, text + _first_place(evidence, "non-integer"), rows, remedy)
 
 
 def _roundable(evidence: Evidence) -> Flags:
@@ -97,8 +97,8 @@ def _divided_by_255(evidence: Evidence, fractions: Totals) -> dict[Value, int]:
     return dict(zip(fractions.decoded(), classes, strict=True)) if fits and not has_one else {}
 
 
-@check("non-finite")
-def non_finite(evidence: Evidence) -> Finding | None:
+@check("non-finite", "error", Scope.FILE, rank=220)
+def non_finite(evidence: Evidence) -> Fault | None:
     """Some labels are NaN or infinite.
 
     Float rasters use NaN where they have no data, and failed arithmetic leaves it too. A cast to integers
@@ -122,7 +122,7 @@ def non_finite(evidence: Evidence) -> Finding | None:
         if read_only(evidence)[rows].any():
             step = f"make it {void} at their source"
         text += f". If that means no data, {step} and ignore {void}"
-    return finding(evidence, "non-finite", text + _first_place(evidence, "non-finite"), rows)
+    return fault_in(evidence, text + _first_place(evidence, "non-finite"), rows)
 
 
 def _listed(totals: Totals, most: int = _MOST_SHOWN) -> str:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_with, part
 from labelscan.checks.diagnosis.palettes import Palette, palettes_for
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import Remedy, finding, map_cure
+from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure, Finding
+from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Flags, Kind, Value
 
@@ -17,8 +17,8 @@ _BLACK = "#000000"
 _MOST_COLOURS = 256
 
 
-@check("colour-mask")
-def colour_mask(evidence: Evidence) -> Finding | None:
+@check("colour-mask", "error", Scope.CAUSE, rank=140)
+def colour_mask(evidence: Evidence) -> Fault | None:
     """The masks hold colours, but a loss needs one class index for each pixel.
 
     The target then has an extra axis of three channels, and PyTorch stops with `only batches of spatial
@@ -35,7 +35,7 @@ def colour_mask(evidence: Evidence) -> Finding | None:
     crisp = rows & ~census.others.where(bool) & (np.diff(census.offsets) <= _MOST_COLOURS)
     if not crisp.any():
         text = "the masks hold hundreds of colours, as after a resize or lossy saving. Make them again"
-        return finding(evidence, "colour-mask", text, rows)
+        return fault_in(evidence, text, rows)
     totals = part(census, crisp).totals
     colours = _as_colours(totals.decoded())
     for palette in [*palettes_for(spec), *_lone_colour(spec, colours, totals.files.tolist())]:
@@ -47,7 +47,7 @@ def colour_mask(evidence: Evidence) -> Finding | None:
         f"the masks hold {amount(len(distinct), 'colour')} ({first_few(distinct, 3)}), not class indices. "
         f"Give each its class with `labelscan fix --map '{example}{',...' * (len(distinct) > 2)}'`"
     )
-    return finding(evidence, "colour-mask", text, rows)
+    return fault_in(evidence, text, rows)
 
 
 def _as_colours(values: list[Value]) -> list[str]:
@@ -62,7 +62,7 @@ def _lone_colour(spec: Spec, colours: list[str], files: list[int]) -> list[Palet
     return [Palette("", {_BLACK: 0, others[-1][1]: 1}, declared=False)]
 
 
-def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags) -> Finding | None:
+def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags) -> Fault | None:
     census, spec = evidence.census, evidence.spec
     fitting = crisp & ~_files_with_other_colours(evidence, palette)
     misfits = int((rows & ~fitting).sum())
@@ -75,16 +75,14 @@ def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags)
         return None
     mapping: dict[Value, int] = {colour: palette.colours[colour] for colour in colours}
     safe = palette.declared and len(set(mapping.values())) == len(mapping)
-    cure = Cure(("--map", palette.preset), safe) if palette.preset else map_cure(mapping, safe)
+    cure = Cure("--map", palette.preset, safe) if palette.preset else map_cure(mapping, safe)
     voids = set(mapping.values()) - set(spec.ignore)
     ignore = tuple(value for value in voids if value not in spec.stored_classes or value == VOID)
     source = f"the colours of {palette.title}" if palette.title else first_few(list(colours))
     text = f"the masks hold {source}, not class indices"
-    if ignore:
-        text += f". The result needs --ignore {ignore[0]}"
     if misfits:
         text += f". Other colours occur in {first_few(census.paths_at(rows & ~fitting), 1)}, left out here"
-    return finding(evidence, "colour-mask", text, fitting, Remedy(cure, census.sizes > 0, ignore=ignore))
+    return fault_in(evidence, text, fitting, Remedy(cure, census.sizes > 0, ignore=ignore))
 
 
 def _files_with_other_colours(evidence: Evidence, palette: Palette) -> Flags:

@@ -1,15 +1,16 @@
 """The spec that would fit a dataset that was scanned without one."""
 
-from labelscan.model.report import Report
+from labelscan.checks.diagnosis.voids import voids_among
+from labelscan.model.evidence import Evidence
+from labelscan.model.totals import Totals
 from labelscan.model.values import Kind
 
-_VOID_VALUES = {2**8 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1}
 _MOST_NEGATIVE = 2  # More of them are no markers of unlabelled data.
 _LEAD = "No --classes given."
 
 
-def fitting_spec(report: Report) -> str:
-    evidence, totals = report._evidence, report._totals.overall
+def fitting_spec(evidence: Evidence, totals: Totals) -> str:
+    """`totals` has the values as the loader yields them."""
     if not len(totals):
         return f"{_LEAD} No labels were counted."
     if (totals.kinds >= Kind.RGB).any():
@@ -23,13 +24,11 @@ def fitting_spec(report: Report) -> str:
         # --classes 1 --ignore 255 would fit too, and hide the foreground.
         return f"{_LEAD} These look like black-and-white masks: try --classes 2"
     markers = {*evidence.spec.ignore, *(traits.nodata for traits in evidence.census.traits.table)} - {0}
-    void = [value for value in values if value < 0 or value in markers or _is_void(value, values)]
+    if values[-1] - 1 not in values:
+        markers |= voids_among(values) & {values[-1]}
+    void = [value for value in values if value < 0 or value in markers]
     classes = [value for value in values if value not in void]
     count = max(classes, default=0) + 1
     options = " ".join([f"--classes {count}", *(f"--ignore {value}" for value in void)])
     caveat = f", though they use only {len(classes):,}" if len(classes) < count else ""
     return f"{_LEAD} The values would fit {options}{caveat}"
-
-
-def _is_void(value: int, values: list[int]) -> bool:
-    return value in _VOID_VALUES and value == values[-1] and value - 1 not in values

@@ -1,13 +1,12 @@
 """Files that could not be counted, or were not."""
 
-from labelscan.checks.support.registry import check
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 
 
-@check("unreadable")
-def unreadable(evidence: Evidence) -> Finding | None:
+@check("unreadable", "error", Scope.FILE, rank=20)
+def unreadable(evidence: Evidence) -> Fault | None:
     """A file is damaged or cannot be opened, so its labels are unknown.
 
     A data loader stops on it with an error such as `OSError: image file is truncated` or
@@ -22,11 +21,11 @@ def unreadable(evidence: Evidence) -> Finding | None:
         return None
     first = f"{paths[0]}: {census.errors[int(census.unreadable.argmax())]}"
     lead = ". " if len(paths) == 1 else ". The first is "
-    return Finding("unreadable", f"{amount(len(paths), 'file')} could not be read{lead}{first}", paths)
+    return Fault(f"{amount(len(paths), 'file')} could not be read{lead}{first}", paths)
 
 
-@check("stray-files")
-def stray_files(evidence: Evidence) -> Finding | None:
+@check("stray-files", "warning", Scope.RELATION, rank=100)
+def stray_files(evidence: Evidence) -> Fault | None:
     """Hidden files or folders lie among the labels, such as `.DS_Store`, `._0.png` or `.ipynb_checkpoints`.
 
     They were not scanned, but a loader built on `os.listdir` takes them for samples. It then fails with
@@ -38,6 +37,4 @@ def stray_files(evidence: Evidence) -> Finding | None:
     if not paths:
         return None
     skipped = amount(len(paths), "hidden file or folder", "hidden files or folders")
-    return Finding(
-        "stray-files", f"skipped {skipped}, which a loader may pick up: {first_few(paths, 3)}", paths
-    )
+    return Fault(f"skipped {skipped}, which a loader may pick up: {first_few(paths, 3)}", paths)

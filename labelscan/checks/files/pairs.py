@@ -6,10 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.checks.support.registry import check
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.traits import Header, Shape
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
@@ -18,8 +17,8 @@ _ARRAY_FORMATS = ("npy", "npz", "hdf5")
 _MOST_CHANNELS = 4
 
 
-@check("missing-mask")
-def missing_mask(evidence: Evidence) -> Finding | None:
+@check("missing-mask", "error", Scope.RELATION, rank=240, blames="images")
+def missing_mask(evidence: Evidence) -> Fault | None:
     """An image has no mask.
 
     A loader that derives the mask's path from the image's stops with `FileNotFoundError` in PyTorch and
@@ -36,11 +35,11 @@ def missing_mask(evidence: Evidence) -> Finding | None:
     message = f"no mask for {amount(len(paths), 'image')}: {first_few(paths, 3)}"
     if pairs.lone_labels and not len(pairs.label_rows):
         message += f". No name matches at all; the masks are named like {pairs.lone_labels[0]}"
-    return Finding("missing-mask", message, paths)
+    return Fault(message, paths)
 
 
-@check("missing-image")
-def missing_image(evidence: Evidence) -> Finding | None:
+@check("missing-image", "warning", Scope.RELATION, rank=80)
+def missing_image(evidence: Evidence) -> Fault | None:
     """A label file has no image.
 
     A loader that lists the images never sees it, so its labels go unused. One that lists the labels stops
@@ -52,11 +51,11 @@ def missing_image(evidence: Evidence) -> Finding | None:
     if not evidence.pairs or not (paths := evidence.pairs.lone_labels):
         return None
     message = f"no image for {amount(len(paths), 'label file')}: {first_few(paths, 3)}"
-    return Finding("missing-image", message, paths)
+    return Fault(message, paths)
 
 
-@check("shape-mismatch")
-def shape_mismatch(evidence: Evidence) -> Finding | None:
+@check("shape-mismatch", "error", Scope.RELATION, rank=250)
+def shape_mismatch(evidence: Evidence) -> Fault | None:
     """A mask and its image differ in size, as when only one of them was resized, cropped or transposed.
 
     PyTorch stops with `input and target batch or spatial sizes don't match` or `stack expects each tensor
@@ -75,11 +74,11 @@ def shape_mismatch(evidence: Evidence) -> Finding | None:
     if not (found := _compare(evidence, fault)):
         return None
     example, paths = found
-    return Finding("shape-mismatch", f"{amount(len(paths), 'mask')} of the wrong size: {example}", paths)
+    return Fault(f"{amount(len(paths), 'mask')} of the wrong size: {example}", paths)
 
 
-@check("geometry-mismatch")
-def geometry_mismatch(evidence: Evidence) -> Finding | None:
+@check("geometry-mismatch", "warning", Scope.RELATION, rank=90)
+def geometry_mismatch(evidence: Evidence) -> Fault | None:
     """A label volume has its image's size, but another spacing, orientation or origin.
 
     Usually it was saved from a bare array, without the image's header. PyTorch, Paddle and TensorFlow
@@ -93,7 +92,7 @@ def geometry_mismatch(evidence: Evidence) -> Finding | None:
         return None
     example, paths = found
     message = f"{amount(len(paths), 'volume')} placed differently from the image: {example}"
-    return Finding("geometry-mismatch", message, paths)
+    return Fault(message, paths)
 
 
 def rotated_pairs(evidence: Evidence) -> tuple[str, list[str]] | None:

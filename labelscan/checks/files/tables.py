@@ -5,17 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from labelscan.checks.support.registry import check
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.census import Census
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 
 _CLASS = "class:"
 
 
-@check("missing-label")
-def missing_label(evidence: Evidence) -> Finding | None:
+@check("missing-label", "error", Scope.FILE, rank=50)
+def missing_label(evidence: Evidence) -> Fault | None:
     """Some samples have no label: an empty cell, a null, or a record without the field.
 
     pandas reads an empty cell as NaN and turns the whole column into floats. `int()` then raises
@@ -35,11 +34,11 @@ def missing_label(evidence: Evidence) -> Finding | None:
         f"no label for {amount(total, 'sample')} in {amount(len(paths), 'file')}, "
         f"first in {paths[0]}: {census.traits[rows[0]].detail('missing_at')}"
     )
-    return Finding("missing-label", message, paths)
+    return Fault(message, paths)
 
 
-@check("inconsistent-ids")
-def inconsistent_ids(evidence: Evidence) -> Finding | None:
+@check("inconsistent-ids", "error", Scope.RELATION, rank=60)
+def inconsistent_ids(evidence: Evidence) -> Fault | None:
     """A class has different ids in different splits or files, or an id belongs to no class.
 
     ImageFolder numbers the folders of each split on its own, so a class that one split lacks shifts
@@ -57,7 +56,7 @@ def inconsistent_ids(evidence: Evidence) -> Finding | None:
     involved = np.isin(census.traits.ids, list({number for _, numbers in conflicts for number in numbers}))
     more = [f"and {len(conflicts) - 3:,} more"] if conflicts[3:] else []
     message = "; ".join([message for message, _ in conflicts[:3]] + more)
-    return Finding("inconsistent-ids", message, census.paths_at(involved))
+    return Fault(message, census.paths_at(involved))
 
 
 def _conflicts(census: Census) -> Iterator[tuple[str, list[int]]]:

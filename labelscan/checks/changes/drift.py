@@ -5,13 +5,12 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from labelscan.checks.drift_shares import changed_shares
-from labelscan.checks.support.registry import check
+from labelscan.checks.changes.drift_shares import changed_shares
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.census import Census
 from labelscan.model.column import Column
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags, Integers
 
@@ -19,8 +18,8 @@ _CHANCE = 1e-3  # Anything likelier than this in an ordinary batch passes.
 _SIZE_FACTOR = 2
 
 
-@check("drift")
-def drift(evidence: Evidence) -> Finding | None:
+@check("drift", "warning", Scope.CHANGE, rank=20)
+def drift(evidence: Evidence) -> Fault | None:
     """The files that are new since the `--baseline` are unlike the old ones.
 
     They have values, class shares, sizes or encodings that the old files give no reason to expect. Often
@@ -48,7 +47,7 @@ def drift(evidence: Evidence) -> Finding | None:
         return None
     paths = census.paths_at(np.logical_or.reduce([rows for _, rows in found]))
     differ = amount(len(paths), "new file differs", "new files differ")
-    return Finding("drift", f"{differ} from the old ones: {'; '.join(text for text, _ in found)}", paths)
+    return Fault(f"{differ} from the old ones: {'; '.join(text for text, _ in found)}", paths)
 
 
 def _new_values(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:

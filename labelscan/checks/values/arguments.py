@@ -1,20 +1,20 @@
 """Labels that are fine, judged by the wrong arguments. These findings never suggest a rewrite."""
 
+from labelscan.checks.advice import Advice, Step
+from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import whole_totals
 from labelscan.checks.diagnosis.numbering import Question, fitting_presets
-from labelscan.checks.support.registry import check
-from labelscan.checks.support.remedy import finding
+from labelscan.checks.support.remedy import fault_in
 from labelscan.common.phrases import first_few
 from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.spec import Spec
 
 _ORIGINS = {254: "255 lowered by one", 156: "-100 stored in a byte"}
 
 
-@check("undeclared-ignore")
-def undeclared_ignore(evidence: Evidence) -> Finding | None:
+@check("undeclared-ignore", "error", Scope.CAUSE, rank=120)
+def undeclared_ignore(evidence: Evidence) -> Fault | None:
     """A value such as 255 or -1 marks unlabelled pixels, but it is not declared as ignored.
 
     labelscan ignores nothing by default, and the losses of PyTorch and Paddle ignore only -100. PyTorch
@@ -27,22 +27,21 @@ def undeclared_ignore(evidence: Evidence) -> Finding | None:
     if diagnosis is None or not (voids := diagnosis.voids.values):
         return None
     spec = evidence.spec
-    loaded = [value - spec.reduce_zero_label for value in voids]
+    loaded = tuple(value - spec.reduce_zero_label for value in voids)
     text = f"{first_few(voids)} {'seems' if len(voids) == 1 else 'seem'} to mean unlabelled"
     if origin := _ORIGINS.get(voids[0]):
         text += f", probably {origin}"
     if spec.ignore:
         text += f", but only {first_few(spec.ignore)} is ignored"
-    flags = " ".join(f"--ignore {value}" for value in loaded)
-    text += f". Pass {flags}, and have the loss ignore it too"
+    advice: list[Advice | str] = [Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
     held = whole_totals(evidence.census, diagnosis.voids.rows).values.tolist()
     if len(held) == 2 and held[1:] == voids:
-        text += f". Check first that it is not foreground, as these hold nothing else but {held[0]}"
-    return finding(evidence, "undeclared-ignore", text, diagnosis.voids.rows)
+        advice.append(f"Check first that it is not foreground, as these hold nothing else but {held[0]}")
+    return fault_in(evidence, text, diagnosis.voids.rows, advice=advice)
 
 
-@check("too-few-classes")
-def too_few_classes(evidence: Evidence) -> Finding | None:
+@check("too-few-classes", "error", Scope.CAUSE, rank=130)
+def too_few_classes(evidence: Evidence) -> Fault | None:
     """The labels carry on past the last class, most often because the background was not counted.
 
     With labels from 0 to N, a model needs N+1 outputs. With N, PyTorch stops with `Target 2 is out of
@@ -59,20 +58,25 @@ def too_few_classes(evidence: Evidence) -> Finding | None:
     needed = highest + 1 - spec.stored_classes.start
     origin = spec.file or spec.preset
     source = f"the {spec.classes} of {origin}" if origin and "--classes" not in spec.arguments else ""
-    text = (
-        f"labels reach {highest}, which takes {needed} classes, not {source or spec.classes}. "
-        f"Pass --classes {needed}{_alternatives(spec, question, highest)}{fitting_presets(question)}"
-    )
-    return finding(evidence, "too-few-classes", text, diagnosis.beyond.rows)
+    text = f"labels reach {highest}, which takes {needed} classes, not {source or spec.classes}"
+    advice = [
+        Advice(Step.CLASSES, (needed,)),
+        *_alternatives(spec, question, highest),
+        *fitting_presets(question),
+    ]
+    return fault_in(evidence, text, diagnosis.beyond.rows, advice=advice)
 
 
-def _alternatives(spec: Spec, question: Question, highest: int) -> str:
+def _alternatives(spec: Spec, question: Question, highest: int) -> list[Advice]:
     if spec.reduce_zero_label:
-        return ""
+        return []
     if 0 not in question.found.counts:
-        return f", or --classes {highest} --reduce-zero-label, as 0 never occurs"
+        return [Advice(Step.REDUCE, when=f"0 never occurs, so for {highest} classes")]
     if highest != spec.classes or spec.classes == 1:
-        return ""
+        return []
     if 0 in spec.ignore:
-        return ", or --reduce-zero-label if the loader lowers the labels by 1"
-    return f"; or if 0 means unlabelled, --reduce-zero-label; or if {highest} does, --ignore {highest}"
+        return [Advice(Step.REDUCE, when="If the loader lowers the labels by 1")]
+    return [
+        Advice(Step.REDUCE, when="If 0 means unlabelled"),
+        Advice(Step.IGNORE, (highest,), f"If {highest} does"),
+    ]

@@ -1,0 +1,1 @@
+"""Checks of what has changed since the baseline."""

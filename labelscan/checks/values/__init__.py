@@ -1,0 +1,1 @@
+"""Checks of the values that the files hold, and the causes of the bad ones."""

@@ -8,6 +8,7 @@ from the page cache; the disk's own cache and the folders' entries stay.
 
 import argparse
 import os
+import subprocess
 import tempfile
 from multiprocessing import get_context
 from pathlib import Path
@@ -47,6 +48,12 @@ def scan_seconds(folder: str, paths: list[str], devices: list[str], cold: bool) 
     return {device: min(seconds) for device, seconds in times.items()}
 
 
+def decoders(folder: str, device: str) -> str:
+    """Who did the work, since the CPU would give the same report."""
+    scan = [*LABELSCAN, folder, "--device", device, "--verbose"]
+    return subprocess.run(scan, capture_output=True, text=True).stderr.strip()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", nargs="?", type=Path)
@@ -61,10 +68,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             paths = masks.write(Path(scratch), files)
             seconds = scan_seconds(scratch, paths, devices, arguments.cold)
+            for device in devices[1:]:
+                print(f"{files:,} files, {device}. {decoders(scratch, device)}")
             peer = files * fastest_peer_seconds_per_file(paths[:2000], arguments.cold)
         ratios = (f"{seconds['cpu'] / seconds['auto']:.2f}x", f"{peer / seconds['auto']:.1f}x")
         rows.append((f"{files:,}", *(f"{one:.2f}" for one in seconds.values()), *ratios))
-    print(f"GPU: {', '.join(gpus.names) or gpus.absence}")
+    print(f"GPU: {', '.join(gpus.names.values()) or gpus.absence}")
     print_table(
         ["files", *(f"{one}, s" for one in devices), "auto against cpu", "auto against the peer"], rows
     )

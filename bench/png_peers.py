@@ -4,14 +4,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import fastremap
 import imagecodecs
 import numpy as np
 from PIL import Image
 from vernier.semantic import Evaluator
 
-cv2.setNumThreads(1)  # Every contender gets the same number of workers.
+try:
+    import cv2
+
+    cv2.setNumThreads(1)  # Every contender gets the same number of workers.
+except ImportError:  # It is too large for the pack of bench/gpu_host.py.
+    cv2 = None
 
 
 def one_number_per_pixel(pixels: np.ndarray) -> np.ndarray:
@@ -76,7 +80,7 @@ def is_right(name: str, path: str) -> bool:
     """Some peers cannot count colours or 16 bits, or count something else for them."""
     try:
         [counts] = PEERS[name].count([path])
-    except (ValueError, TypeError, cv2.error):
+    except Exception:  # Each library refuses in its own way.
         return False
     return sorted(counts[counts > 0]) == sorted(pillow_unique(path))
 

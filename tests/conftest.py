@@ -9,7 +9,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+SHARED = Path(os.environ.get("LABELSCAN_SHARED") or Path(__file__).resolve().parents[2] / "shared")
+CORPUS = SHARED.resolve() / "corpus"
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -21,3 +21,11 @@ def test_every_file_matches(corpus, device):
         assert bool(file.error) == ("unreadable" in want), file
         assert list(map(json_value, file.values)) == want.get("values", []), file.path
         assert file.counts == want.get("counts", []), file.path
+
+
+@pytest.mark.parametrize("name", ["cityscapes", "coco-stuff", "camvid"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_tuned_path_answers_every_mask(corpus, name, device):
+    masks = sorted((corpus / name).rglob("*.png"))
+    decoders = labelscan.scan(masks, device=device).decoders
+    assert decoders["gpu" if device == "cuda" else "native"] == len(masks) > 20

@@ -1,6 +1,7 @@
 #include "cuda/png_lane.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "cpu/count_pngs.h"
 #include "cuda/check.h"
@@ -78,7 +79,11 @@ void PngLane::decode_staged() {
   check(cudaSetDevice(device_));
   check(cudaMemcpyAsync(&memory->inputs, &host_->inputs, input_bytes, cudaMemcpyHostToDevice, stream_.get()));
   check(cudaMemsetAsync(&memory->results, 0, result_bytes, stream_.get()));
-  check(launch_png_kernel(memory, files, stream_.get()));
+  for (uint32_t bytes = 1; bytes <= 4; ++bytes) {
+    const auto has_width = [&](const Staged& one) { return one.file.image.pixel_bytes() == bytes; };
+    if (std::any_of(staged_.begin(), staged_.end(), has_width))
+      check(launch_png_kernel(memory, files, bytes, stream_.get()));
+  }
   wait();  // A copy queued behind the kernel could hold up other streams that share its hardware queue.
   check(cudaMemcpyAsync(&host_->results, &memory->results, result_bytes, cudaMemcpyDeviceToHost,
                         stream_.get()));
@@ -92,12 +97,16 @@ void PngLane::wait() {
 }
 
 // Adler-32 does not cover unfiltering, so a faulty GPU or compiler could go unnoticed there.
+// The choice of file rotates, so that every block, warp and shared slot gets its turn.
 void PngLane::compare_one_with_cpu() {
-  const decode::Outcome* outcomes = host_->results.outcomes;
-  const auto* answered =
-      std::find_if(outcomes, outcomes + staged_.size(), [](auto one) { return one.distinct != 0; });
-  const auto file = static_cast<size_t>(answered - outcomes);
-  if (file == staged_.size()) return;
+  constexpr size_t kStride = 389;  // A prime, so that it reaches every place in a batch.
+  static std::atomic<size_t> recounts{0};
+  size_t file = recounts++ * kStride % staged_.size();
+  for (size_t left = staged_.size(); host_->results.outcomes[file].distinct == 0;) {
+    if (--left == 0) return;
+    file = (file + 1) % staged_.size();
+  }
+  const decode::Outcome* answered = &host_->results.outcomes[file];
   const Inputs::Job& job = host_->inputs.jobs[file];
   const StreamCounts cpu = count_stream_on_cpu(job.image, host_->inputs.streams + job.offset);
   if (cpu.outcome.distinct == 0) return;  // The two budgets run out at slightly different points.

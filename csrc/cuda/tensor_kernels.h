@@ -95,7 +95,9 @@ __global__ void count(tensor::Layout layout, CountTable<Cell> table, Cell* dropp
   Cell lost = 0;
   const CountTable<unsigned> in_block{keys, counts, kBlockSlots};
   tensor::for_each_run<Word>(layout, this_worker(), [&](uint64_t bits, uint64_t length) {
-    if (!in_block.add(bits, length, kBlockProbes) && !table.add(bits, length, kDeviceProbes)) lost += length;
+    // One lost element spoils the pass, so the thread stops probing.
+    if (lost != 0 || !(in_block.add(bits, length, kBlockProbes) || table.add(bits, length, kDeviceProbes)))
+      lost += length;
   });
   __syncthreads();
 

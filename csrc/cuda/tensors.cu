@@ -12,8 +12,8 @@ using kernels::Cell;
 using tensor::Layout;
 
 constexpr size_t kSurveyWords = 5;
-constexpr uint64_t kFirstSlots = 1024;
-constexpr uint64_t kMostGrowth = 64;
+constexpr uint64_t kSlotsForClasses = 1024;
+constexpr uint64_t kSlotsForInstances = 1 << 18;  // Room for every 16-bit value
 
 static_assert(sizeof(Cell) == sizeof(uint64_t));
 
@@ -42,7 +42,7 @@ void launch(const Queue& queue, void (*kernel)(Layout, Parameters...), const Lay
 void require_all(uint64_t met, const Layout& layout) {
   if (met == layout.size) return;
   throw Error("the kernel met " + std::to_string(met) + " of " + std::to_string(layout.size) +
-              " elements. This is a bug in labelscan; move the tensor to the CPU to avoid it");
+              " elements, which is a bug in labelscan");
 }
 
 // The keys, then the counts, then the number of elements that found no slot.
@@ -54,13 +54,6 @@ std::vector<uint64_t> fill_table(const DeviceTensor& labels, const Layout& layou
       launch(labels.queue, kernels::count<decltype(word)>, layout, table, keys + 2 * (slots + 1));
     });
   });
-}
-
-// Each dropped element may be a new value, but masks repeat theirs, so the growth is limited.
-uint64_t more_slots(uint64_t slots, uint64_t dropped) {
-  uint64_t more = 2 * slots;
-  while (more < kMostGrowth * slots && more / 2 < slots + dropped) more *= 2;
-  return more;
 }
 
 }  // namespace
@@ -78,9 +71,9 @@ tensor::Survey survey_tensor(const DeviceTensor& labels, const tensor::Ignored& 
   return {total[0], total[1], total[2], total[3], total[4]};
 }
 
-std::vector<CountedBits> count_tensor(const DeviceTensor& labels) {
+std::optional<std::vector<CountedBits>> count_tensor(const DeviceTensor& labels) {
   const Layout layout = Layout::in_any_order(labels.elements);
-  for (uint64_t slots = kFirstSlots;;) {
+  for (const uint64_t slots : {kSlotsForClasses, kSlotsForInstances}) {
     const std::vector<uint64_t> table = fill_table(labels, layout, slots);
     const uint64_t dropped = table.back();
     std::vector<CountedBits> counted;
@@ -92,8 +85,8 @@ std::vector<CountedBits> count_tensor(const DeviceTensor& labels) {
     }
     require_all(met, layout);
     if (dropped == 0) return counted;
-    slots = more_slots(slots, dropped);
   }
+  return std::nullopt;
 }
 
 void remap_tensor(const DeviceTensor& labels, const tensor::Pairs& pairs, const DeviceTensor& result) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cuda/tensor_queue.h"
@@ -25,8 +26,8 @@ struct CountedBits {
 // `ignored` and `pairs` point to host memory.
 tensor::Survey survey_tensor(const DeviceTensor& labels, const tensor::Ignored& ignored);
 
-// Each distinct bit pattern, in no order.
-std::vector<CountedBits> count_tensor(const DeviceTensor& labels);
+// Each distinct bit pattern, in no order, or nothing if there are too many for the table.
+std::optional<std::vector<CountedBits>> count_tensor(const DeviceTensor& labels);
 
 // `result` has the same type, shape and device, and is row-major without gaps.
 void remap_tensor(const DeviceTensor& labels, const tensor::Pairs& pairs, const DeviceTensor& result);

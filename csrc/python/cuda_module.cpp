@@ -9,7 +9,9 @@ namespace {
 
 int device_count() {
   int count = 0;
-  cuda::check(cudaGetDeviceCount(&count));
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorNoDevice) return 0;
+  cuda::check(status);
   return count;
 }
 

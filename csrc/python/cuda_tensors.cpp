@@ -28,16 +28,18 @@ py::tuple survey(const DeviceTensor& labels, const BitsArray& ignore) {
   return survey_tuple(without_gil([&] { return cuda::survey_tensor(labels, ignored); }), labels.encoding);
 }
 
-py::tuple count(const DeviceTensor& labels) {
+py::object count(const DeviceTensor& labels) {
   const auto counted = without_gil([&] { return cuda::count_tensor(labels); });
-  return py::make_tuple(column<uint64_t>(counted, [](cuda::CountedBits one) { return one.bits; }),
-                        column<int64_t>(counted, [](cuda::CountedBits one) { return one.count; }));
+  if (!counted) return py::none();
+  return py::make_tuple(column<uint64_t>(*counted, [](cuda::CountedBits one) { return one.bits; }),
+                        column<int64_t>(*counted, [](cuda::CountedBits one) { return one.count; }));
 }
 
-void remap(const DeviceTensor& labels, const BitsArray& sources, const BitsArray& targets,
+bool remap(const DeviceTensor& labels, const BitsArray& sources, const BitsArray& targets,
            const DeviceTensor& result) {
   const tensor::Pairs pairs = to_pairs(sources, targets);
   without_gil([&] { cuda::remap_tensor(labels, pairs, result); });
+  return true;
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ from labelscan.api.judging import judge
 from labelscan.api.verdicts import Verdict
 from labelscan.common.errors import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
+from labelscan.counting.gpu import starting_cuda
 from labelscan.counting.ordering import with_ordered_tables
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
@@ -76,7 +77,8 @@ def scan(
 
             listing, named, wanted = survey_class_folders(roots, selection, wanted)
         else:
-            listing = discover(roots, selection, as_strings(images))
+            with starting_cuda("cpu" if scheduler or cache else device):  # A cache may hold every file.
+                listing = discover(roots, selection, as_strings(images))
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
         if audit:

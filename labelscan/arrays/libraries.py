@@ -41,7 +41,9 @@ def remapped(array: Any, remapper: Remapper) -> Any:
         if not is_from("cupy", array):
             raise TypeError("on a GPU, remap takes PyTorch tensors and CuPy arrays; convert with from_dlpack")
         with array.device:
-            return _filled(sys.modules["cupy"].empty(array.shape, array.dtype), labels, remapper)
+            if _fill(empty := sys.modules["cupy"].empty(array.shape, array.dtype), labels, remapper):
+                return empty
+        labels = labels.on_host()
     result = remapper.apply(labels.array, labels.encoding)
     if is_from("cupy", array):
         with array.device:
@@ -60,12 +62,16 @@ def _from_torch(tensor: Any) -> HostLabels | DeviceLabels:
     tensor = tensor.detach().to_dense().resolve_neg()
     if _is_float8(tensor):
         tensor = tensor.float()
-    if not tensor.is_cuda or torch.version.hip or _cpu.CUDA_ABSENCE:
+
+    def copy_to_host() -> HostLabels:
         return _on_host(Exported.of(torch.utils.dlpack.to_dlpack(tensor.cpu()), tensor.dtype))
+
+    if not tensor.is_cuda or torch.version.hip or _cpu.CUDA_ABSENCE:
+        return copy_to_host()
     # Unlike Tensor.__dlpack__, to_dlpack takes a tensor of any device. Its own stream needs no waiting.
     device = tensor.device
     queue = Queue(device.index, torch.cuda.current_stream(device).cuda_stream, torch.cuda.device(device))
-    return DeviceLabels(Exported.of(torch.utils.dlpack.to_dlpack(tensor), tensor.dtype), queue)
+    return DeviceLabels(Exported.of(torch.utils.dlpack.to_dlpack(tensor), tensor.dtype), queue, copy_to_host)
 
 
 def _from_protocol(array: Any) -> HostLabels | DeviceLabels:
@@ -73,7 +79,7 @@ def _from_protocol(array: Any) -> HostLabels | DeviceLabels:
     if kind in HOST_DEVICES:
         return _on_host(_exported(array))
     if kind not in CUDA_DEVICES or _cpu.CUDA_ABSENCE:
-        return HostLabels(np.asarray(array.get() if is_from("cupy", array) else array))
+        return _copy_to_host(array)
     if not is_from("cupy", array):  # The protocol makes our stream wait for the library's own.
         return _on_device(array, Queue(device, _DEFAULT_STREAM))
     with array.device:
@@ -86,7 +92,11 @@ def _on_host(exported: Exported) -> HostLabels:
 
 
 def _on_device(array: Any, queue: Queue) -> DeviceLabels:
-    return DeviceLabels(_exported(array, stream=queue.stream), queue)
+    return DeviceLabels(_exported(array, stream=queue.stream), queue, lambda: _copy_to_host(array))
+
+
+def _copy_to_host(array: Any) -> HostLabels:
+    return HostLabels(np.asarray(array.get() if is_from("cupy", array) else array))
 
 
 def _exported(array: Any, **options: int) -> Exported:
@@ -104,13 +114,15 @@ def _remapped_torch(tensor: Any, remapper: Remapper) -> Any:
     torch = sys.modules["torch"]
     labels = _from_torch(tensor)
     if isinstance(labels, DeviceLabels):
-        return _filled(torch.empty(labels.shape, dtype=tensor.dtype, device=tensor.device), labels, remapper)
+        empty = torch.empty(labels.shape, dtype=tensor.dtype, device=tensor.device)
+        if _fill(empty, labels, remapper):
+            return empty
+        labels = labels.on_host()
     result = remapper.apply(labels.array, labels.encoding)
     return torch.from_numpy(result).view(tensor.dtype).to(tensor.device)  # bfloat16 is held as uint16.
 
 
-def _filled(empty: Any, labels: DeviceLabels, remapper: Remapper) -> Any:
+def _fill(empty: Any, labels: DeviceLabels, remapper: Remapper) -> bool:
     result = as_labels(empty)
     assert isinstance(result, DeviceLabels)
-    labels.remap_into(result, *remapper.table(labels.encoding))
-    return empty
+    return labels.remap_into(result, *remapper.table(labels.encoding))

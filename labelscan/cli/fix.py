@@ -5,6 +5,7 @@ import click
 
 from labelscan.api.fixes import fix
 from labelscan.cli.options import engine_options, select_options, spec_options
+from labelscan.counting import gpu
 from labelscan.fixing.planning.examine import Fate
 from labelscan.model.values import ROUND_TOLERANCE
 
@@ -29,6 +30,7 @@ from labelscan.model.values import ROUND_TOLERANCE
 @engine_options
 def command(maps: tuple[str, ...], **arguments: Any) -> int:
     """Remap or clamp labels, with backups that `labelscan undo` restores."""
+    gpu.owns_process = True
     report = fix(**arguments, mapping=",".join(maps) if maps else None, progress=sys.stderr.isatty())
     click.echo(str(report))
     if report.written and report.changed and not (arguments["out"] or arguments["rename"]):

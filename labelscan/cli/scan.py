@@ -6,6 +6,7 @@ import click
 from labelscan.api.scans import scan
 from labelscan.cli.options import engine_options, report_options, select_options, spec_options
 from labelscan.cli.reporting import deliver
+from labelscan.counting import gpu
 
 
 @click.command("scan")
@@ -17,6 +18,12 @@ from labelscan.cli.reporting import deliver
 @click.option("--cache", metavar="FILE", help="Keep the census here, and count only what changed since.")
 @click.option("--shard", metavar="I/N", help="Count only part I of N, from 0, for `labelscan merge`.")
 @report_options
-def command(format: str, output: str | None, listed: str | None, **arguments: Any) -> int:
+@click.option("--verbose", is_flag=True, help="Say how many files each decoder answered.")
+def command(format: str, output: str | None, listed: str | None, verbose: bool, **arguments: Any) -> int:
     """Count the labels of every file, and say what is wrong."""
-    return deliver(scan(**arguments, progress=sys.stderr.isatty()), format, output, listed)
+    gpu.owns_process = True
+    report = scan(**arguments, progress=sys.stderr.isatty())
+    if verbose:
+        answered = ", ".join(f"{decoder} {files:,}" for decoder, files in report.decoders.items())
+        click.echo(f"Files by decoder: {answered}", err=True)
+    return deliver(report, format, output, listed)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from labelscan import _cpu
-from labelscan.common.errors import UsageError
-from labelscan.counting.pool import Crew
+from labelscan.counting.pool import Pool
 from labelscan.formats.base import Source
-from labelscan.formats.png.batches import Decoder, decode_pngs
+from labelscan.formats.batches import Decoder, decode_batch
+from labelscan.formats.png.layout import png_traits
 from labelscan.model.census import Census
 from labelscan.model.column import Column
 
@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from labelscan.counting.lanes import Lanes
 
 _CPU_BATCH = 256
-_GPU_BATCH = 1024  # kBatchFiles in csrc/cuda/png_tuning.h
-_GPU_MIN_WAITING = 2 * _GPU_BATCH  # A GPU is slow on each file, and fast only on many.
+_GPU_MIN_WAITING = 2048  # A GPU is slow on each file, and fast only on many.
 _GPU_PAYS_SECONDS = 1.5  # Of CPU work; CUDA and its lanes take about a third of that to start.
 
 
@@ -28,26 +27,26 @@ class Devices:
     # A cluster's worker, or a scan of many archives, meets its work a little at a time.
     _cpu_seconds_in_process: ClassVar[float] = 0.0
 
-    def __init__(self, device: str, crew: Crew) -> None:
+    def __init__(self, device: str, pool: Pool) -> None:
         self._device = device
-        self._crew = crew
+        self._pool = pool
         self._lock = threading.Lock()
         self._lanes: Lanes | None = None
         self._cpu_seconds = 0.0
         self._cpu_files = 0
-        if device == "cuda" and not (lanes := self._start_gpus()).wait_until_usable():
-            raise UsageError(f"--device cuda needs a GPU, but {lanes.absence}")
+        if device == "cuda":
+            self._start_gpus().require_one()
 
     def batch_size(self, waiting: int) -> int:
         """How many PNGs to pass to the next call; fewer at the end, so that workers finish together."""
-        if self._device == "cuda":
-            return _GPU_BATCH
+        if self._lanes and self._device == "cuda":
+            return self._lanes.batch_files
         if self._device == "auto" and waiting >= _GPU_MIN_WAITING:
             if self._lanes is None and self._gpu_would_pay(waiting):
                 self._start_gpus()
             if self._lanes and self._lanes.has_idle:
-                return _GPU_BATCH
-        return max(1, min(_CPU_BATCH, waiting // (2 * self._crew.jobs)))
+                return self._lanes.batch_files
+        return max(1, min(_CPU_BATCH, waiting // (2 * self._pool.jobs)))
 
     def count_files(self, paths: list[str]) -> tuple[Census, list[Source]]:
         """The census of the PNGs that the run decoder answers, and the files it declines."""
@@ -73,7 +72,7 @@ class Devices:
     def _count(self, paths: list[str], items: list[Any]) -> tuple[Census, list[int]]:
         parts: list[Census] = []
         left = list(range(len(paths)))
-        if self._lanes and self._lanes.usable and (self._device == "cuda" or len(paths) > _CPU_BATCH):
+        if self._lanes and (self._device == "cuda" or len(paths) > _CPU_BATCH):
             with self._lanes.borrow() as lane:
                 if lane:
                     parts, left = self._decode(lane, paths, items, left)
@@ -82,7 +81,7 @@ class Devices:
         start = time.thread_time()
         more, declined = self._decode(_cpu.count_pngs, paths, items, left)
         with self._lock:
-            seconds = (time.thread_time() - start) / self._crew.jobs
+            seconds = (time.thread_time() - start) / self._pool.jobs
             self._cpu_seconds += seconds
             self._cpu_files += len(left)
             Devices._cpu_seconds_in_process += seconds
@@ -96,8 +95,8 @@ class Devices:
         if len(positions) < len(paths):
             paths, items = [paths[one] for one in positions], [items[one] for one in positions]
         while positions:
-            self._crew.raise_if_stopped()
-            part, refused, tried = decode_pngs(decoder, paths, items)
+            self._pool.raise_if_stopped()
+            part, refused, tried = decode_batch(decoder, png_traits, paths, items)
             parts.append(part)
             declined += [positions[one] for one in refused]
             paths, items, positions = paths[tried:], items[tried:], positions[tried:]
@@ -114,5 +113,5 @@ class Devices:
         from labelscan.counting.lanes import Lanes
 
         with self._lock:
-            self._lanes = self._lanes or Lanes(self._crew.hire)
+            self._lanes = self._lanes or Lanes(self._device == "cuda", self._pool.add_threads)
             return self._lanes

@@ -60,8 +60,6 @@ class Pool:
         """Allows more threads, for work that mostly waits."""
         self._idle.release(threads)
 
-    hire = add_threads
-
     def raise_if_stopped(self) -> None:
         if self._stopped:
             raise Stopped
@@ -120,6 +118,3 @@ class _Map(Generic[Item, Result]):
             self._work()
         finally:
             self._pool._idle.release()
-
-
-Crew = Pool

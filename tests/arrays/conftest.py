@@ -37,6 +37,9 @@ class SimulatedArray:
     def __getitem__(self, index):
         return SimulatedArray(self.array[index])
 
+    def get(self):
+        return self.array.copy()
+
     def transpose(self, *axes):
         return SimulatedArray(self.array.transpose(*axes))
 
@@ -62,6 +65,7 @@ def simulated(built_simulation, monkeypatch):
     module.__spec__.loader.exec_module(module)
     cupy = SimpleNamespace(
         ndarray=SimulatedArray,
+        asarray=SimulatedArray,
         empty=lambda shape, dtype: SimulatedArray(np.full(shape, 99, dtype)),
         cuda=SimpleNamespace(get_current_stream=lambda: SimpleNamespace(ptr=77)),
     )

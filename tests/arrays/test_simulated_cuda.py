@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import labelscan
+from labelscan.arrays import device
 
 OPERATIONS = [
     labelscan.count,
@@ -26,21 +27,31 @@ def test_work_goes_to_the_arrays_device_and_the_current_stream(simulated, operat
     assert simulated.module.current_device() == 0
 
 
-@pytest.mark.parametrize("operation", OPERATIONS)
-def test_a_kernel_that_misses_elements_is_an_error_and_not_an_answer(simulated, operation):
-    simulated.module.set_faults(True, False)
-    with pytest.raises(RuntimeError, match=r"met \d+ of 10000 elements"):
-        operation(simulated.array(np.zeros(10_000, np.uint8)))
+@pytest.mark.parametrize("faults", [(True, False), (False, True)], ids=["misses elements", "out of memory"])
+def test_the_host_answers_where_the_kernel_cannot_with_one_warning(simulated, monkeypatch, faults):
+    monkeypatch.setattr(device, "_warned_of", set())
+    array = np.arange(10_000).reshape(100, 100) % 5000
+    labels = simulated.array(array)
+    simulated.module.set_faults(*faults)
 
+    with pytest.warns(RuntimeWarning, match="cannot run on GPU 1 .*(met|out of memory)") as caught:
+        values, counts = labelscan.count(labels)
+        with pytest.raises(labelscan.LabelError, match=r"2 of 10,000 .* is 4999 at position \(49, 99\)"):
+            labelscan.check(labels, 4999)
+        remapped = labelscan.remap(labels, {value: value + 1 for value in range(5000)})
 
-def test_a_full_device_is_an_error_and_the_next_call_works(simulated):
-    labels = simulated.array(np.arange(5000))
-    simulated.module.set_faults(False, True)
-    with pytest.raises(RuntimeError, match="out of memory"):
-        labelscan.count(labels)
+    assert len(caught) == 1
+    assert (values.tolist(), set(counts.tolist())) == (list(range(5000)), {2})
+    assert np.array_equal(remapped.get(), array + 1)
     assert simulated.module.current_device() == 0
-    simulated.module.set_faults(False, False)
-    assert labelscan.count(labels)[0].tolist() == list(range(5000))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_soft_mask_takes_two_bounded_passes_and_then_the_host(simulated):
+    array = np.linspace(0, 1, 300_000, dtype=np.float32)
+    values, counts = labelscan.count(simulated.array(array))
+    assert np.array_equal(values, array) and (counts == 1).all()
+    assert len(simulated.module.take_launches()) == 2
 
 
 def test_other_libraries_are_asked_to_wait_on_the_default_stream(simulated, monkeypatch):

@@ -3,7 +3,8 @@ from functools import partial
 import pytest
 
 from labelscan import _cpu
-from labelscan.formats.png.batches import decode_pngs
+from labelscan.formats.batches import decode_batch
+from labelscan.formats.png.layout import png_traits
 
 
 def decode_all(decoder, *contents):
@@ -12,7 +13,7 @@ def decode_all(decoder, *contents):
     start = 0
     while start < len(contents):
         names = list(map(str, range(start, len(contents))))
-        census, _, tried = decode_pngs(decoder, names, list(contents[start:]))
+        census, _, tried = decode_batch(decoder, png_traits, names, list(contents[start:]))
         samples.update((int(census.paths[row]), census[row]) for row in range(len(census)))
         start += tried
     return [samples.get(number) for number in range(len(contents))]

@@ -1,22 +1,27 @@
 """Sharing a scan between the CPU and GPUs. Stand-in lanes test the scheduling without a GPU."""
 
+import io
+import subprocess
+import sys
 import threading
+import zlib
 from pathlib import Path
 
 import numpy as np
+import png
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 from png_writer import blobs, encode
 from support import run
 
 import labelscan
 from labelscan import _cpu
-from labelscan.counting import devices, gpu
+from labelscan.cli import info
+from labelscan.counting import devices, gpu, gpu_proof
 
 FILES = 2600
-
-
-class StandInError(RuntimeError):
-    pass
+FIT_A_GPU = sum(1 for number in range(FILES) if number % 500 and number % 40 != 39)
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +36,9 @@ def dataset(tmp_path_factory):
     return folder
 
 
-def outcome(dataset, **compute):
+def outcome(dataset, on_gpu=None, **compute):
     report = labelscan.scan(dataset, classes=20, **compute)
+    assert on_gpu is None or report.decoders.gpu == on_gpu
     return list(report.files), report.findings, dict(report.summary)
 
 
@@ -41,28 +47,111 @@ def on_cpu(dataset):
     return outcome(dataset, device="cpu", jobs=1)
 
 
-def stand_in_gpus(monkeypatch, open_lanes, names=("first",)):
-    monkeypatch.setattr(gpu, "find_gpus", lambda: gpu.Gpus(names))
-    monkeypatch.setattr(gpu, "error_type", lambda: StandInError)
+def stand_in_gpus(monkeypatch, open_lanes, names=("first",), in_use=None):
+    """In the command line's process, or else in a caller's that has the GPUs `in_use`."""
+    monkeypatch.setattr(gpu, "owns_process", in_use is None)
+    monkeypatch.setattr(gpu, "devices_in_use", lambda: in_use)
+    monkeypatch.setattr(gpu, "_make_contexts", lambda: None)
+    monkeypatch.setattr(gpu, "find_gpus", lambda: gpu.Gpus(dict(enumerate(names)), batch_files=1024))
     monkeypatch.setattr(gpu, "open_lanes", lambda device, abandoned: open_lanes(device))
+
+
+def honest_at_first(lane):
+    """The known-answer test passes contents, and these scans pass paths."""
+    return lambda items: (_cpu.count_pngs if isinstance(items[0], bytes) else lane)(items)
+
+
+def declining(items):
+    return _cpu.count_pngs([b""] * len(items))
+
+
+def miscounting_rgb(items):
+    found = _cpu.count_pngs(items)
+    found["counts"][0] += Image.open(io.BytesIO(items[0])).mode == "RGB"
+    return found
 
 
 @pytest.fixture
 def eager(monkeypatch):
     """Makes "auto" start the GPUs after its first batch, and wait for them."""
     start = devices.Devices._start_gpus
+    monkeypatch.setattr(gpu, "owns_process", True)
     monkeypatch.setattr(devices, "_GPU_PAYS_SECONDS", 0)
-    monkeypatch.setattr(devices.Devices, "_start_gpus", lambda self: start(self).wait_until_usable())
+    monkeypatch.setattr(devices.Devices, "_start_gpus", lambda self: start(self)._opener.join())
 
 
 @pytest.mark.gpu
 def test_cuda_gives_the_same_report(dataset, on_cpu):
-    assert outcome(dataset, device="cuda") == on_cpu
+    assert outcome(dataset, FIT_A_GPU, device="cuda") == on_cpu
 
 
 @pytest.mark.gpu
 def test_auto_gives_the_same_report(dataset, on_cpu, eager):
     assert outcome(dataset, device="auto", jobs=1) == on_cpu
+    assert labelscan.scan(dataset, jobs=1).decoders.gpu > 900
+
+
+@pytest.mark.gpu
+def test_every_cuda_device_passes_the_known_answer_test():
+    for device in gpu.find_gpus().names:
+        assert gpu_proof.open_proven_lanes(device)
+
+
+def test_the_built_in_images_cover_each_width_and_the_cpu_is_right_about_them():
+    widths, filters = [], set()
+    for content in gpu_proof.built_in_images().values():
+        pixels = np.array(Image.open(io.BytesIO(content)))
+        counts = np.unique(pixels.reshape(96 * 160, -1), axis=0, return_counts=True)[1]
+        assert sorted(_cpu.count_pngs([content])["counts"]) == sorted(counts)
+        stream = b"".join(data for kind, data in png.Reader(bytes=content).chunks() if kind == b"IDAT")
+        filters |= set(zlib.decompress(stream)[:: pixels[0].nbytes + 1])
+        widths.append(pixels[0, 0].nbytes)
+    assert widths == [1, 2, 3, 4]
+    assert filters >= {1, 2, 4}
+
+
+@pytest.mark.parametrize(
+    ("lane", "cause"), [(declining, "declined the built-in 8-bit"), (miscounting_rgb, "miscounted .* RGB")]
+)
+def test_a_gpu_that_fails_the_known_answer_test_is_not_used(dataset, on_cpu, monkeypatch, lane, cause):
+    stand_in_gpus(monkeypatch, lambda _: [lane])
+    with pytest.raises(labelscan.UsageError, match=cause):
+        labelscan.scan(dataset, device="cuda")
+
+    stand_in_gpus(monkeypatch, lambda device: [_cpu.count_pngs if device else lane], ("old", "new"))
+    with pytest.warns(RuntimeWarning, match=f"GPU 0 .old.*{cause}.*other GPUs"):
+        assert outcome(dataset, device="cuda") == on_cpu
+    lines = CliRunner().invoke(info.command).output.splitlines()
+    assert "old, not used, as it failed the known-answer test" in lines[3]
+    assert "new, passed the known-answer test" in lines[4]
+
+
+@pytest.mark.parametrize(
+    ("device", "in_use", "expected"),
+    [("auto", [], []), ("auto", [2], [2]), ("cuda", [1], [1]), ("cuda", [], [0])],
+)
+def test_a_callers_process_gets_no_context_on_a_gpu_it_does_not_use(
+    dataset, monkeypatch, request, device, in_use, expected
+):
+    if device == "auto":
+        request.getfixturevalue("eager")
+    opened = []
+    stand_in_gpus(monkeypatch, lambda one: opened.append(one) or [_cpu.count_pngs], "abc", in_use)
+    assert bool(labelscan.scan(dataset, device=device, jobs=1).decoders.gpu) == bool(expected)
+    assert opened == expected
+
+
+@pytest.mark.gpu
+def test_the_driver_says_which_gpus_are_in_use():
+    program = """
+import torch
+from labelscan.counting.gpu import devices_in_use
+before = devices_in_use()
+torch.zeros(1, device="cuda:0")
+print(before, devices_in_use())
+"""
+    pytest.importorskip("torch")
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] [0]\n"
 
 
 def test_any_number_of_jobs_gives_the_same_report(dataset, on_cpu):
@@ -71,7 +160,10 @@ def test_any_number_of_jobs_gives_the_same_report(dataset, on_cpu):
 
 def test_auto_hands_large_batches_to_a_gpu(dataset, on_cpu, eager, monkeypatch):
     batches = []
-    stand_in_gpus(monkeypatch, lambda _: [lambda items: batches.append(len(items)) or _cpu.count_pngs(items)])
+    stand_in_gpus(
+        monkeypatch,
+        lambda _: [honest_at_first(lambda items: batches.append(len(items)) or _cpu.count_pngs(items))],
+    )
     assert outcome(dataset, jobs=1) == on_cpu
     assert batches[0] == 1024
 
@@ -94,37 +186,42 @@ def test_every_gpu_is_used(dataset, on_cpu, monkeypatch):
                 both_busy.wait()
             return _cpu.count_pngs(items)
 
-        return [count]
+        return [honest_at_first(count)]
 
     stand_in_gpus(monkeypatch, lane_on, ("first", "second"))
     assert outcome(dataset, device="cuda") == on_cpu
     assert used == {0, 1}
 
 
-def test_the_cpu_finishes_after_a_gpu_fails(dataset, on_cpu, monkeypatch):
+def test_after_the_only_gpu_fails_cuda_stops_and_auto_goes_on(dataset, on_cpu, monkeypatch, request):
     calls = []
 
     def count(items):
         calls.append(items)
         if len(calls) > 1:
-            raise StandInError("an illegal memory access was encountered")
+            raise gpu.GpuError("an illegal memory access was encountered")
         return _cpu.count_pngs(items[:100])
 
-    stand_in_gpus(monkeypatch, lambda _: [count])
-    with pytest.warns(RuntimeWarning, match="illegal memory access.*CPU counts the rest"):
-        assert outcome(dataset, device="cuda") == on_cpu
+    stand_in_gpus(monkeypatch, lambda _: [honest_at_first(count)])
+    with pytest.raises(labelscan.UsageError, match=r"GPU 0 \(first\) failed: an illegal memory access"):
+        labelscan.scan(dataset, device="cuda")
     assert len(calls) == 2
+    request.getfixturevalue("eager")
+    with pytest.warns(RuntimeWarning, match="illegal memory access.*went to the CPU") as caught:
+        assert outcome(dataset, 0, jobs=1) == on_cpu
+    assert len(caught) == 1
 
 
 def test_a_full_gpu_is_an_error_only_for_device_cuda(dataset, on_cpu, monkeypatch, request):
     def refuse(device):
-        raise StandInError("out of memory")
+        raise gpu.GpuError("out of memory")
 
     stand_in_gpus(monkeypatch, refuse)
-    with pytest.raises(labelscan.UsageError, match="first: out of memory"):
+    with pytest.raises(labelscan.UsageError, match="failed: out of memory"):
         labelscan.scan(dataset, device="cuda")
     request.getfixturevalue("eager")
-    assert outcome(dataset, jobs=1) == on_cpu
+    with pytest.warns(RuntimeWarning, match="out of memory"):
+        assert outcome(dataset, 0, jobs=1) == on_cpu
 
 
 def test_without_a_gpu_info_and_device_cuda_say_why(monkeypatch):

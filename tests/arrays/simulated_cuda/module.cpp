@@ -4,6 +4,7 @@
 #include "python/cuda_tensors.cpp"
 
 PYBIND11_MODULE(simulated_cuda, module) {
+  pybind11::register_local_exception<labelscan::cuda::Error>(module, "CudaError", PyExc_RuntimeError);
   labelscan::bind_cuda_tensors(module);
   module.def("take_launches", [] { return std::exchange(simulated::launches, {}); });
   module.def("current_device", [] { return simulated::current_device; });

@@ -10,7 +10,7 @@
 
 #define CUDART_VERSION 0
 
-enum cudaError_t { cudaSuccess, cudaErrorInvalidDevice };
+enum cudaError_t { cudaSuccess, cudaErrorInvalidDevice, cudaErrorNoDevice };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum { cudaDevAttrMultiProcessorCount, cudaStreamNonBlocking, cudaEventBlockingSync, cudaEventDisableTiming };
 

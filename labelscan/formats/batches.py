@@ -5,23 +5,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from labelscan.formats.png.layout import png_traits
 from labelscan.model.census import Census, narrowed
 from labelscan.model.column import Column
 from labelscan.model.counter import other_of
+from labelscan.model.traits import Traits
 from labelscan.model.values import Other
 
 Decoder: TypeAlias = Callable[[list[Any]], dict[str, Any]]
 """Takes paths or contents. It may stop after the first few, and says how many it tried."""
 
 
-def decode_pngs(decoder: Decoder, paths: list[str], items: list[Any]) -> tuple[Census, list[int], int]:
+def decode_batch(
+    decoder: Decoder, traits_of: Callable[..., Traits], paths: list[str], items: list[Any]
+) -> tuple[Census, list[int], int]:
     """The census of the answered items, the positions of the declined, and how many were tried."""
     found = decoder(items)
     answered, tried = found["answered"], found["tried"]
     declined = np.ones(tried, bool)
     declined[answered] = False
-    traits = Column([png_traits(*encoding) for encoding in found["encodings"]], found["encoding_ids"])
+    traits = Column([traits_of(*encoding) for encoding in found["encodings"]], found["encoding_ids"])
     census = Census(
         paths=[paths[position] for position in answered.tolist()] if declined.any() else paths[:tried],
         offsets=np.concatenate([[0], found["ends"]]),

@@ -16,6 +16,7 @@ COLOURS = np.random.default_rng(0).integers(0, 256, (256, 3), np.uint8)
 class Dataset:
     name: str
     contents: list[bytes]
+    suffix: str = ".png"
 
     def write(self, folder: Path, files: int) -> list[str]:
         """Repeats the contents as separate files, 1,000 to a subfolder."""
@@ -23,7 +24,7 @@ class Dataset:
         for number in range(files):
             if number % 1000 == 0:
                 (subfolder := folder / f"{number // 1000:04}").mkdir(parents=True)
-            paths.append(f"{subfolder}/{number:07}.png")
+            paths.append(f"{subfolder}/{number:07}{self.suffix}")
             Path(paths[-1]).write_bytes(self.contents[number % len(self.contents)])
         return paths
 

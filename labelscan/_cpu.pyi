@@ -20,8 +20,8 @@ def gather(
 ) -> None:
     """Copies stretches to `target` in turn. `starts` count along the sources laid end to end."""
 
-def inflate_strips(strips: list[bytes], size: int) -> NDArray[np.uint8] | None:
-    """The zlib streams, each of `size` bytes, inflated and joined. None if any is damaged or noisy."""
+def decode_segments(compression: int, segments: list[bytes], size: int) -> NDArray[np.uint8] | None:
+    """TIFF strips or tiles of `size` bytes each, decompressed and joined. None if any is damaged or odd."""
 
 def unfilter(filtered: bytes, above: NDArray[np.uint8], pixel_bytes: int) -> NDArray[np.uint8]: ...
 
@@ -53,6 +53,9 @@ def count_pngs(items: list[Any]) -> dict[str, Any]:
 
 def count_dense_pngs(items: list[Any]) -> dict[str, Any]:
     """The same with the dense decoder."""
+
+def count_tiffs(items: list[Any]) -> dict[str, Any]:
+    """The same for ordinary TIFFs."""
 
 def read_small_files(paths: list[str], limit: int) -> list[bytes | None]:
     """None for a file that is larger, not regular, or cannot be read."""

@@ -1,7 +1,8 @@
-"""Shares PNGs between the native decoders on the CPU and on GPUs."""
+"""Shares files between the native decoders on the CPU and on GPUs."""
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,6 +13,7 @@ from labelscan.formats.batches import Decoder, decode_batch
 from labelscan.formats.png.layout import png_traits
 from labelscan.model.census import Census
 from labelscan.model.column import Column
+from labelscan.model.traits import Traits
 
 if TYPE_CHECKING:
     from labelscan.counting.lanes import Lanes
@@ -59,11 +61,13 @@ class Devices:
         return census, [members[position] for position in declined]
 
     def count_dense(self, pngs: list[Source]) -> tuple[Census, list[Source]]:
-        """The same with the dense decoder, which only the CPU runs. All are files, or all in memory."""
-        paths = [one.path for one in pngs]
-        items = paths if pngs[0].data is None else [one.data for one in pngs]
-        parts, declined = self._decode(_cpu.count_dense_pngs, paths, items, list(range(len(pngs))))
-        return Census.concatenate(parts), [pngs[position] for position in declined]
+        """The same with the dense decoder, which only the CPU runs."""
+        return self._count_on_cpu(_cpu.count_dense_pngs, png_traits, pngs)
+
+    def count_tiffs(self, tiffs: list[Source]) -> tuple[Census, list[Source]]:
+        from labelscan.formats.tiff.traits import native_traits
+
+        return self._count_on_cpu(_cpu.count_tiffs, native_traits, tiffs)
 
     def close(self) -> None:
         if self._lanes:
@@ -75,11 +79,11 @@ class Devices:
         if self._lanes and (self._device == "cuda" or len(paths) > _CPU_BATCH):
             with self._lanes.borrow() as lane:
                 if lane:
-                    parts, left = self._decode(lane, paths, items, left)
+                    parts, left = self._decode(lane, png_traits, paths, items, left)
                     parts = [replace(one, decoders=Column.filled("gpu", len(one))) for one in parts]
         # The CPU has more room for each file, so it may answer what a GPU declines.
         start = time.thread_time()
-        more, declined = self._decode(_cpu.count_pngs, paths, items, left)
+        more, declined = self._decode(_cpu.count_pngs, png_traits, paths, items, left)
         with self._lock:
             seconds = (time.thread_time() - start) / self._pool.jobs
             self._cpu_seconds += seconds
@@ -87,8 +91,22 @@ class Devices:
             Devices._cpu_seconds_in_process += seconds
         return Census.concatenate(parts + more), declined
 
+    def _count_on_cpu(
+        self, decoder: Decoder, traits_of: Callable[..., Traits], sources: list[Source]
+    ) -> tuple[Census, list[Source]]:
+        """All of `sources` are files, or all are in memory."""
+        paths = [one.path for one in sources]
+        items = paths if sources[0].data is None else [one.data for one in sources]
+        parts, declined = self._decode(decoder, traits_of, paths, items, list(range(len(sources))))
+        return Census.concatenate(parts), [sources[position] for position in declined]
+
     def _decode(
-        self, decoder: Decoder, paths: list[str], items: list[Any], positions: list[int]
+        self,
+        decoder: Decoder,
+        traits_of: Callable[..., Traits],
+        paths: list[str],
+        items: list[Any],
+        positions: list[int],
     ) -> tuple[list[Census], list[int]]:
         parts = []
         declined: list[int] = []
@@ -96,7 +114,7 @@ class Devices:
             paths, items = [paths[one] for one in positions], [items[one] for one in positions]
         while positions:
             self._pool.raise_if_stopped()
-            part, refused, tried = decode_batch(decoder, png_traits, paths, items)
+            part, refused, tried = decode_batch(decoder, traits_of, paths, items)
             parts.append(part)
             declined += [positions[one] for one in refused]
             paths, items, positions = paths[tried:], items[tried:], positions[tried:]

@@ -11,7 +11,7 @@ from labelscan.counting.pool import Pool
 from labelscan.counting.sinks import CountingSink
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
-from labelscan.formats.suffixes import container_of
+from labelscan.formats.suffixes import MASK_SUFFIXES, container_of
 from labelscan.model.census import MEMBER_SEPARATOR, Census, Sample
 from labelscan.model.listing import Selection
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def count_sources(sources: list[Source], selection: Selection, pool: Pool, devices: Devices) -> Census:
-    """Counts what the native decoders were not offered, or declined. The rows are in no particular order."""
+    """Counts what the PNG decoders were not offered, or declined. The rows are in no particular order."""
     parts = []
     if texts := [source for source in sources if source.path.endswith(".txt")]:
         from labelscan.counting.yolo_batches import count_plain_yolo
@@ -29,6 +29,10 @@ def count_sources(sources: list[Source], selection: Selection, pool: Pool, devic
         counted, rest = count_plain_yolo(texts)
         parts.append(counted)
         sources = rest + [source for source in sources if not source.path.endswith(".txt")]
+    if tiffs := [source for source in sources if is_tiff(source.path)]:
+        counted, rest = devices.count_tiffs(tiffs)
+        parts.append(counted)
+        sources = rest + [source for source in sources if not is_tiff(source.path)]
     samples = []
     for source in sources:
         result = _count_any(source, selection, pool, devices)
@@ -37,6 +41,10 @@ def count_sources(sources: list[Source], selection: Selection, pool: Pool, devic
         else:
             parts.append(result)
     return Census.concatenate([*parts, Census.of(samples)])
+
+
+def is_tiff(path: str) -> bool:
+    return path[-5:].lower().endswith(MASK_SUFFIXES["tiff"])
 
 
 def count_source(source: Source, selection: Selection, pool: Pool) -> Sample:

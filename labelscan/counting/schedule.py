@@ -10,7 +10,7 @@ from labelscan.common.errors import UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Item, Pool, usable_cores
-from labelscan.counting.read import count_sources
+from labelscan.counting.read import count_sources, is_tiff
 from labelscan.formats.base import Source
 from labelscan.model.census import Census
 from labelscan.model.listing import Selection
@@ -18,6 +18,7 @@ from labelscan.model.listing import Selection
 DEVICES = ("auto", "cpu", "cuda")
 MAX_JOBS = 1024
 _MOST_OTHER_FILES = 32  # In one batch. They can be volumes that take seconds each.
+_MOST_TIFF_FILES = 128
 _MOST_TEXT_FILES = 2048  # YOLO labels, which are counted as columns
 _DECLINED_FILES = 8
 
@@ -98,7 +99,9 @@ def _batches(paths: list[str], pool: Pool, devices: Devices) -> Iterator[list[st
     def share(most: int) -> Callable[[int], int]:
         return lambda waiting: max(1, min(most, waiting // (4 * pool.jobs)))
 
-    yield from _cut([path for path in others if not path.endswith(".txt")], share(_MOST_OTHER_FILES))
+    rest = [path for path in others if not path.endswith(".txt") and not is_tiff(path)]
+    yield from _cut(rest, share(_MOST_OTHER_FILES))
+    yield from _cut(list(filter(is_tiff, others)), share(_MOST_TIFF_FILES))
     yield from _cut(texts, share(_MOST_TEXT_FILES))
     yield from _cut(list(filter(_is_png, paths)) if others else paths, devices.batch_size)
 

@@ -11,7 +11,6 @@
 #include "cpu/count_pngs.h"
 #include "cpu/crc32.h"
 #include "cpu/decode_config.h"
-#include "cpu/inflate_strips.h"
 #include "cuda/png_tuning.h"
 #include "png_oracle.h"
 
@@ -67,15 +66,6 @@ void compare_dense(const decode::Image& image, const Bytes& stream, const std::o
   require(found->other.count == wanted.other.count &&
           std::equal(found->ascending.begin(), found->ascending.end(), wanted.ascending.begin(),
                      wanted.ascending.end(), same));
-}
-
-void compare_strip(const Bytes& stream, size_t size) {
-  Bytes strip(size + decode::kSlackBytes);
-  if (!inflate_strips({{reinterpret_cast<const char*>(stream.data()), stream.size()}}, size, strip.data()))
-    return;
-  strip.resize(size);
-  size_t used = 0;
-  require(strip == zlib_inflate(stream, 15, kMostInflated, used));
 }
 
 // The input as a whole file, with its CRCs mended or not.
@@ -135,7 +125,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* input, size_t size) {
   image.stream_size = stream.size();
   const std::optional<Truth> truth = reference(image, stream);
   if (luck % 2 == 0) compare_dense(image, stream, truth);
-  if (luck % 7 == 0) compare_strip(stream, inflated);
   compare<cuda::GpuConfig>(image, stream, truth);
   compare<CpuConfig<decode::PlainOps>>(image, stream, truth);
 #ifdef LABELSCAN_X86

@@ -21,6 +21,7 @@ from labelscan.formats.tiff.pages import Page
 
 NONE, LZW, DEFLATE, _LERC = 1, 5, 8, 34887
 CODECS = {LZW: "lzw", DEFLATE: "deflate", 32946: "deflate", 32773: "packbits", 34925: "lzma", 50000: "zstd"}
+_NATIVE_CODECS = (LZW, DEFLATE, 32946, 32773)
 STREAM_BYTES = 1 << 23  # A larger segment is not decoded at once, where its codec allows.
 _STREAMED = (None, "lzw", "deflate", "lzma")
 HORIZONTAL, FLOATING_POINT = 2, 3
@@ -55,7 +56,6 @@ class PageReader:
         self._plain, self._streamed = is_plain(layout), is_streamed(layout)
         codec = CODECS.get(layout.compression)
         self._decompress = codec and getattr(imagecodecs, f"{codec}_decode")
-        self._has_byte_runs = codec == "deflate" and (layout.bits <= 8 or layout.predictor == HORIZONTAL)
         if self._streamed:
             check_bytes(layout.row_bytes * layout.planes, "one row", MAX_ROW_BYTES)
 
@@ -83,10 +83,11 @@ class PageReader:
 
     def _joined_content(self, cells: list[int]) -> bytes | memoryview:
         size = self._layout.segment_bytes
-        if self._has_byte_runs and all(self._page.sizes[cell] <= size for cell in cells):
-            inflated = _cpu.inflate_strips([self._stored(cell) for cell in cells], size)
-            if inflated is not None:
-                return inflated.data
+        compression = self._layout.compression
+        if compression in _NATIVE_CODECS and all(self._page.sizes[cell] <= size for cell in cells):
+            decoded = _cpu.decode_segments(compression, [self._unchecked(cell) for cell in cells], size)
+            if decoded is not None:
+                return decoded.data
         return b"".join([self._content(cell, size) for cell in cells])
 
     def _segment_blocks(self, index: int) -> Blocks:
@@ -131,10 +132,13 @@ class PageReader:
             )
         return offset, size
 
-    def _stored(self, index: int) -> bytes:
+    def _unchecked(self, index: int) -> bytes:
         offset, size = self._span(index)
         self._file.seek(offset)
-        data = self._file.read(size)
+        return self._file.read(size)
+
+    def _stored(self, index: int) -> bytes:
+        data = self._unchecked(index)
         if self._layout.compression == LZW:
             check_lzw(bytes(imagecodecs.bitorder_decode(data)) if self._layout.page.fillorder == 2 else data)
         return data

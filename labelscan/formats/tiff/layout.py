@@ -1,17 +1,17 @@
 """How the pixels of a TIFF page are stored, from its tags as tifffile reads them."""
 
 import math
+from dataclasses import replace
 from operator import index
 from typing import Any
 
 import numpy as np
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.images.pixels import shown_palette
 from labelscan.formats.tiff.directory import Tag
+from labelscan.formats.tiff.traits import RGB, YCBCR, page_traits, parse_nodata
 from labelscan.model.traits import Traits
 
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, YCBCR = 0, 1, 2, 3, 6
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 _REDUCED, _TRANSPARENCY_MASK = 1, 4
 _ALPHA = (1, 2)
@@ -49,7 +49,7 @@ class Layout:
         self.is_overview = bool(page.subfiletype & _REDUCED)
         self.is_transparency_mask = bool(page.subfiletype & _TRANSPARENCY_MASK)
         self.colours = self._colours()
-        self.nodata = _parse_nodata(page.tags.valueof(Tag.NODATA), self.dtype)
+        self.nodata = parse_nodata(page.tags.valueof(Tag.NODATA), self.dtype)
         self.traits = self._traits()
 
     @property
@@ -80,15 +80,10 @@ class Layout:
     def _traits(self) -> Traits:
         page = self.page
         orientation = page.tags.valueof(Tag.ORIENTATION)
-        return Traits(
-            format="tiff",
-            dtype=self.dtype.name,
+        return replace(
+            page_traits(self.dtype, page.photometric, orientation, page.colormap, self.nodata),
             bits=self.bits if self.bits < 8 * self.dtype.itemsize else 0,
-            palette=self._palette(),
-            inverted=page.photometric == WHITE_IS_ZERO,
             lossy=self.compression in JPEG_COMPRESSIONS,
-            orientation=int(orientation) if orientation in range(1, 9) else 1,
-            nodata="nan" if self.nodata != self.nodata else self.nodata,
         )
 
     def _colours(self) -> int:
@@ -100,24 +95,3 @@ class Layout:
             return self.samples
         has_alpha = self.samples == 2 and any(sample in _ALPHA for sample in page.extrasamples)
         return 2 if has_alpha else 1
-
-    def _palette(self) -> bytes:
-        colours = self.page.colormap
-        if self.page.photometric != PALETTE or colours is None:
-            return b""
-        entries = np.reshape(colours, (3, -1)).T[:256]
-        return shown_palette((entries >> 8 if entries.max() > 255 else entries).astype(np.uint8).tobytes())
-
-
-def _parse_nodata(text: object, dtype: np.dtype[Any]) -> int | float | None:
-    """As the pixels hold it: "-3.4028235e+38" names a float32, not the nearest float64."""
-    if not isinstance(text, str):
-        return None
-    try:
-        value = int(text) if text.strip("+- ").isdecimal() else float(text.replace(",", "."))
-    except ValueError:
-        return None
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            value = float(dtype.type(float(value)))
-    return int(value) if abs(value) < 2**63 and value % 1 == 0 else value

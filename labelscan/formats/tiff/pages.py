@@ -17,6 +17,7 @@ from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, che
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
 from labelscan.formats.tiff.layout import Layout
+from labelscan.formats.tiff.traits import with_channels
 from labelscan.model.traits import Header, Shape
 
 # What tifffile would print about a damaged file is in the report instead.
@@ -50,9 +51,9 @@ class Tiff:
         first = self.labels[0].layout
         is_even = all(page.layout.shape == first.shape for page in self.labels)
         stack, layers = self._stack_shape() if is_even and len(self.labels) > 1 else ((), 1)
-        channels = first.samples * layers
-        bands = (("bands", channels),) if channels > first.colours else ()  # Channels that are not colours
-        traits = replace(first.traits, pages=len(self.labels), channels=channels, details=bands)
+        traits = with_channels(
+            replace(first.traits, pages=len(self.labels)), first.samples * layers, first.colours
+        )
         return Header((*stack, *first.shape) if is_even else None, traits)
 
     def check_size(self) -> None:

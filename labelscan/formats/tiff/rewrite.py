@@ -26,8 +26,9 @@ from labelscan.formats.tiff.decode import (
 )
 from labelscan.formats.tiff.directory import Tag
 from labelscan.formats.tiff.editor import Editor, TagValue
-from labelscan.formats.tiff.layout import BLACK_IS_ZERO, JPEG_COMPRESSIONS, RGB, YCBCR, Layout
+from labelscan.formats.tiff.layout import JPEG_COMPRESSIONS, Layout
 from labelscan.formats.tiff.pages import Page, Tiff, open_tiff
+from labelscan.formats.tiff.traits import BLACK_IS_ZERO, RGB, YCBCR
 
 # Fax options, JPEG tables, YCbCr and LERC parameters
 _CODEC_TAGS = (292, 293, 347, *range(512, 522), 529, 530, 531, 532, 50674)

@@ -5,8 +5,9 @@
     python bench/gpu_host.py --tune FILES_PER_WARP=1 --tune BATCH_FILES=2048,MOST_LANES=8
 
 The host needs nvcc, CMake, scikit-build-core, pybind11, NumPy, Pillow, pytest and hypothesis; with torch or
-CuPy, tensors are tested too. labelscan is installed there in editable mode. Each step has a log and a time
-limit, and a failure does not stop the next. --tune rebuilds with other constants of csrc/cuda/png_tuning.h,
+CuPy, tensors are tested too, and with pyarrow the peer vernier is timed.
+labelscan is installed there in editable mode. Each step has a log and a time limit,
+and a failure does not stop the next. --tune rebuilds with other constants of csrc/cuda/png_tuning.h,
 and measures only the kernel. The exit status is 1 if any step failed.
 """
 

@@ -8,7 +8,12 @@ import fastremap
 import imagecodecs
 import numpy as np
 from PIL import Image
-from vernier.semantic import Evaluator
+
+try:
+    from vernier.semantic import Evaluator
+except ImportError as error:  # It needs pyarrow, which is too large to carry to a GPU host.
+    print(f"The peer vernier is left out: {error}")
+    Evaluator = None
 
 try:
     import cv2
@@ -72,8 +77,9 @@ PEERS = {
     "Image.getcolors": file_by_file(pillow_getcolors),
     "imagecodecs + OpenCV": file_by_file(imagecodecs_opencv),
     "imagecodecs + fastremap": file_by_file(imagecodecs_fastremap),
-    "vernier": Peer(vernier_against_itself, reads_per_path=2),
 }
+if Evaluator:
+    PEERS["vernier"] = Peer(vernier_against_itself, reads_per_path=2)
 
 
 def is_right(name: str, path: str) -> bool:

@@ -7,11 +7,11 @@ from labelscan.common.errors import LabelError, UsageError
 
 if TYPE_CHECKING:
     from labelscan.api.arrays import check, check_loss_inputs, count, remap
-    from labelscan.api.fixes import fix
+    from labelscan.api.fixes import fix, undo
     from labelscan.api.scans import scan
 
 __version__ = "0.1.0"
-__all__ = ["LabelError", "UsageError", "check", "check_loss_inputs", "count", "fix", "remap", "scan"]
+__all__ = ["LabelError", "UsageError", "check", "check_loss_inputs", "count", "fix", "remap", "scan", "undo"]
 
 # Loaded on first use, so that a command pays only for what it runs.
 _HOMES = {
@@ -21,6 +21,7 @@ _HOMES = {
     "fix": "fixes",
     "remap": "arrays",
     "scan": "scans",
+    "undo": "fixes",
 }
 
 

@@ -44,6 +44,7 @@ class Mapping:
 
     def __init__(self, mapping):
         self.mapping = mapping
+        self.palette_order = {}
         self.takes_colours = any(isinstance(old, tuple) for old in mapping)
 
     def apply(self, array):
@@ -51,6 +52,8 @@ class Mapping:
 
     def apply_value(self, value):
         return self.mapping.get(value, value)
+
+    apply_nodata = apply_value
 
     def apply_colours(self, pixels):
         indices = np.zeros(pixels.shape[:-1], np.min_scalar_type(max(self.mapping.values())))
@@ -118,7 +121,7 @@ def rewritten(path, mapping=SWAP, key=None):
     if refusal := encoding_refusal(traits, change.takes_colours):
         raise UsageError(refusal)
     if hasattr(module, "outlook"):
-        module.outlook(source, selection, traits, change.takes_colours)
+        module.outlook(source, selection, traits, change)
     new_path = f"new-{path}"
     with open(new_path, "w+b") as target:
         module.rewrite(source, selection, change, target)

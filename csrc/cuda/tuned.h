@@ -17,7 +17,7 @@ constexpr uint32_t tuned(std::string_view name, uint32_t usual,
     if (settings[space] != ' ' || settings[at] != '=' || settings.substr(space + 1, name.size()) != name)
       continue;
     uint32_t value = 0;
-    while (++at < settings.size() && settings[at] != ' ') value = value * 10 + (settings[at] - '0');
+    for (++at; at < settings.size() && settings[at] != ' '; ++at) value = value * 10 + (settings[at] - '0');
     return value;
   }
   return usual;

@@ -1,25 +1,32 @@
 """Repairing a dataset on disk."""
 
 import os
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
 from labelscan.common.errors import UsageError
+from labelscan.common.paths import with_ancestors
 from labelscan.counting.cluster import count_on
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import set_aside_skipped
 from labelscan.discovery.discover import discover
+from labelscan.fixing.disk import make_folder, make_folder_like
 from labelscan.fixing.journal.reach import known_runs
-from labelscan.fixing.lock import locked_for_fix
+from labelscan.fixing.journal.store import remove_litter
+from labelscan.fixing.journal.undo import drop_backups as drop
+from labelscan.fixing.journal.undo import undo_last
+from labelscan.fixing.journal.unfinished import unfinished_runs
+from labelscan.fixing.lock import locked
 from labelscan.fixing.planning.choice import chosen_flag, make_action
 from labelscan.fixing.planning.destinations import Places
 from labelscan.fixing.planning.disk_space import check_room
 from labelscan.fixing.planning.mapping import MapSource
+from labelscan.fixing.planning.planner import stamps_of
 from labelscan.fixing.planning.request import Request
-from labelscan.fixing.summary import FixReport
+from labelscan.fixing.summary import FixReport, UndoReport
 from labelscan.fixing.writing.writer import Writer
 from labelscan.model.census import Census
 from labelscan.model.findings import Finding
@@ -38,10 +45,15 @@ def fix(
     clamp: bool = False,
     to_ignore: bool = False,
     auto: bool = False,
+    others: str | int | None = None,
     write: bool = False,
     out: PathLike | None = None,
     rename: str | None = None,
+    journal: PathLike | None = None,
     force: bool = False,
+    raw: str | Iterable[str] | None = None,
+    converted: str | Iterable[str] | None = None,
+    header: bool | None = None,
     classes: int | None = None,
     ignore: int | Iterable[int] | None = None,
     preset: str | None = None,
@@ -66,11 +78,13 @@ def fix(
     flag = chosen_flag(given)
     if write and out is not None:
         raise UsageError("--write changes the files in place and --out writes a copy; pass one of them")
+    if others is not None and flag != "--map":
+        raise UsageError("--others says what becomes of the values that --map does not list")
     compute, spec_file = ComputeOptions(device, jobs), None if spec is None else os.fspath(spec)
     wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
     if wanted.preset == IMAGEFOLDER:
         raise UsageError("class folders are not rewritten; add or rename folders")
-    listing = discover(as_roots(paths), Selection(as_strings(glob), as_strings(exclude), column, key))
+    listing = discover(as_roots(paths), Selection(as_strings(glob), as_strings(exclude), column, key, header))
     if listing.spec_file and wanted.classes is None:
         wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
 
@@ -79,27 +93,64 @@ def fix(
 
         return judge(census, wanted, replace(listing, images=[]), compute).findings
 
-    action = None if auto else make_action(flag, given[flag], wanted)
-    places = Places(listing.roots, None if out is None else os.fspath(out), rename)
-    request = Request(action, wanted, listing, places, force, diagnose)
-    return _carry_out(request, write or out is not None, compute, scheduler, progress)
+    action = None if auto else make_action(flag, given[flag], wanted, others)
+    places = Places(listing, _text(out), rename, _text(journal))
+    answers, writes = (as_strings(raw), as_strings(converted)), write or out is not None
+    request = Request(action, wanted, listing, places, force, *answers, writes, diagnose)
+    return _carry_out(request, compute, scheduler, progress)
 
 
-def _carry_out(
-    request: Request, write: bool, compute: ComputeOptions, scheduler: str | None, progress: bool
-) -> FixReport:
-    files = request.files()
-    folders = request.places.folders_of(files)
+def undo(paths: Paths, *, journal: PathLike | None = None, drop_backups: bool = False) -> UndoReport:
+    """Restores the files of the last fix under `paths`, byte for byte, as `labelscan undo` does."""
+    if drop_backups:
+        return UndoReport(bytes_dropped=drop(as_roots(paths), _text(journal)))
+    return undo_last(as_roots(paths), _text(journal))
+
+
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _carry_out(request: Request, compute: ComputeOptions, scheduler: str | None, progress: bool) -> FixReport:
+    files, places, listing = request.files(), request.places, request.listing
+    folders = places.folders_of(files)
     pool = Pool(compute.jobs or usable_cores())
-    with locked_for_fix(request.places, folders) if write else nullcontext():
-        runs = known_runs(request.listing.roots, folders)
+    with _locked(places) if request.write else nullcontext():
+        runs = known_runs(listing.roots, folders, places.journal)
         files = request.with_unfinished(files, runs)
-        with progress_bar(progress) as show_progress:
-            census = count_on(scheduler, files, request.listing.selection, compute, show_progress)
-        plan = request.plan(set_aside_skipped(census, request.listing), runs, pool)
-        if write:
-            check_room(plan)
+        stamps = stamps_of(files)
+        try:
             with progress_bar(progress) as show_progress:
-                Writer(plan, pool).write(show_progress)
-            plan.report.written = True
-    return plan.report
+                census = count_on(scheduler, files, listing.selection, compute, show_progress)
+            plan, report = request.plan(set_aside_skipped(census, listing), runs, pool)
+        finally:  # A change explains any error that it caused, too.
+            for path, before, after in zip(files, stamps, stamps_of(files), strict=True):
+                if before != after:
+                    raise UsageError(
+                        f"{path} changed or vanished while the fix was planned. No file was changed."
+                    )
+        if not request.write:
+            return report
+        check_room(plan)
+        with progress_bar(progress) as show_progress:
+            Writer(plan, pool).write(show_progress)
+    return replace(report, written=True)
+
+
+@contextmanager
+def _locked(places: Places) -> Iterator[None]:
+    new_folder = places.out if places.out and not os.path.exists(places.out) else None
+    if new_folder:
+        make_folder(os.path.dirname(new_folder))
+        make_folder_like(new_folder, places.named[0])
+    try:
+        # This fix may finish one of a folder above.
+        above = {run.folder for run in unfinished_runs(with_ancestors(places.named))}
+        with locked({*places.named, *places.stores, *filter(os.path.isdir, above)}):
+            for tree, store in places.stores.items():
+                remove_litter(store, tree)
+            yield
+    finally:
+        if new_folder:
+            with suppress(OSError):
+                os.rmdir(new_folder)  # Only if nothing was written

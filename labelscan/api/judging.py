@@ -7,7 +7,7 @@ from labelscan.counting.locate import locate_bad_labels
 from labelscan.counting.recount import recount_others
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.counting.skipped import set_aside_skipped
-from labelscan.fixing.journal.records import unfinished_notes
+from labelscan.fixing.journal.unfinished import unfinished_notes
 from labelscan.model.census import Census
 from labelscan.model.changes import BaselineDiff
 from labelscan.model.evidence import Evidence

@@ -136,7 +136,7 @@ def _check_class_numbers(call: Call) -> None:
         faults.append(f"the target must have shape {wanted}. {call} {_shape_advice(call)}".rstrip())
     if not target.encoding.is_integer:
         divided = look_divided_by_255(target.count()[0])
-        advice = DIVIDED_BY_255 if divided else f"Convert it, as with target{call.casts.integers}."
+        advice = DIVIDED_BY_255 if divided else f"Convert it to int64, as with target{call.casts.integers}."
         faults.append(f"the target is {target.encoding.name}, but class numbers must be integers. {advice}")
     if faults:
         raise LabelError(" Also, ".join(faults))

@@ -76,7 +76,7 @@ class Saved:
 
 def write_saved(file: BinaryIO, saved: Saved) -> None:
     origin = asdict(saved.origin)
-    del origin["selection"]["own_files"]
+    del origin["selection"]["own_files"], origin["selection"]["header"]
     listing = {name: value for name, value in vars(saved.listing).items() if name not in _NOT_IN_LISTING}
     arrays: dict[str, Any] = {
         MARKER: np.int64(VERSION),

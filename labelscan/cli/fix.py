@@ -1,3 +1,4 @@
+import os
 import sys
 from typing import Any
 
@@ -5,8 +6,8 @@ import click
 
 from labelscan.api.fixes import fix
 from labelscan.cli.options import engine_options, select_options, spec_options
+from labelscan.common.phrases import printable
 from labelscan.counting import gpu
-from labelscan.fixing.planning.examine import Fate
 from labelscan.model.values import ROUND_TOLERANCE
 
 
@@ -21,10 +22,17 @@ from labelscan.model.values import ROUND_TOLERANCE
 @click.option("--clamp", is_flag=True, help="Out-of-range values become the nearest class.")
 @click.option("--to-ignore", is_flag=True, help="Out-of-range values become the ignore value.")
 @click.option("--auto", is_flag=True, help="Apply a finding's fix, if it merges nothing and is no guess.")
+@click.option(
+    "--others", metavar="keep|refuse|nearest|V", help="What becomes of values that --map does not list."
+)
 @click.option("--write", is_flag=True, help="Change the files. Default: a dry run.")
 @click.option("--out", metavar="DIR", help="Write a full copy to DIR.")
 @click.option("--rename", metavar="OLD:NEW", help="Write beside the originals, with NEW for OLD in the name.")
-@click.option("--force", is_flag=True, help="Go on where the fix seems mistaken.")
+@click.option("--journal", metavar="DIR", help="Keep the journal and backups in DIR, not beside the folder.")
+@click.option("--raw", metavar="PATTERN", multiple=True, help="These doubtful files still need the fix.")
+@click.option("--converted", metavar="PATTERN", multiple=True, help="These files have had the fix.")
+@click.option("--header/--no-header", default=None, help="Whether a table's first row is a header.")
+@click.option("--force", is_flag=True, help="Clamp against the diagnosis, or threshold everything to 0.")
 @select_options
 @spec_options
 @engine_options
@@ -34,7 +42,6 @@ def command(maps: tuple[str, ...], **arguments: Any) -> int:
     report = fix(**arguments, mapping=",".join(maps) if maps else None, progress=sys.stderr.isatty())
     click.echo(str(report))
     if report.written and report.changed and not (arguments["out"] or arguments["rename"]):
-        click.echo("The originals are in .labelscan/. `labelscan undo PATH` restores them.")
-    # Photographs among masks are expected. With nothing else, they may be the labels after all.
-    expected = {Fate.PHOTOGRAPH.value} if report.changed or report.already_converted else set()
-    return int(not expected.issuperset(report.left_alone.values()))
+        stores = ", ".join(map(os.path.relpath, report.stores))
+        click.echo(printable(f"The originals are in {stores}. `labelscan undo PATH` restores them."))
+    return int(not report.complete)

@@ -7,9 +7,11 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 _HASH_BLOCK = 1 << 18
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 def content_hash(path: str) -> str | None:
@@ -24,34 +26,60 @@ def content_hash(path: str) -> str | None:
     return digest.hexdigest()
 
 
+@dataclass(frozen=True)
+class Access:
+    """Who may use a file or a folder."""
+
+    owner: int
+    group: int
+    mode: int
+    attributes_of: str | None = None  # The file whose extended attributes and access list go with it
+
+    @staticmethod
+    def of(path: str) -> "Access":
+        status = os.stat(path)
+        is_file = stat.S_ISREG(status.st_mode)
+        return Access(status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode), path if is_file else None)
+
+    def for_file(self) -> "Access":
+        return replace(self, mode=self.mode & 0o666)
+
+    def give_to(self, descriptor: int) -> None:
+        """Sets all that this user and this file system allow."""
+        given, mode = os.fstat(descriptor), self.mode
+        if (self.owner, self.group) != (given.st_uid, given.st_gid):
+            for owner in ((-1, self.group), (self.owner, -1)):
+                with _if_allowed():
+                    os.fchown(descriptor, *owner)
+            if os.fstat(descriptor).st_gid != self.group:  # Another group gets only what everyone has.
+                mode = mode & ~0o070 | (mode & 0o007) << 3
+        if self.attributes_of:
+            with _if_allowed():
+                # An access list goes last, as it may take away the right to set the others.
+                for name in sorted(os.listxattr(self.attributes_of), key=_ACCESS_LIST.__eq__):
+                    with _if_allowed():
+                        os.setxattr(descriptor, name, os.getxattr(self.attributes_of, name))
+        with _if_allowed():
+            os.fchmod(descriptor, mode)
+
+
+def has_access_list(path: str) -> bool:
+    with _if_allowed():
+        return _ACCESS_LIST in os.listxattr(path)
+    return False
+
+
 @contextmanager
-def new_file(path: str, like: str | None = None) -> Iterator[BinaryIO]:
-    """A file that is on the disk when the block ends, with the owner and permissions of `like`."""
+def new_file(path: str, access: Access | None = None) -> Iterator[BinaryIO]:
+    """A file that is on the disk when the block ends."""
     remove(path)  # A leftover may be a hard link to a file that matters.
-    mode = 0o600 if like else 0o666
+    mode = 0o600 if access else 0o666
     with open(path, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         yield file
         file.flush()
-        if like:
-            _copy_access(like, file.fileno())
+        if access:
+            access.give_to(file.fileno())
         os.fsync(file.fileno())
-
-
-def _copy_access(like: str, descriptor: int) -> None:
-    """Sets all that this user and this file system allow."""
-    wanted, given = os.stat(like), os.fstat(descriptor)
-    if (wanted.st_uid, wanted.st_gid) != (given.st_uid, given.st_gid):
-        for owner in ((-1, wanted.st_gid), (wanted.st_uid, -1)):
-            with _if_allowed():
-                os.fchown(descriptor, *owner)
-    with _if_allowed():
-        names = os.listxattr(like) if hasattr(os, "listxattr") else []
-        # An access list goes last, as it may take away the right to set the others.
-        for name in sorted(names, key=lambda name: name.startswith("system.")):
-            with _if_allowed():
-                os.setxattr(descriptor, name, os.getxattr(like, name))
-    with _if_allowed():
-        os.fchmod(descriptor, stat.S_IMODE(wanted.st_mode))
 
 
 @contextmanager
@@ -64,7 +92,7 @@ def _if_allowed() -> Iterator[None]:
 
 
 def copy(source: str, target: str) -> None:
-    with open(source, "rb") as old, new_file(target, like=source) as new:
+    with open(source, "rb") as old, new_file(target, Access.of(source)) as new:
         shutil.copyfileobj(old, new)
     status = os.stat(source)
     with _if_allowed():
@@ -87,16 +115,35 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
-def make_folder(path: str, like: str | None = None) -> None:
-    """With `like`, whoever may work in that folder may work in this one, even if root made it."""
+def nearest_existing(folder: str) -> str:
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def device_of(folder: str) -> int:
+    """Of a folder that may have yet to be made."""
+    return os.stat(nearest_existing(folder)).st_dev
+
+
+def make_folder(path: str, access: Access | None = None) -> None:
     if os.path.isdir(path):
         return
     make_folder(os.path.dirname(path))
-    os.mkdir(path)
-    if like:
+    with suppress(FileExistsError):  # A neighbour's fix may be making the same store.
+        os.mkdir(path, 0o700 if access else 0o777)
+    if access:
         with _opened(path) as descriptor:
-            _copy_access(like, descriptor)
+            access.give_to(descriptor)
     sync_folders([os.path.dirname(path)])
+
+
+def make_folder_like(path: str, original: str) -> None:
+    """Makes the copy of a folder, and of those above it, no more open than the original."""
+    if not os.path.isdir(path):
+        make_folder_like(os.path.dirname(path), os.path.dirname(original))
+        os.mkdir(path, os.stat(original).st_mode & 0o777 | 0o700)
+        sync_folders([os.path.dirname(path)])
 
 
 @contextmanager

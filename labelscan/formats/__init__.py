@@ -1,6 +1,7 @@
 """The registry of formats. base.py says what a format module offers."""
 
 import re
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
@@ -28,6 +29,13 @@ def format_of(source: Source) -> ModuleType:
     with source.open() as file:
         head = file.read(HEAD_BYTES)
     return _module(_format_name(source.path, head))
+
+
+def is_table(path: str) -> bool:
+    """Whether the file holds the labels of many samples, as rows."""
+    with suppress(OSError, UnreadableError):
+        return format_of(Source(path)).__name__.rpartition(".")[2] in _FAMILIES["tables"]
+    return False
 
 
 def _module(name: str) -> ModuleType:

@@ -12,11 +12,12 @@ and where they apply
     preview(source, selection) -> NDArray             the stored values of an image, for a thumbnail
     planes(source, selection) -> Iterator[NDArray]    or else each plane of a volume or stack
     locate(source, selection, is_bad) -> list[str]    the first bad rows or records
-    outlook(source, selection, traits, takes_colours) -> Outlook
+    outlook(source, selection, traits, change) -> Outlook
                                                       asked before any file is rewritten; refuses this one
                                                       with a UsageError that leaves out the path
     rewrite(source, selection, change, target)        a copy in which only the labels differ, into an
                                                       empty file that is open for reading and writing
+    lost(old, new, selection) -> str | None           what that copy has failed to keep
 
 A damaged file raises UnreadableError, never a partial count. A request that needs the user's
 decision raises UsageError. Libraries are imported where they are used, to keep start-up short.
@@ -26,7 +27,7 @@ import errno
 import io
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, TypeVar
@@ -104,6 +105,10 @@ class Change(Protocol):
     def takes_colours(self) -> bool:
         """Whether the file's pixels are colours, which become one channel of indices."""
 
+    @property
+    def palette_order(self) -> Mapping[int, int]:
+        """Where a palette's colours decide the new indices: the old entry that each new one takes."""
+
     def apply(self, labels: NDArray[Any]) -> NDArray[Any]:
         """The new labels, with the same shape, dtype and byte order."""
 
@@ -112,3 +117,6 @@ class Change(Protocol):
 
     def apply_value(self, value: Value) -> Value:
         """One new value, for metadata that names a label and for text."""
+
+    def apply_nodata(self, value: Value) -> Value:
+        """What a nodata tag becomes. It never comes to name a class."""

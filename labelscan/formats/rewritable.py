@@ -26,6 +26,8 @@ def encoding_refusal(traits: Traits, takes_colours: bool) -> str | None:
             f"its voxels are in another file, {name}, and two files cannot be replaced in one step; "
             f"save the volume as {'.nrrd' if traits.format == 'nrrd' else '.mha'} first"
         )
+    if traits.detail("colour_planes"):
+        return "its colours are stored as separate planes; save it with each voxel's colours together first"
     if traits.format == "webp" and traits.lossy:
         return "a lossy WebP cannot hold labels exactly; convert it to PNG first"
     if traits.format == "webp" and takes_colours:

@@ -11,6 +11,7 @@ class Selection:
     exclude: tuple[str, ...] = ()
     column: str | None = None
     key: str | None = None
+    header: bool | None = None  # Whether a table starts with a header, where a fix must know
     # Real paths of the cache and the baseline, which are never labels
     own_files: tuple[str, ...] = field(default=(), compare=False)
 

@@ -93,3 +93,17 @@ def test_torch_must_have_the_classes_on_axis_1():
 def test_an_unknown_loss_is_refused():
     with pytest.raises(labelscan.UsageError, match="nll_loss"):
         labelscan.check_loss_inputs(LOGITS, TARGET, loss="dice")
+
+
+@pytest.mark.parametrize(
+    ("target", "shape", "loss", "advice"),
+    [
+        ([0.0, 1.0], (2, 3), "cross_entropy", r'target\.astype\("int64"\)'),
+        ([0.0, 255.0], (2,), "binary_cross_entropy_with_logits", r'\(target == 255\)\.astype\("float32"\)'),
+        ([0, 1, 2, 3], (4, 3), "cross_entropy", "Give the model 4 outputs"),
+        ([0, 1, 2, 255], (4, 3), "cross_entropy", "Have the loss ignore 255, or mask it out$"),
+    ],
+)
+def test_advice_outside_torch_is_in_the_callers_words(target, shape, loss, advice):
+    with pytest.raises(LabelError, match=advice):
+        labelscan.check_loss_inputs(np.zeros(shape), np.array(target), loss=loss)

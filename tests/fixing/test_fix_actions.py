@@ -54,7 +54,7 @@ def test_files_with_more_values_than_a_census_lists():
     for array, arguments, expected in (
         (noise, {"threshold": 0.5}, noise >= 0.5),
         (blocks([1, 2], side=128) + noise / 100, {"round": True}, blocks([1, 2], side=128)),
-        (ids, {"shift": -1}, ids - 1),
+        (ids, {"shift": 1}, ids + 1),
         (ids, {"mapping": {69_999: 0}}, mapped(ids, {69_999: 0})),
     ):
         np.save("a.npy", array)
@@ -203,7 +203,7 @@ def test_jpegs_become_pngs():
         pixels("masks/rgb.png"), triangle
     )
     save_image("masks/grey.jpg", triangle * 200)
-    refused("grey.png exists", "masks/grey.jpg", threshold=128)
+    refused("grey.png exists", "masks/grey.jpg", threshold=128, raw="*")
 
 
 def test_a_threshold_spares_masks_that_are_binary_already():

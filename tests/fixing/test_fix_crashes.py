@@ -18,8 +18,8 @@ from support import blocks, prepared, run, save_image, save_masks
 import labelscan
 from labelscan import UsageError
 from labelscan.fixing import disk
-from labelscan.fixing.journal.records import unfinished_notes
 from labelscan.fixing.journal.undo import drop_backups, undo_last
+from labelscan.fixing.journal.unfinished import unfinished_notes
 from labelscan.formats.png import reader as png
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -33,6 +33,7 @@ def linked_masks():
     np.save(prepared("data/sub/b.npy"), np.full((4, 4), 2, np.uint8))
     save_image("data/c.png", blocks([0, 1, 1, 2]))
     os.link("data/c.png", "data/sub/d.png")
+    Path("data/c.png.ovr").write_bytes(b"an overview")
     save_image("store/e.png", blocks([1, 2, 2], 1))
     os.symlink("../store/e.png", "data/e.png")
 
@@ -85,7 +86,7 @@ class Scene:
         now = snapshot()
         for path, content in now.items():
             assert content in (self.before.get(path), self.after.get(path)), path
-        for path in self.before:
+        for path in self.before.keys() - {"data/c.png.ovr"}:
             assert path in now or str(Path(path).with_suffix(".png")) in now
         if now not in (self.before, self.after):
             assert "unfinished" in unfinished_notes([self.folder], [])[0]
@@ -95,7 +96,8 @@ class Scene:
         assert not unfinished_notes([self.folder], [])
         assert not list(Path().rglob("*.new"))
         if "data/e.png" in wanted:
-            assert os.path.samefile("data/c.png", "data/sub/d.png") and os.path.islink("data/e.png")
+            assert os.path.samefile("data/c.png", "data/sub/d.png")
+            assert os.path.islink("data/e.png") == (wanted is self.before)
 
 
 def sabotage(patch, step, trouble, names=STEPS):
@@ -290,15 +292,15 @@ def test_a_faulty_rewriter_damages_nothing(monkeypatch, result):
 def test_everything_is_on_the_disk_before_an_original_is_replaced(monkeypatch):
     save_masks([0, 255], 1)
     events = []
-    replace, link = os.replace, os.link
+    replace = os.replace
     monkeypatch.setattr(os, "fsync", lambda descriptor: events.append(os.fstat(descriptor).st_ino))
-    monkeypatch.setattr(os, "link", lambda old, new: (events.append("backup"), link(old, new)))
     monkeypatch.setattr(os, "replace", lambda old, new: (events.append(Path(new).name), replace(old, new)))
     labelscan.fix("masks", {255: 1}, write=True)
-    store, journal = sorted(Path("masks/.labelscan").iterdir())
-    new, store, journal, masks = (os.stat(path).st_ino for path in ("masks/0.png", store, journal, "masks"))
+    store, journal = sorted(Path(".labelscan").glob("[0-9]*"))
+    paths = ("masks/0.png", store / "0.original", store, journal, "masks")
+    new, backup, store, journal, masks = (os.stat(path).st_ino for path in paths)
     start = events.index(new)
-    assert events[start : start + 6] == [new, "backup", store, journal, "0.png", masks]
+    assert events[start : start + 6] == [new, backup, store, journal, "0.png", masks]
 
 
 def test_without_hard_links_the_backups_are_copies(monkeypatch):
@@ -344,7 +346,7 @@ def test_a_fix_resumes_from_elsewhere_and_is_undone_as_one(monkeypatch, paths, a
     save_masks([1, 2, 3], 6, "data/masks/{}.png")
     before = snapshot()
     interrupted(monkeypatch, "data/masks", shift=-1)
-    (journal,) = Path("data/masks/.labelscan").glob("*.jsonl")
+    (journal,) = Path("data/.labelscan").glob("*.jsonl")
     journal.write_bytes(journal.read_bytes() + b'{"ready":{"4":"ab')  # Torn by a power cut
     for path in paths:
         labelscan.fix(path, write=True, **again)

@@ -152,7 +152,8 @@ def test_a_map_equals_numpy_and_is_undone_exactly(name, dtype, lowest, highest, 
         assert read(path).ravel().tolist() == expected.ravel().tolist()
     if not np.array_equal(array, expected):
         undo_last([folder])
-    assert snapshot(folder, journal=True) == before
+        assert snapshot(folder, journal=True) == before
+    assert snapshot(folder) == before
 
 
 def write_fortran(path, array):

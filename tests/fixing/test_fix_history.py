@@ -33,7 +33,7 @@ def test_new_arrivals_are_converted_and_nothing_else():
     assert (report.changed, len(report.already_converted)) == (["masks/new.png"], 4)
     assert np.array_equal(pixels("masks/new.png"), mapped(blocks([0, 1, 1, 2], 9), SWAP))
     assert once.items() <= snapshot().items()
-    assert not swap("masks", force=True).changed
+    assert not swap("masks", raw="*").changed
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_one_file_s_result_is_another_s_original():
     assert not swap("masks").changed
     save_constant("masks/c.npy", 1)
     assert list(swap("masks").left_alone) == ["masks/c.npy"]
-    assert swap("masks", force=True).changed == ["masks/c.npy"]
+    assert swap("masks", raw="c.npy").changed == ["masks/c.npy"]
     assert [values(f"masks/{name}.npy") for name in "abc"] == [[2], [1], [2]]
 
 
@@ -110,14 +110,19 @@ def test_a_file_touched_up_after_its_conversion_is_not_converted_again():
     save_image("masks/0.png", blocks([0, 1, 2], 7))
     save_image("masks/1.png", blocks([1, 2, 3], 7))  # Exported anew
     report = labelscan.fix("masks", "1:0,2:1,3:2", write=True)
-    assert (list(report.left_alone), report.changed) == (["masks/0.png"], ["masks/1.png"])
+    assert (list(report.left_alone), report.changed) == (["masks/0.png", "masks/1.png"], [])
+    assert not labelscan.fix("masks", "1:0,2:1,3:2", write=True, force=True).changed
+    labelscan.fix("masks", "1:0,2:1,3:2", write=True, converted="masks/0.png", raw="1.*")
+    assert labelscan.fix("masks", "1:0,2:1,3:2", write=True).complete
     assert values("masks/0.png") == values("masks/1.png") == [0, 1, 2]
 
 
 def test_each_array_of_a_file_is_converted_once():
     np.savez(prepared("masks/a.npz"), left=blocks([1]), right=blocks([1]))
-    for key in ("left", "right", "left", "right"):
-        swap("masks", key=key)
+    swap("masks", key="left")
+    assert "another array" in str(swap("masks", key="right").left_alone)
+    for key in ("right", "left", "right"):
+        assert swap("masks", key=key, raw="*").complete
     with np.load("masks/a.npz") as arrays:
         assert (arrays["left"] == 2).all() and (arrays["right"] == 2).all()
 
@@ -134,17 +139,6 @@ def test_links_are_kept_and_their_file_is_converted_once():
     assert os.path.samefile("masks/a.png", "masks/hard.png") and os.readlink("masks/soft.png") == "a.png"
     undo_last(["alias"])
     assert snapshot("masks", journal=True) == before and os.path.samefile("masks/a.png", "masks/hard.png")
-
-
-def test_folders_of_links_into_one_store():
-    save_masks([0, 1, 1, 2], 2, "store/{}.png")
-    os.symlink("../store/0.png", prepared("train/0.png"))
-    os.symlink("../store", prepared("all/masks"))
-    before = snapshot("store")
-    assert [len(swap(path).changed) for path in ("train", "all", "store")] == [1, 1, 0]
-    undo_last(["all"])
-    undo_last(["train"])
-    assert snapshot("store", journal=True) == before
 
 
 def test_a_hard_link_from_outside_keeps_its_labels_and_cannot_spoil_the_backup():
@@ -204,7 +198,7 @@ def test_undo_names_edited_files_and_leaves_them():
 def test_a_damaged_backup_is_not_restored():
     save_masks([0, 255], 1)
     labelscan.fix("masks", {255: 1}, write=True)
-    next(Path("masks").rglob("*.original")).write_bytes(b"rot")
+    next(Path().rglob("*.original")).write_bytes(b"rot")
     assert "damaged" in str(undo_last(["masks"]).left_alone)
     assert values("masks/0.png") == [0, 1]
 
@@ -217,7 +211,7 @@ def test_dropping_the_backups_keeps_the_memory():
     with pytest.raises(UsageError, match="name that folder"):
         drop_backups(["masks/sub"])
     assert drop_backups(["masks"]) == size
-    assert [path.suffix for path in Path("masks/.labelscan").iterdir()] == [".jsonl"]
+    assert [path.suffix for path in Path(".labelscan").glob("[0-9]*")] == [".jsonl"]
     assert not swap("masks").changed
     with pytest.raises(UsageError, match="were dropped"):
         undo_last(["masks"])
@@ -261,7 +255,7 @@ def test_a_journal_of_version_1_still_works(version_1):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version":1', b'"version":2', "later labelscan"),
+        (b'"version":1', b'"version":3', "later labelscan"),
         (b'"job"', b"job", "damaged"),
         (b'"target":"a.txt"', b'"target":"../a.txt"', "damaged"),
     ],

@@ -38,20 +38,21 @@ def test_files_that_moved_away_from_their_journal(first, moved_to, second):
     assert [values(path) for path in snapshot()] == [[0, 1, 2]] * 3
 
 
-def test_a_neighbour_that_kept_its_files_or_is_damaged_has_no_say():
+def test_a_raw_tile_that_equals_a_neighbour_s_result_is_asked_about():
     np.save(prepared("one/a.npy"), blocks([3]))
     np.save(prepared("two/a.npy"), blocks([2]))
     prepared("three/.labelscan/1.done.jsonl").write_text("rot")
     fix("one", DOWN)
-    fix("two", DOWN)
+    assert list(fix("two", DOWN).left_alone) == ["two/a.npy"]
+    fix("two", DOWN, raw="a.npy")
     assert (values("one/a.npy"), values("two/a.npy")) == ([2], [1])
 
 
-def test_a_new_file_is_not_mistaken_for_a_deleted_result():
-    for name, value in (("a", 3), ("b", 2)):
-        np.save(prepared(f"masks/{name}.npy"), blocks([value]))
+def test_a_result_that_has_left_vouches_for_one_file_only():
+    np.save(prepared("masks/a.npy"), blocks([3]))
     fix("masks", DOWN)
-    os.remove("masks/a.npy")
+    os.rename("masks/a.npy", "masks/b.npy")
+    assert fix("masks", DOWN).already_converted == ["masks/b.npy"]
     np.save("masks/c.npy", blocks([2]))
     assert list(fix("masks", DOWN).left_alone) == ["masks/c.npy"]
 
@@ -85,7 +86,7 @@ def test_the_first_fix_again_spares_what_the_second_made(then):
     save_image("masks/new.png", blocks([0, 255], 5))
     report = fix("masks", "255:1")
     assert report.changed == ["masks/new.png"] and before.items() <= snapshot().items()
-    assert fix("masks", "255:1", force=True).changed == sorted(report.left_alone)
+    assert fix("masks", "255:1", raw="*").changed == sorted(report.left_alone)
 
 
 def test_two_fixes_in_a_row_take_each_new_arrival():
@@ -96,11 +97,14 @@ def test_two_fixes_in_a_row_take_each_new_arrival():
     assert [values(path) for path in snapshot()] == [[0, 9]] * 3
 
 
-def test_a_fix_that_was_reversed_by_hand_applies_again():
+def test_a_fix_that_was_reversed_by_hand_is_asked_about():
     save_masks([1, 2, 3], 2)
     before = snapshot()
-    for by in (-1, 1, -1, -1):
+    for by in (-1, 1):
         fix("masks", shift=by)
+    assert len(fix("masks", shift=-1).left_alone) == 2
+    for _ in range(2):
+        fix("masks", shift=-1, raw="*")
     assert values("masks/0.png") == [0, 1, 2]
     for _ in range(3):
         undo_last(["masks"])

@@ -23,6 +23,7 @@ from raster_support import (
     rewritten,
 )
 
+import labelscan
 from labelscan.common.errors import UsageError
 from labelscan.formats.base import Source
 from labelscan.formats.tiff import count as tiff_count
@@ -244,12 +245,14 @@ def test_nodata_is_the_value_that_pixels_hold(text, dtype, value):
         ((0, 1, -9), {-9: 25500}, "25500"),
         ((0, 1), {-9: 255}, "255"),
         ((0, 1), {-9: 0}, "-9"),
+        ((0, 1, -9), {-9: 0}, "-9"),
         ((0, -9), {0: 1}, "-9"),
     ],
 )
 def test_nodata_follows_its_value_but_hides_no_class(values, mapping, text):
     write(labels((9, 9), "i2", values=values), extratags=nodata("-9"))
-    assert tags_of(rewritten("a.tif", mapping))[0][42113] == text
+    labelscan.fix("a.tif", mapping | {1: 2}, write=True)
+    assert tags_of("a.tif")[0][42113] == text
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])

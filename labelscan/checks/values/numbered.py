@@ -93,11 +93,28 @@ def _renumbering(evidence: Evidence, code: str) -> Fault | None:
     if match.left_out.any():
         odd = first_few(evidence.census.paths_at(match.left_out), 1)
         text += f". Check {odd}, left out for having other values too"
+    remedy = _remedy(evidence, match)
+    # Only a value out of range proves that a file needs the cure. A command for the proven files alone
+    # would leave a dataset that is half converted, and passes.
+    moved = {old for old, new in match.numbering.mapping.items() if old != new}
+    classes = evidence.spec.stored_classes
+    allowed = {old for old in moved if old in classes or old in evidence.spec.stored_ignore}
+    unlisted = evidence.census.others.where(
+        lambda other: bool(other and isinstance(other.highest, int) and other.highest > classes[-1])
+    )
+    proven = match.rows & (files_holding(evidence.census, moved - allowed) | unlisted)
+    if unproven := int((match.rows & ~proven).sum()):
+        text += (
+            f". Values out of range prove it for {amount(int(proven.sum()), 'file')}, such as "
+            f"{first_few(evidence.census.paths_at(proven)[:1])}, and "
+            f"{amount(unproven + match.unsure, 'other file')} could be in either numbering. "
+            f"Decide which need it, and fix those with {remedy.cure}"
+        )
+        return fault_in(evidence, text, match.rows, advice=match.numbering.advice)
     if match.unsure:
         text += f". Check {amount(match.unsure, 'other file')} yourself, whose values fit both numberings"
     if match.unsure > match.rows.sum():
         return fault_in(evidence, text, match.rows)
-    remedy = _remedy(evidence, match)
     return fault_in(evidence, text, match.rows, remedy, match.numbering.advice)
 
 

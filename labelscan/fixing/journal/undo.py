@@ -3,43 +3,47 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import first_few
 from labelscan.fixing import disk
+from labelscan.fixing.companions import caches_of
 from labelscan.fixing.journal import store
 from labelscan.fixing.journal.reach import Reach
-from labelscan.fixing.journal.records import DONE, FIXING, FOLDER, UNDOING, Entry, Run, read_runs
+from labelscan.fixing.journal.records import DONE, FIXING, GONE, STORE, UNDOING, Entry, Run, Seen
 from labelscan.fixing.lock import locked
-
-
-@dataclass
-class Undone:
-    restored: list[str] = field(default_factory=list)
-    removed: set[str] = field(default_factory=set)  # Written by --out or --rename
-    left_alone: dict[str, str] = field(default_factory=dict)
+from labelscan.fixing.summary import UndoReport
 
 
 @contextmanager
-def _runs_in(paths: Sequence[str]) -> Iterator[dict[Run, list[Entry]]]:
+def _runs_in(reach: Reach) -> Iterator[dict[Run, list[Entry]]]:
     """Under a lock, the runs that bear on the paths, each with its entries there."""
-    reach = Reach(paths)
-    homes = reach.homes()
-    with locked(homes | reach.named):
-        for home in homes:
-            store.remove_litter(home)
-        runs = {run: list(filter(reach.holds, run.entries)) for run in read_runs(homes)}
-        fixes = {run.fix for run, entries in runs.items() if entries}
-        yield {
-            run: entries
-            for run, entries in runs.items()
-            if run.fix in fixes or (not run.entries and run.home in reach.named)
-        }
+    with locked(reach.named | {run.folder for run in _held(reach)}):
+        for folder in reach.named:
+            for parent in (folder, os.path.dirname(folder)):
+                store.remove_litter(os.path.join(parent, STORE), folder)
+        yield _held(reach)
 
 
-def undo_last(paths: Sequence[str]) -> Undone:
-    with _runs_in(paths) as runs:
+def _held(reach: Reach) -> dict[Run, list[Entry]]:
+    held = {}
+    for run in reach.runs():
+        labels = [entry for entry in run.entries if entry.new != GONE]
+        entries = [one for one in labels if _is_held(reach, run, one)]
+        if len(entries) == len(labels) and (entries or reach.holds(run, run.folder)):
+            # A cache is true again only once all the labels are back.
+            held[run] = entries + [entry for entry in run.entries if entry.new == GONE]
+        elif entries:
+            held[run] = entries
+    return held
+
+
+def _is_held(reach: Reach, run: Run, entry: Entry) -> bool:
+    return reach.holds(run, entry.target) or (entry.replaces and reach.holds(run, entry.source))
+
+
+def undo_last(paths: Sequence[str], journal: str | None = None) -> UndoReport:
+    with _runs_in(reach := Reach(paths, journal)) as runs:
         fix = _last_fix(runs, paths)
         chosen = {run: entries for run, entries in reversed(runs.items()) if run.fix == fix}
         if not all(run.backups for run in chosen):
@@ -48,12 +52,15 @@ def undo_last(paths: Sequence[str]) -> Undone:
             )
         was_whole = all(run.state == DONE for run in chosen)
         for run in chosen:
+            _remember_copies(run, list(runs), reach)
             store.set_state(run, UNDOING)
-        undone = Undone()
-        finished = {
-            run: {entry for entry in entries if _undo(run, entry, undone, was_whole)}
-            for run, entries in chosen.items()
-        }
+        undone = UndoReport()
+        finished: dict[Run, set[Entry]] = {run: set() for run in chosen}
+        steps = [(run, entry) for run, entries in chosen.items() for entry in entries]
+        for run, entry in sorted(steps, key=lambda step: step[1].new == GONE):
+            if _undo(run, entry, undone, was_whole):
+                finished[run].add(entry)
+        _name_stale_caches(finished, undone)
         touched = (
             path
             for entries in finished.values()
@@ -61,13 +68,18 @@ def undo_last(paths: Sequence[str]) -> Undone:
             for path in (entry.target, entry.source)
         )
         disk.sync_folders(filter(os.path.isdir, set(map(os.path.dirname, touched))))
+        for run in chosen:
+            run.seen = [
+                seen for seen in run.seen if seen.converted is not False or not reach.holds(run, seen.path)
+            ]
         _forget(finished)
         return undone
 
 
 def _last_fix(runs: dict[Run, list[Entry]], paths: Sequence[str]) -> int:
     """An interrupted undo comes first. A fix of which only edited files remain is passed over."""
-    newest_first = sorted(runs, key=lambda run: (run.state != UNDOING, -run.number))
+    writers = (run for run in runs if run.entries or run.state != DONE)
+    newest_first = sorted(writers, key=lambda run: (run.state != UNDOING, -run.number))
     for run in newest_first:
         remains = (
             entry
@@ -76,16 +88,44 @@ def _last_fix(runs: dict[Run, list[Entry]], paths: Sequence[str]) -> int:
         )
         if (run.state != DONE and not run.entries) or run.state == UNDOING or any(remains):
             return run.fix
-    if not runs:
+    if not newest_first:
         raise UsageError(
-            f"there is no fix to undo in {first_few(paths)}: no {FOLDER} journal lists its files"
+            f"there is no fix to undo in {first_few(paths)}: no {STORE} journal lists its files. "
+            "If the fix had --journal, pass that again"
         )
     return newest_first[0].fix
 
 
-def _undo(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> bool:
+def _remember_copies(run: Run, runs: list[Run], reach: Reach) -> None:
+    """An undo forgets its results, and a copy of one would then pass for raw."""
+    results = {
+        entry.new: entry for entry in run.entries if entry.converted and entry.new not in (None, entry.old)
+    }
+    sizes = {os.path.getsize(entry.target) for entry in results.values() if os.path.isfile(entry.target)}
+    own = [other for other in runs if other.action == run.action]
+    known = {
+        (one.target, content) for other in own for one in other.entries for content in (one.old, one.new)
+    }
+    known |= {(seen.path, seen.content) for other in own for seen in other.seen}
+    targets = {entry.target for entry in run.entries}
+    others = (
+        file.path for file in reach.files() if file.path not in targets and file.stat().st_size in sizes
+    )
+    contents = ((path, disk.content_hash(path) or "") for path in others if os.access(path, os.R_OK))
+    if copies := [
+        Seen(path, one, None, None) for path, one in contents if one in results and (path, one) not in known
+    ]:
+        run.seen += copies
+        store.save(run)
+
+
+def _undo(run: Run, entry: Entry, undone: UndoReport, was_whole: bool) -> bool:
     """Whether the entry is done with."""
     if entry.new is None:
+        return True
+    if entry.new == GONE:
+        if not undone.left_alone and os.path.exists(backup := store.backup_path(run, entry.job)):
+            _put_back(run, entry, backup)  # One that was built since holds the fixed labels.
         return True
     reason = _restore(run, entry, undone) if entry.replaces else _remove_result(run, entry, undone, was_whole)
     if reason:
@@ -94,7 +134,7 @@ def _undo(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> bool:
     return not reason
 
 
-def _restore(run: Run, entry: Entry, undone: Undone) -> str | None:
+def _restore(run: Run, entry: Entry, undone: UndoReport) -> str | None:
     """Returns why it could not."""
     backup = store.backup_path(run, entry.job)
     is_moved = entry.source != entry.target
@@ -107,14 +147,11 @@ def _restore(run: Run, entry: Entry, undone: Undone) -> str | None:
     if at_source != entry.old:
         if is_moved and os.path.lexists(entry.source):
             return f"{entry.source} is in the way of its original, {backup}"
-        intact = next(
-            (one for one in (store.link_path(run, entry.job), backup) if disk.content_hash(one) == entry.old),
-            None,
-        )
-        if intact is None:
+        copies = (store.link_path(run, entry.job), backup)
+        intact = next((one for one in copies if disk.content_hash(one) == entry.old), None)
+        if intact is None and not _link_works(entry):
             return f"its backup, {backup}, is missing or damaged"
-        disk.link_or_copy(intact, staged := store.staged_path(run, entry.job))
-        os.replace(staged, entry.source)
+        _put_back(run, entry, intact or backup)
     if is_moved:
         disk.sync_folders([os.path.dirname(entry.source)])
         os.unlink(entry.target)
@@ -122,7 +159,31 @@ def _restore(run: Run, entry: Entry, undone: Undone) -> str | None:
     return None
 
 
-def _remove_result(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> str | None:
+def _link_works(entry: Entry) -> bool:
+    return entry.link is not None and os.path.isfile(os.path.join(os.path.dirname(entry.source), entry.link))
+
+
+def _put_back(run: Run, entry: Entry, backup: str) -> None:
+    """A link whose target is gone gives way to the backup of its content."""
+    staged = store.staged_path(run, entry)
+    if entry.link is not None and _link_works(entry):
+        disk.remove(staged)
+        os.symlink(entry.link, staged)
+    else:
+        disk.link_or_copy(backup, staged)
+    os.replace(staged, entry.source)
+    disk.remove(staged)  # A rename between two links to one file leaves both.
+
+
+def _name_stale_caches(finished: dict[Run, set[Entry]], undone: UndoReport) -> None:
+    restored = {entry.source for entries in finished.values() for entry in entries if entry.new == GONE}
+    for run, entries in finished.items():
+        labels = [entry.source for entry in entries if entry.replaces and entry.converted and entry.new]
+        for cache in caches_of(labels, run.folder) - restored:
+            undone.left_alone[cache] = "it may describe the fixed labels, and so be stale now; delete it"
+
+
+def _remove_result(run: Run, entry: Entry, undone: UndoReport, was_whole: bool) -> str | None:
     """Returns why it could not. After an interruption, a result may be absent with no one having moved it."""
     content = disk.content_hash(entry.target)
     if content is None and was_whole and entry.target not in undone.removed:
@@ -135,10 +196,10 @@ def _remove_result(run: Run, entry: Entry, undone: Undone, was_whole: bool) -> s
         if disk.content_hash(entry.source) != entry.old:
             return f"it may be the only copy now, as {entry.source} has changed or is gone"
         os.unlink(entry.target)
-        undone.removed.add(entry.target)
+        undone.removed.append(entry.target)
     with suppress(OSError):
         folder = os.path.dirname(entry.target)
-        while folder != run.home:
+        while folder != run.folder:
             os.rmdir(folder)
             folder = os.path.dirname(folder)
     return None
@@ -156,26 +217,26 @@ def _forget(finished: dict[Run, set[Entry]]) -> None:
         store.keep_only(run, entries, FIXING if interrupted else DONE)
 
 
-def drop_backups(paths: Sequence[str]) -> int:
+def drop_backups(paths: Sequence[str], journal: str | None = None) -> int:
     """Returns the bytes that they took. The journals stay, so that no file is converted twice."""
-    with _runs_in(paths) as runs:
+    with _runs_in(Reach(paths, journal)) as runs:
         if not runs:
             raise UsageError(f"there are no backups of files in {first_few(paths)}")
         for run, entries in runs.items():
             if run.state != DONE:
                 raise UsageError(
-                    f"a fix or undo in {run.home} is unfinished; finish it before dropping the backups"
+                    f"a fix or undo in {run.folder} is unfinished; finish it before dropping the backups"
                 )
             if run.backups and 0 < len(entries) < len(run.entries):
-                raise UsageError(f"these backups belong to a fix of all of {run.home}; name that folder")
+                raise UsageError(f"these backups belong to a fix of all of {run.folder}; name that folder")
         freed = 0
-        for run in (run for run, entries in runs.items() if entries and os.path.isdir(run.store)):
+        for run in (run for run, entries in runs.items() if entries and os.path.isdir(run.backup_folder)):
             freed += sum(
-                os.path.getsize(f"{run.store}/{name}")
-                for name in os.listdir(run.store)
+                os.path.getsize(f"{run.backup_folder}/{name}")
+                for name in os.listdir(run.backup_folder)
                 if name.endswith(".original")
             )
             run.backups = False
             store.save(run)
-            store.clear(run, keeping=set())
+            store.clear(run, keeping=[])
         return freed

@@ -1,7 +1,8 @@
 """An action as it applies to one file, and the counts that the file must have afterwards."""
 
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,12 +12,15 @@ from numpy.typing import NDArray
 
 from labelscan.arrays.remapping import Remapper
 from labelscan.common.errors import UsageError
-from labelscan.fixing.planning.actions import Action, Clamp, Threshold, has_alpha, is_colour
+from labelscan.fixing.actions import Action
+from labelscan.fixing.colours import has_alpha, is_colour
 from labelscan.formats import format_of
 from labelscan.formats.base import Piece, Sink, Source
+from labelscan.formats.images.pixels import GREY_RAMP
 from labelscan.model.census import Sample
 from labelscan.model.counter import Counter
 from labelscan.model.listing import Selection
+from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Counts, Other, Value, json_value
 
 _INDEX_LIMITS = (0, 65535)
@@ -35,21 +39,89 @@ class Outcome:
         return Outcome(dict(zip(values, counts.counts.tolist(), strict=True)), counts.other)
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What a file's change depends on, besides the file."""
+
+    action: Action
+    spec: Spec
+    values: Sequence[int]  # The whole numbers of the dataset
+
+    def nodata(self, old: Value, new: Value) -> Value:
+        """A nodata tag follows its pixels, or else stays, as long as it does not come to name a class."""
+        for tag in (new, old):
+            if not self._hides_a_class(old, tag):
+                return tag
+        raise UsageError(
+            f"its nodata value, {old}, would come to name a class. If no class has that value, pass "
+            f"--ignore {old}; otherwise change the nodata value first"
+        )
+
+    def _hides_a_class(self, old: Value, tag: Value) -> bool:
+        classes = self.spec.stored_classes if self.spec.classes else range(VOID)
+        if not isinstance(tag, int) or tag not in classes or tag in self.spec.stored_ignore:
+            return False
+        enters_range = bool(self.spec.classes) and not (isinstance(old, int) and old in classes)
+        return enters_range or bool(self._sources.get(tag, set()) - {old})
+
+    @cached_property
+    def _sources(self) -> dict[Value, set[int]]:
+        sources: dict[Value, set[int]] = {}
+        for value in self.values:
+            with suppress(UsageError):
+                sources.setdefault(self.action.value(value), set()).add(value)
+        return sources
+
+
 class FileChange:
     """The `Change` that a format's rewriter is given. Raises UsageError where the action refuses the file."""
 
-    def __init__(self, action: Action, sample: Sample) -> None:
-        self._action = action
+    def __init__(self, rules: Rules, sample: Sample) -> None:
+        self._rules = rules
+        self._action = action = rules.action
         self._sample = sample
-        self.olds = sample.counts.decoded()
         traits = sample.header.traits
-        # Whether a JPEG's channels are equal is chance, and its siblings must all end up alike.
-        by_chance = traits.lossy and isinstance(action, Threshold)
-        self.takes_colours = traits.channels > 1 and (by_chance or action.takes_colours(self.olds))
-        self.news = list(map(action.colour if self.takes_colours else action.value, self.olds))
+        self.olds = sample.counts.decoded()
         self.is_listed = sample.counts.other is None
-        if self.takes_colours and not self.is_listed and not isinstance(action, Threshold):
-            raise UsageError("it has too many colours for a map to list")
+        self.takes_colours = traits.channels > 1 and action.takes_channels(self.olds, traits)
+        self.shown = self._colours_shown()  # Of each value, where those decide its result
+        by_colour = self.takes_colours or self.shown
+        self.news = list(map(action.colour if by_colour else action.value, self.shown or self.olds))
+        # The entry of the old palette that each new index takes, so that the picture keeps its colours
+        self.palette_order: dict[int, int] = {}
+        if self.shown and not _is_grey_ramp(traits.palette):
+            self.palette_order = {int(new): int(old) for old, new in zip(self.olds, self.news, strict=True)}
+
+    def _colours_shown(self) -> list[Value]:
+        traits, action = self._sample.header.traits, self._action
+        if (
+            traits.channels > 1
+            or not action.takes_colours(["#000000"])
+            or traits.dtype not in ("uint8", "bool")
+        ):
+            return []
+        is_grey = _is_grey_ramp(traits.palette)
+        palette = GREY_RAMP if is_grey else traits.palette
+        colours: list[Value] = ["#" + palette[3 * int(old) :][:3].hex().ljust(6, "0") for old in self.olds]
+        if not action.takes_palette(colours, is_grey):
+            return []
+        if traits.pages > 1 and not is_grey:
+            raise UsageError("each of its pages may have its own palette; save each as a file first")
+        if traits.transparent and len({*colours}) < len(colours):
+            raise UsageError("some of its colours differ only in transparency; map its indices instead")
+        return colours
+
+    def alters(self) -> bool:
+        """Whether the file must be rewritten. Where its values are not all listed, whether it may have to."""
+        traits = self._sample.header.traits
+        if self._action.spares(self.olds, traits):
+            return False
+        always = self.takes_colours or not self.is_listed or (traits.lossy and self._action.rewrites_lossy)
+        return always or bool(self.moves())
+
+    def rows(self) -> Iterator[tuple[Value, Value, int]]:
+        """Each listed value as the user knows it, with what it becomes and its count."""
+        return zip(self.shown or self.olds, self.news, self._sample.counts.counts.tolist(), strict=True)
 
     def moves(self) -> list[tuple[Value, Value, int]]:
         """Each listed value that changes, with what it becomes and its count."""
@@ -79,6 +151,8 @@ class FileChange:
         pairs = (
             zip(self.olds, self.news, strict=True) if traits.scaling else (move[:2] for move in self.moves())
         )
+        if traits.nodata is not None and not self.takes_colours:
+            self.apply_nodata(float(traits.nodata) if traits.nodata == "nan" else traits.nodata)
         other = self._sample.counts.other
         ends = [other.lowest, other.highest] if other and not self.takes_colours else []
         for old, new in [*pairs, *((end, self.apply_value(end)) for end in ends)]:
@@ -95,26 +169,39 @@ class FileChange:
 
     def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
         channels = [pixels[..., channel] for channel in ((0, 1, 2) if pixels.shape[-1] > 2 else (0, 0, 0))]
-        alpha = [pixels[..., -1]] if has_alpha(self.olds[0]) else []  # A census leaves out a constant one.
-        if isinstance(self._action, Threshold):
-            levels = np.minimum.reduce([np.maximum.reduce(channels), *alpha])
-            return np.asarray(levels >= self._action.level, np.uint8)
-        channels = [*channels, *alpha] if is_colour(self.olds[0]) else channels[:1]
+        channels += (
+            [pixels[..., -1]] if has_alpha(self.olds[0]) else []
+        )  # A census leaves out a constant one.
+        if (indices := self._action.apply_channels(channels)) is not None:
+            return indices
+        channels = channels if is_colour(self.olds[0]) else channels[:1]
         packed = channels[0].astype(f"u{4 * pixels.itemsize}")
         for channel in channels[1:]:
             packed <<= 8 * pixels.itemsize
             packed |= channel
-        return self._remapper.apply(packed).astype(self._action.index_type())
+        if self.is_listed:
+            return self._remapper.apply(packed).astype(self._action.index_type())
+        values, places = np.unique(packed, return_inverse=True)
+        digits = 2 * pixels.itemsize * len(channels)
+        olds = (f"#{value:0{digits}x}" if len(channels) > 1 else value for value in values.tolist())
+        return np.array(list(map(self._action.colour, olds)), self._action.index_type())[places].reshape(
+            packed.shape
+        )
 
     def apply_value(self, value: Value) -> Value:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if isinstance(self._action, Clamp | Threshold) and self.is_listed and value not in self._present:
-            return value  # An unused nodata value must not come to name a class.
+        if self.shown:
+            return self.news[self.olds.index(value)] if value in self._present else value
         try:
-            return self._action.value(value)
+            return self._action.named(value, value in self._present or not self.is_listed)
         except UsageError:  # Only metadata gets here: the plan has tried every label.
             return value
+
+    def apply_nodata(self, value: Value) -> Value:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return self._rules.nodata(value, self.apply_value(value))
 
     @cached_property
     def _present(self) -> set[Value]:
@@ -125,6 +212,11 @@ class FileChange:
         return Remapper(
             {int(old[1:], 16) if isinstance(old, str) else old: int(new) for old, new, _ in self.moves()}
         )
+
+
+def _is_grey_ramp(palette: bytes) -> bool:
+    """Such a palette, like none, shows each value as that grey."""
+    return GREY_RAMP.startswith(palette)
 
 
 def _limits(dtype: str, bits: int) -> tuple[int, int]:

@@ -3,22 +3,13 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from labelscan.common.errors import UsageError
-from labelscan.fixing.planning.actions import (
-    Action,
-    Clamp,
-    Round,
-    Shift,
-    Threshold,
-    ToIgnore,
-    clamp_for,
-    is_colour,
-    to_ignore_for,
-)
+from labelscan.fixing.actions import Action, Map, Others, Round, Shift, Threshold, clamp_for, to_ignore_for
 from labelscan.fixing.planning.mapping import read_map
 from labelscan.model.census import Census
 from labelscan.model.findings import Finding
@@ -34,9 +25,10 @@ def chosen_flag(given: Mapping[str, Any]) -> str:
     return flags[0]
 
 
-def make_action(flag: str, argument: Any, spec: Spec) -> Action:
+def make_action(flag: str, argument: Any, spec: Spec, others: str | int | None = None) -> Action:
     if flag == "--map":
-        return read_map(argument)
+        pairs = read_map(argument)
+        return replace(pairs, others=_others(others, pairs), staying=spec.stored_ignore)
     if flag == "--round":
         return Round()
     if flag in ("--clamp", "--to-ignore"):
@@ -51,6 +43,18 @@ def make_action(flag: str, argument: Any, spec: Spec) -> Action:
     except (TypeError, ValueError):
         pass
     raise UsageError(f"{flag} takes a {'whole ' * (flag == '--shift')}number, not {argument!r}")
+
+
+def _others(given: str | int | None, pairs: Map) -> Others | None:
+    word = None if given is None else str(given).strip().lower()
+    if word == "nearest" and not pairs.colours:
+        raise UsageError("--others nearest is for a map of colours")
+    if word is None or word in ("keep", "refuse", "nearest"):
+        return cast(Others | None, word)
+    try:
+        return int(word)
+    except ValueError:
+        raise UsageError(f"--others takes keep, refuse, nearest or a whole number, not {given!r}") from None
 
 
 def _cure_of(finding: Finding, spec: Spec) -> Action:
@@ -74,11 +78,9 @@ def safe_cure(findings: Sequence[Finding], spec: Spec) -> tuple[Finding, Action]
     )
 
 
-def check_against_cures(
-    action: Clamp | ToIgnore, findings: Sequence[Finding], census: Census, spec: Spec
-) -> None:
+def check_against_cures(action: Action, findings: Sequence[Finding], census: Census, spec: Spec) -> None:
     """Refuses a blunt action where a diagnosed cause has a cure with another result."""
-    flag = "--clamp" if isinstance(action, Clamp) else "--to-ignore"
+    flag = f"--{next(iter(action.to_json()))}"
     for finding in findings:
         if not finding.cure:
             continue
@@ -95,7 +97,7 @@ def check_against_cures(
 
 def _cured(cure: Action, value: Value) -> Value:
     try:
-        return cure.colour(value) if is_colour(value) and cure.takes_colours([value]) else cure.value(value)
+        return cure.result(value)
     except UsageError:
         return value
 

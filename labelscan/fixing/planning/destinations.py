@@ -1,22 +1,28 @@
-"""Where files really lie, where their results go, and which folder keeps the journal for them."""
+"""Where files really lie, where their results go, and which store keeps the journal for them."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from labelscan.common.errors import UsageError
-from labelscan.fixing.journal.records import is_within
+from labelscan.common.paths import is_within, with_ancestors
+from labelscan.fixing.journal.marks import store_in
+from labelscan.fixing.journal.records import STORE
+from labelscan.formats import is_table
 from labelscan.model.listing import Listing
 from labelscan.storage.walk import Walk
 
+_MOST_LINKS = 40  # As many as Linux follows
+
 
 class Places:
-    """Takes paths as a listing gives them, and returns absolute ones without links."""
+    """Takes paths as a listing gives them, and returns absolute ones without links to folders."""
 
-    def __init__(self, roots: Sequence[str], out: str | None = None, rename: str | None = None) -> None:
+    def __init__(self, listing: Listing, out: str | None, rename: str | None, journal: str | None) -> None:
         self._real_folder = cache(os.path.realpath)
-        self.home_of = cache(self._home_of)
-        self._roots = roots
+        self._tree_above = cache(self._find_tree)
+        self._roots = roots = listing.roots
+        self._selected = set(map(self.beside, listing.files))
         self._folders = [root if os.path.isdir(root) else os.path.dirname(root) for root in roots]
         self.named = sorted(set(map(self._real_folder, self._folders)))
         self._base = os.path.commonpath(list(map(os.path.abspath, self._folders)))
@@ -25,6 +31,29 @@ class Places:
         self._roots_in_out = [tree for tree in trees if self.out and is_within(tree, self.out)]
         self.rename = None if rename is None else _checked_rename(rename)
         self.in_place = out is None and rename is None
+        self.journal = journal
+        # The folders that may be written in, each with its store
+        self.stores = {
+            tree: self._store_for(tree) for tree in ([self.out] if self.out else _outermost(self.named))
+        }
+
+    def _store_for(self, tree: str) -> str:
+        """Loaders list a folder of labels, so its store lies beside it."""
+        if self.journal is not None:
+            return store_in(self.journal)
+        named_here = (
+            root
+            for root, folder in zip(self._roots, self._folders, strict=True)
+            if self._real_folder(folder) == tree
+        )
+        is_label_folder = self.out or not all(map(_stands_alone, named_here))
+        return os.path.join(os.path.dirname(tree) if is_label_folder else tree, STORE)
+
+    def tree_of(self, path: str) -> str | None:
+        return self._tree_above(os.path.dirname(path))
+
+    def _find_tree(self, folder: str) -> str | None:
+        return next(iter(with_ancestors([folder]) & self.stores.keys()), None)
 
     def _checked_out(self, given: str) -> str:
         out = os.path.realpath(given)
@@ -36,9 +65,17 @@ class Places:
         return out
 
     def real(self, path: str) -> str:
-        return os.path.realpath(path) if os.path.islink(path) else self._beside(path)
+        """The file that a fix of this path replaces. A link is followed only to a selected file."""
+        owner = hop = self.beside(path)
+        for _ in range(_MOST_LINKS):
+            if not os.path.islink(hop):
+                break
+            hop = self.beside(os.path.join(os.path.dirname(hop), os.readlink(hop)))
+            if hop in self._selected and self.tree_of(hop):
+                owner = hop
+        return owner
 
-    def _beside(self, path: str) -> str:
+    def beside(self, path: str) -> str:
         """Follows links to folders, but not one to the file."""
         folder, name = os.path.split(path)
         return os.path.join(self._real_folder(folder), name)
@@ -57,7 +94,7 @@ class Places:
             path = os.path.splitext(path)[0] + suffix
         if self.out:
             return self._in_out(path)
-        return self.real(path) if self.in_place and not suffix else self._beside(path)
+        return self.real(path) if self.in_place and not suffix else self.beside(path)
 
     def _in_out(self, path: str) -> str:
         assert self.out
@@ -68,21 +105,11 @@ class Places:
             )
         return target
 
-    def _home_of(self, folder: str) -> str:
-        """The outermost named folder, unless a link or a mount point leads away from it.
-
-        Then it is the folder itself: a backup must be on its file's disk, and in sight of any later fix.
-        """
-        if self.out and is_within(folder, self.out):
-            return self.out
-        above = (named for named in self.named if is_within(folder, named))
-        return next((named for named in above if os.stat(named).st_dev == os.stat(folder).st_dev), folder)
-
     def folders_of(self, paths: Iterable[str]) -> set[str]:
         """Those that hold these files or their results, and the named ones."""
         folders = set(self.named)
         for path in paths:
-            folders.add(os.path.dirname(self.real(path)))
+            folders.add(self._real_folder(os.path.dirname(path)))
             if not self.in_place:
                 folders.add(os.path.dirname(self.target(path)))
         return folders
@@ -107,6 +134,22 @@ class Places:
         for root in filter(os.path.isdir, self._roots):
             for folder in Walk(root, Listing(), glob, exclude).folders():
                 yield from filter(os.path.isfile, folder.paths())
+
+
+def _outermost(folders: list[str]) -> list[str]:
+    known = set(folders)
+    return [one for one in folders if known.isdisjoint(with_ancestors([one]) - {one})]
+
+
+def _stands_alone(path: str) -> bool:
+    """Whether a named path is a whole dataset: a table, or the only such file in the working folder."""
+    if os.path.isdir(path):
+        return False
+    if not os.path.dirname(os.path.normpath(path)):
+        suffix = os.path.splitext(path)[1]
+        if sum(name.endswith(suffix) for name in os.listdir()) == 1:
+            return True
+    return is_table(path)
 
 
 def _checked_rename(given: str) -> tuple[str, str]:

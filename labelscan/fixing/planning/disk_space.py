@@ -6,32 +6,46 @@ from collections import Counter
 
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import first_few
+from labelscan.fixing.disk import device_of, nearest_existing
 from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.summary import size_text
 
 
 def check_room(plan: Plan) -> None:
     folders = {os.path.dirname(entry.target) for job in plan.jobs for entry in job.entries}
-    existing = {
-        one: _nearest_existing(one) for one in {*folders, *map(plan.examiner.places.home_of, folders)}
-    }
-    if closed := sorted(one for one in {*existing.values()} if not os.access(one, os.W_OK)):
+    if closed := sorted(one for one in set(map(nearest_existing, folders)) if not os.access(one, os.W_OK)):
         raise UsageError(f"cannot write in {first_few(closed, 3)}, so no file was changed; try --out DIR")
-    by_folder: Counter[str] = Counter()
-    for job in plan.jobs:
-        by_folder[existing[os.path.dirname(job.entries[0].target)]] += job.size
-    by_disk: Counter[int] = Counter()
-    for folder, size in by_folder.items():
-        disk = os.stat(folder).st_dev
-        by_disk[disk] += size
-        if by_disk[disk] > (free := shutil.disk_usage(folder).free):
+    for tree in {job.tree for job in plan.jobs}:
+        if fault := store_fault(plan, tree):
             raise UsageError(
-                f"the fix needs about {size_text(plan.report.bytes_needed)}, and the disk of {folder} has "
+                f"the journal and backups of {tree} cannot go to {plan.places.stores[tree]}, as {fault}. "
+                "Choose a folder for them with --journal DIR, which may be that folder itself"
+            )
+    _check_space(plan)
+
+
+def store_fault(plan: Plan, tree: str) -> str | None:
+    store = plan.places.stores[tree]
+    if not os.access(nearest_existing(store), os.W_OK):
+        return "that is read-only"
+    if plan.places.journal is None and device_of(store) != device_of(tree):
+        return "that is on another file system"
+    return None
+
+
+def _check_space(plan: Plan) -> None:
+    """A new file takes the room that its original frees, so in place only the backups add up."""
+    needs: Counter[str] = Counter()
+    for job in plan.jobs:
+        needs[plan.places.stores[job.tree] if plan.places.in_place else job.tree] += job.size
+    if plan.jobs:
+        largest = max(plan.jobs, key=lambda job: job.size)
+        needs[largest.tree] += largest.size * plan.places.in_place
+    by_disk: Counter[int] = Counter()
+    for folder, size in needs.items():
+        by_disk[disk := device_of(folder)] += size
+        if by_disk[disk] > (free := shutil.disk_usage(nearest_existing(folder)).free):
+            raise UsageError(
+                f"the fix needs about {size_text(by_disk[disk])}, and the disk of {folder} has "
                 f"{size_text(free)} free. No file was changed."
             )
-
-
-def _nearest_existing(folder: str) -> str:
-    while not os.path.exists(folder):
-        folder = os.path.dirname(folder)
-    return folder

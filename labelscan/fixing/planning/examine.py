@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from labelscan.common.errors import UsageError
-from labelscan.fixing.disk import content_hash
-from labelscan.fixing.journal.history import History, Standing
-from labelscan.fixing.planning.actions import Action, Map, Threshold, is_colour
-from labelscan.fixing.planning.change import FileChange, Outcome
+from labelscan.fixing.colours import is_colour
+from labelscan.fixing.journal.history import File, History, Standing
+from labelscan.fixing.planning.answers import Answers
+from labelscan.fixing.planning.change import FileChange, Outcome, Rules
 from labelscan.fixing.planning.destinations import Places
 from labelscan.fixing.planning.photographs import is_photograph
 from labelscan.formats import format_of
@@ -16,39 +16,29 @@ from labelscan.formats.base import Outlook, Source
 from labelscan.formats.rewritable import encoding_refusal, kind_refusal
 from labelscan.model.census import Sample
 from labelscan.model.listing import Selection
-from labelscan.model.spec import Spec
+
+_DOUBTS = {
+    Standing.ONLY_PATH: "it has changed since this fix met it",
+    Standing.ONLY_BYTES: "it equals a result of this fix, so it is a converted copy or raw by chance",
+    Standing.OTHER_KEY: "this fix has converted another array or column of it",
+    Standing.REVERSED: "this fix converted it, and later ones put its values back",
+}
 
 
 class Fate(Enum):
-    """A text is the reason why a file that may need the fix is left alone."""
-
     CHANGE = auto()
     UNCHANGED = auto()
     CONVERTED = auto()
-    COPY = auto()  # Of a converted file
-    PHOTOGRAPH = "looks like a photograph; if these are labels, pass --classes N to cover them"
-    COLOURS = "holds colours, which only a --map of colours or --threshold converts"
-    AMBIGUOUS = "its content is both an original and a result of this fix; --force converts it"
-    EDITED = "changed since this fix converted it, and may hold converted labels; --force converts it again"
-    OVERTAKEN = "this fix ran here before, and would now move the results of a later one; --force converts it"
-
-
-LEFT_ALONE = tuple(fate for fate in Fate if isinstance(fate.value, str))
-_DOUBTFUL = (Fate.AMBIGUOUS, Fate.EDITED, Fate.OVERTAKEN)
-_FATES = {
-    Standing.CONVERTED: Fate.CONVERTED,
-    Standing.COPY: Fate.COPY,
-    Standing.AMBIGUOUS: Fate.AMBIGUOUS,
-    Standing.EDITED: Fate.EDITED,
-    Standing.OVERTAKEN: Fate.OVERTAKEN,
-}
+    MOVED = auto()  # Converted, under another path
+    PHOTOGRAPH = auto()
+    LEFT_ALONE = auto()  # It may need the fix.
 
 
 @dataclass(frozen=True)
 class Verdict:
     fate: Fate
-    content: str = ""  # The file's hash, and the rest too, only where it will change
-    change: FileChange | None = None
+    change: FileChange | None = None  # For a file that will change, or needs no change
+    reason: str = ""  # Why it is left alone
     suffix: str | None = None  # Of the result, where that has another format
     outcome: Outcome | None = None  # With the labels that change, only where it took a second read to tell
     changed: int = 0
@@ -58,84 +48,72 @@ class Verdict:
 class Examiner:
     """Raises UsageError, without the path, where a file rules out the whole fix."""
 
-    action: Action
-    spec: Spec
+    rules: Rules
     selection: Selection
     places: Places
     history: History
-    force: bool
+    answers: Answers
     busy: set[str]  # From `busy_files`
 
-    def examine(self, sample: Sample) -> Verdict:
-        if is_photograph(sample, self.action, self.spec, self.busy):
+    def examine(self, sample: Sample, file: File, standing: Standing) -> Verdict:
+        is_raw = sample.path in self.answers.raw
+        # A script that keeps its --raw must not convert again, so an answer never overrules the journal.
+        if standing is Standing.CONVERTED or sample.path in self.answers.converted:
+            return Verdict(Fate.CONVERTED)
+        if standing is Standing.UNTOUCHED and self.history.was_changed_since(file):
+            return Verdict(Fate.CONVERTED)
+        if standing is Standing.MOVED and not is_raw:
+            return Verdict(Fate.MOVED)
+        if is_photograph(sample, self.rules.action, self.rules.spec, self.busy):
             return Verdict(Fate.PHOTOGRAPH)
-        change = FileChange(self.action, sample)
+        doubt = None if is_raw else _DOUBTS.get(standing)
+        question = Verdict(Fate.LEFT_ALONE, reason=f"{doubt}; answer with --raw or --converted PATTERN")
+        try:
+            change = FileChange(self.rules, sample)
+        except UsageError:
+            if doubt:  # A converted file may well hold values that the map does not list.
+                return question
+            raise
         if not change.takes_colours and any(map(is_colour, change.olds)):
-            return Verdict(Fate.COLOURS)
-        if not self._may_alter(sample, change):
-            return self._unchanged(sample, change)
+            reason = "holds colours, which only a --map of colours or --threshold converts"
+            return Verdict(Fate.LEFT_ALONE, reason=reason)
+        if not change.alters():
+            return Verdict(Fate.UNCHANGED, change)
+        if doubt:
+            return question
+        verdict = self._rewritten(sample, change)
+        if verdict.fate is Fate.CHANGE and not is_raw and standing is not Standing.RAW:
+            self._check_raw(file, change)
+        return verdict
+
+    def _check_raw(self, file: File, change: FileChange) -> None:
+        if pair := self.history.repeated_pair(file, (move[:2] for move in change.moves())):
+            raise UsageError(
+                f"an earlier fix turned {pair[0]} into {pair[1]} here, and this one would do so again to its "
+                "results. Undo that fix first, or answer with --raw or --converted PATTERN"
+            )
+        if not change.takes_colours and not change.shown:
+            self.rules.action.check_raw(change.olds, self.rules.spec)
+
+    def _rewritten(self, sample: Sample, change: FileChange) -> Verdict:
         traits = sample.header.traits
         if refusal := kind_refusal(sample.path, traits) or encoding_refusal(traits, change.takes_colours):
             raise UsageError(refusal)
-        content = content_hash(sample.path) or ""
-        if fate := self._earlier_fate(sample, change, content):
-            return Verdict(fate)
-        self._check_repetition(sample, change, content)
         outlook = self._outlook(sample, change)
         change.check_fit(outlook.limits)
         if change.is_listed:
-            return Verdict(Fate.CHANGE, content, change, outlook.suffix)
+            return Verdict(Fate.CHANGE, change, suffix=outlook.suffix)
         outcome, changed = change.read_outcome(self.selection)
         if not changed:
             return Verdict(Fate.UNCHANGED)
-        return Verdict(Fate.CHANGE, content, change, outlook.suffix, outcome, changed)
-
-    def _may_alter(self, sample: Sample, change: FileChange) -> bool:
-        if isinstance(self.action, Threshold):
-            if sample.header.traits.lossy:
-                if ignored := {*change.olds} & {*self.action.staying}:
-                    raise UsageError(
-                        f"no exact value survives in a lossy file, so drop --ignore {min(ignored)}"
-                    )
-                return True
-            if {*change.olds} <= {0, 1, *self.action.staying}:
-                return False
-        return change.takes_colours or not change.is_listed or bool(change.moves())
-
-    def _unchanged(self, sample: Sample, change: FileChange) -> Verdict:
-        known = self.history.runs and self._earlier_fate(sample, change, content_hash(sample.path) or "")
-        return Verdict(Fate.CONVERTED if known == Fate.CONVERTED else Fate.UNCHANGED)
-
-    def _earlier_fate(self, sample: Sample, change: FileChange, content: str) -> Fate | None:
-        if not self.history.runs:
-            return None
-        real, key = self.places.real(sample.path), sample.header.traits.key
-        fate = _FATES.get(self.history.standing(real, content, key, change.olds, change.moves()))
-        return None if self.force and fate in _DOUBTFUL else fate
-
-    def _check_repetition(self, sample: Sample, change: FileChange, content: str) -> None:
-        if self.force:
-            return
-        real, key = self.places.real(sample.path), sample.header.traits.key
-        if pair := self.history.repeated_pair(real, content, key, change.moves()):
-            raise UsageError(
-                f"an earlier fix turned {pair[0]} into {pair[1]} here, and this one would do so again to its "
-                "results; undo that fix first, or pass --force"
-            )
-        if isinstance(self.action, Map) and self.action.preset and not change.takes_colours:
-            results = set(self.action.pairs.values())
-            if {*change.olds} <= results and (made := {*change.olds} - self.action.pairs.keys()):
-                raise UsageError(
-                    f"it holds {min(made)}, which raw {self.action.preset} labels never do, so it seems "
-                    "to be converted already; --force converts it again"
-                )
+        return Verdict(Fate.CHANGE, change, suffix=outlook.suffix, outcome=outcome, changed=changed)
 
     def _outlook(self, sample: Sample, change: FileChange) -> Outlook:
         source = Source(sample.path)
         module = format_of(source)
         if not hasattr(module, "outlook"):
             return Outlook()
-        outlook: Outlook = module.outlook(source, self.selection, sample.header.traits, change.takes_colours)
+        outlook: Outlook = module.outlook(source, self.selection, sample.header.traits, change)
         if outlook.suffix is None or sample.path.lower().endswith(outlook.suffix):
             return Outlook(limits=outlook.limits)
         if self.places.in_place and os.path.islink(sample.path):

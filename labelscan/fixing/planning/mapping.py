@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from labelscan.common.errors import UsageError
-from labelscan.fixing.planning.actions import Map
+from labelscan.fixing.actions import Map
 from labelscan.model.values import Value, json_value
 from labelscan.presets import preset_mapping
 
@@ -21,8 +21,8 @@ MAX_FILE_BYTES = 64 << 20
 _COLOUR = re.compile(r"#(?:[0-9a-f]{6}|[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16})")
 _COMMENT = re.compile(r"#\s")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original"})
-_NEW_WORDS = frozenset({"new", "to", "target", "dst", "train"})
+_OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original", "orig", "before", "input"})
+_NEW_WORDS = frozenset({"new", "to", "target", "dst", "train", "after", "output", "mapped"})
 
 
 def read_map(given: MapSource) -> Map:
@@ -94,7 +94,9 @@ def _value(given: Any) -> Value | None:
 def _file_pairs(path: Path) -> list[tuple[Any, Any]]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UsageError(f"a map file may have up to {MAX_FILE_BYTES >> 20} MB")
-    text = path.read_text("utf-8-sig")
+    text = path.read_text("utf-8-sig", "replace")  # Only names, which are passed over, have accents.
+    if "\0" in text:
+        raise UsageError("it has zero bytes, so it is not text or is UTF-16; save it as UTF-8")
     if not text.lstrip().startswith(("{", "[")):
         return _csv_pairs(text)
     pairs = json.loads(text, object_pairs_hook=list)  # A dict would hide a repeated key.
@@ -123,7 +125,23 @@ def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
     )
     if len(columns) != 2:
         raise UsageError(f"expected JSON, or two columns of values, old and new; there are {len(columns)}")
-    if _leaning(header.get(columns[0], "")) > _leaning(header.get(columns[1], "")):
+    first = [next(iter(rows.values())).get(column, "") for column in columns]
+    if not header and separator != ":" and first == list(map(str, columns)):
+        raise UsageError(
+            f"its first row, {separator.join(first)}, may be a pair or the header that pandas writes. "
+            f"Start the file with the header old{separator}new, and keep that row only if it is a pair"
+        )
+    names = [header.get(column, "") for column in columns]
+    leanings = [
+        _leaning(name) - 2 * bool(_COLOUR.fullmatch(cell.lower()))
+        for name, cell in zip(names, first, strict=True)
+    ]
+    if all(names) and leanings[0] == leanings[1]:
+        raise UsageError(
+            f"the header does not tell whether {names[0]!r} becomes {names[1]!r} or the reverse; "
+            "name the columns old and new"
+        )
+    if leanings[0] > leanings[1]:
         columns.reverse()
     for line, cells in rows.items():
         if not cells.keys() >= {*columns}:

@@ -4,11 +4,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from labelscan.fixing.planning.actions import Action, Map, Round, Threshold, brightness
+from labelscan.fixing.actions import Action
 from labelscan.model.census import Census, Sample
 from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
-from labelscan.model.values import Kind, json_value
 
 _MANY_VALUES = 64
 _SHORT_RUN = 4  # Labels in a run, on average. Masks have hundreds.
@@ -42,31 +41,9 @@ def is_photograph(sample: Sample, action: Action, spec: Spec, busy: Container[st
         return False
     if spec.classes and not counts.other and spec.in_range(counts.kinds, counts.values).mean() >= _NEARLY_ALL:
         return False
-    if isinstance(action, Map):
-        return bool(counts.other) or not all(json_value(value) in action.pairs for value in counts.decoded())
-    if isinstance(action, Round):  # It refuses real fractions itself.
-        return not (counts.kinds == Kind.FLOAT).any()
-    return not (isinstance(action, Threshold) and _is_two_toned(sample))
+    return not action.vouches_for(sample)
 
 
 def _has_short_runs(sample: Sample) -> bool:
     counts = sample.counts
     return counts.runs * _SHORT_RUN >= int(counts.counts.sum()) + (counts.other.count if counts.other else 0)
-
-
-def _is_two_toned(sample: Sample) -> bool:
-    """Probabilities, or black and white with a blurred edge."""
-    counts = sample.counts
-    ends = [counts.other.lowest, counts.other.highest] if counts.other else []
-    levels = np.array([brightness(value) for value in (*counts.decoded(), *ends)], float)
-    lowest, highest = np.nanmin(levels), np.nanmax(levels)
-    if lowest >= 0 and highest <= 1:
-        return True
-    if counts.other or not np.isfinite(highest - lowest):
-        return False
-    margin = (highest - lowest) / 8
-    dark, light = (
-        counts.counts[side].sum() for side in (levels <= lowest + margin, levels >= highest - margin)
-    )
-    between = counts.counts.sum() - dark - light
-    return bool(between <= light and between <= counts.counts.sum() / 5)

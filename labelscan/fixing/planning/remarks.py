@@ -1,35 +1,39 @@
-"""Completes a plan's report with what the user should know before trusting the result."""
+"""A plan's report, with what the user should know before trusting the result."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 
 from labelscan.common.phrases import amount, first_few
-from labelscan.fixing.planning.actions import Map
-from labelscan.fixing.planning.examine import LEFT_ALONE, Fate
+from labelscan.fixing.actions import Map
+from labelscan.fixing.planning.examine import Fate
 from labelscan.fixing.planning.plan import Plan
+from labelscan.fixing.planning.tally import Tally
+from labelscan.fixing.summary import PHOTOGRAPH, FixReport
 from labelscan.model.census import Census
 from labelscan.model.listing import Listing
 from labelscan.model.values import Value
 
 
-def complete_report(plan: Plan, census: Census, listing: Listing) -> None:
+def report_on(plan: Plan, tally: Tally, census: Census, listing: Listing, notes: list[str]) -> FixReport:
     """`census` has all the files, also those that the action is not for."""
-    report, fates = plan.report, plan.fates
-    report.changed = fates[Fate.CHANGE]
-    report.already_converted = sorted(fates[Fate.CONVERTED] + fates[Fate.COPY])
-    report._unchanged = len(fates[Fate.UNCHANGED])
-    report.bytes_needed = sum(job.size for job in plan.jobs)
     units = {traits.unit for traits in census.traits.table if traits.dtype}
-    report._unit = units.pop() if len(units) == 1 else "label"
     errors = zip(census.paths, census.errors.tolist(), strict=True)
-    report.left_alone = listing.unreachable | {path: error for path, error in errors if error}
-    for fate in LEFT_ALONE:
-        report.left_alone.update(dict.fromkeys(fates[fate], fate.value))
-    report.notes += listing.notes
+    left_alone = listing.unreachable | {path: error for path, error in errors if error}
+    notes = [*listing.notes, *notes]
     for reason, paths in listing.skipped.items():
-        report.notes += about(f"skipped {{}} ({reason})", sorted(set(paths).difference(census.paths)), "path")
-    report.notes += [*_about_files(plan), *_merges(plan), *_still_out_of_range(plan)]
+        notes += about(f"skipped {{}} ({reason})", sorted(set(paths).difference(census.paths)), "path")
+    return FixReport(
+        changed=tally.paths[Fate.CHANGE],
+        moves=tally.values(moving=True),
+        stays=tally.values(moving=False),
+        already_converted=sorted(tally.paths[Fate.CONVERTED] + tally.paths[Fate.MOVED]),
+        left_alone=left_alone | tally.reasons | dict.fromkeys(tally.paths[Fate.PHOTOGRAPH], PHOTOGRAPH),
+        bytes_needed=sum(job.size for job in plan.jobs),
+        notes=[*notes, *_about_files(plan, tally), *_merges(plan), *_still_out_of_range(plan)],
+        stores=sorted({plan.places.stores[job.tree] for job in plan.jobs}),
+        unchanged=len(tally.paths[Fate.UNCHANGED]),
+        unit=units.pop() if len(units) == 1 else "label",
+    )
 
 
 def about(text: str, paths: list[str], noun: str = "file") -> list[str]:
@@ -37,23 +41,17 @@ def about(text: str, paths: list[str], noun: str = "file") -> list[str]:
     return [f"{text.replace('{}', amount(len(paths), noun), 1)}: {first_few(paths, 3)}"] if paths else []
 
 
-def _about_files(plan: Plan) -> Iterator[str]:
-    places = plan.examiner.places
-    yield from about(
-        "skipped {} with the content of a file that this fix has converted", plan.fates[Fate.COPY]
-    )
-    jpegs = [
-        job.path for job in plan.jobs if job.row is not None and plan.census.traits[job.row].format == "jpeg"
-    ]
+def _about_files(plan: Plan, tally: Tally) -> Iterator[str]:
+    yield from about("skipped {} that this fix converted under another path", tally.paths[Fate.MOVED])
+    traits = plan.census.traits
+    jpegs = [job.path for job in plan.jobs if job.row is not None and traits[job.row].format == "jpeg"]
     yield from about("JPEG cannot hold exact labels, so a PNG of the same stem takes the place of {}", jpegs)
-    if not places.in_place:
-        return
-    if not plan.examiner.history.unfinished(same=True):  # Its backups are links too.
+    yield from about("the store takes {} that would be stale", [job.path for job in plan.caches], "cache")
+    links = [job.path for job in plan.jobs if job.entries[0].link]
+    yield from about("a file takes the place of {}, and what they point to stays as it is", links, "link")
+    if plan.places.in_place and not plan.history.unfinished(same=True):  # Its backups may be links too.
         linked = [job.path for job in plan.jobs if job.links > len(job.entries)]
         yield from about("hard links from outside the selection keep the old labels of {}", linked)
-    homes = {job.path: places.home_of(os.path.dirname(job.entries[0].target)) for job in plan.jobs}
-    outside = [path for path, home in homes.items() if home not in places.named]
-    yield from about("links or mounts lead out of the named folder to {}, with backups there", outside)
 
 
 def _merges(plan: Plan) -> Iterator[str]:
@@ -63,12 +61,12 @@ def _merges(plan: Plan) -> Iterator[str]:
     merged = [
         f"{first_few(sorted(olds))} become {new}" for (new, _), olds in sources.items() if len(olds) > 1
     ]
-    if merged and isinstance(plan.examiner.action, Map):
+    if merged and isinstance(plan.rules.action, Map):  # The other actions are meant to merge, or never do.
         yield f"values merge: {'; '.join(merged[:3])}{'; and more' if len(merged) > 3 else ''}"
 
 
 def _still_out_of_range(plan: Plan) -> Iterator[str]:
-    spec = plan.examiner.spec
+    spec = plan.rules.spec
     wholes = {new for new in plan.table.values() if isinstance(new, int)}
     bad = sorted(new for new in wholes if new not in spec.stored_classes and new not in spec.stored_ignore)
     if bad and spec.classes is not None:

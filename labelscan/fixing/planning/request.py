@@ -2,26 +2,40 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from labelscan.common.errors import UsageError
 from labelscan.counting.pool import Pool
-from labelscan.fixing.journal.history import History, is_same_fix
+from labelscan.fixing.actions import Action, Map, action_from_json
+from labelscan.fixing.colours import is_colour
+from labelscan.fixing.journal.history import History
 from labelscan.fixing.journal.records import DONE, FIXING, Run
-from labelscan.fixing.planning.actions import Action, Clamp, Map, ToIgnore, action_from_json
+from labelscan.fixing.planning.answers import Answers
+from labelscan.fixing.planning.change import Rules
 from labelscan.fixing.planning.choice import check_against_cures, rows_of, safe_cure
 from labelscan.fixing.planning.destinations import Places
-from labelscan.fixing.planning.examine import Examiner, Fate
+from labelscan.fixing.planning.examine import Examiner, Fate, Verdict
 from labelscan.fixing.planning.photographs import busy_files
 from labelscan.fixing.planning.plan import Plan
-from labelscan.fixing.planning.remarks import about, complete_report
+from labelscan.fixing.planning.planner import Planner
+from labelscan.fixing.planning.remarks import about, report_on
+from labelscan.fixing.summary import FixReport
 from labelscan.formats.rewritable import kind_refusal
 from labelscan.model.census import Census
 from labelscan.model.findings import Finding
 from labelscan.model.listing import Listing
 from labelscan.model.spec import Spec
+from labelscan.model.values import Value, json_value
 
 _WRONG_ARGUMENTS = ("too-few-classes", "undeclared-ignore")
+
+
+@dataclass(frozen=True)
+class _Choice:
+    action: Action
+    census: Census  # The files that it is for
+    passed_over: dict[str, Verdict] = field(default_factory=dict)  # Others that the report must name
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,9 @@ class Request:
     listing: Listing
     places: Places
     force: bool
+    raw: tuple[str, ...]
+    converted: tuple[str, ...]
+    write: bool
     diagnose: Callable[[Census], list[Finding]]
 
     def files(self) -> list[str]:
@@ -53,72 +70,103 @@ class Request:
         skipped = (path for paths in self.listing.skipped.values() for path in paths)
         return sorted({*files, *(path for path in skipped if self.places.real(path) in waiting)})
 
-    def plan(self, census: Census, runs: list[Run], pool: Pool) -> Plan:
+    def plan(self, census: Census, runs: list[Run], pool: Pool) -> tuple[Plan, FixReport]:
         _refuse_if_unwritable(census)
-        action, chosen = self._choose(census, runs)
-        history = History(runs, action)
-        self._refuse_to_cross(history.unfinished(same=False), chosen)
-        selection, busy = self.listing.selection, busy_files(chosen)
-        examiner = Examiner(action, self.spec, selection, self.places, history, self.force, busy)
-        plan = Plan(examiner, chosen)
-        if isinstance(self.action, Clamp | ToIgnore):
-            plan.fates[Fate.PHOTOGRAPH] = sorted({*census.paths} - {*chosen.paths})
-        pool.run(lambda: plan.add_labels(pool))
+        answers = Answers.of(self.raw, self.converted, census.paths, self.listing.roots)
+        choice = self._choose(census, runs)
+        history = History(runs, choice.action)
+        self._refuse_to_cross(history.unfinished(same=False), choice.census)
+        rules = Rules(choice.action, self.spec, census.totals.wholes().values.tolist())
+        busy = busy_files(choice.census)
+        planner = Planner(
+            Examiner(rules, self.listing.selection, self.places, history, answers, busy), choice.census
+        )
+        tally = planner.tally
+        for path, verdict in choice.passed_over.items():
+            tally.add(path, verdict, False)
+        pool.run(lambda: planner.add_labels(pool, self.write))
+        if tally.results and not (self.force or tally.paths[Fate.CONVERTED]):
+            choice.action.check_results(tally.results)
         if self.places.out:
-            plan.add_copies(
+            planner.add_copies(
                 [*filter(os.path.isfile, self.listing.files), *self.places.everything(self.listing)]
             )
         elif self.places.rename and self.action is None:  # A loader needs the sound files too.
-            plan.add_copies(sorted({*census.paths_at(~census.unreadable)} - {*chosen.paths}))
-        complete_report(plan, census, self.listing)
-        return plan
+            planner.add_copies(sorted({*census.paths_at(~census.unreadable)} - {*choice.census.paths}))
+        planner.add_companions()
+        plan = planner.plan()
+        return plan, report_on(plan, tally, census, self.listing, choice.notes)
 
-    def _choose(self, census: Census, runs: list[Run]) -> tuple[Action, Census]:
-        """The action, and the files that it is for."""
-        if self.action is None:
+    def _choose(self, census: Census, runs: list[Run]) -> _Choice:
+        action = self.action
+        if action is None:
             return self._resumed(census, runs) or self._cure(census)
-        if not isinstance(self.action, Clamp | ToIgnore):
-            return self.action, census
+        if not action.is_blunt:
+            return _Choice(action, census)
         findings = self.diagnose(census)
-        if not self.force and not any(run.state == FIXING and is_same_fix(run, self.action) for run in runs):
-            check_against_cures(self.action, findings, census, self.spec)
+        resumes = any(run.state == FIXING and action.is_same_as(run.action, run.table) for run in runs)
+        if not self.force and not resumes:
+            check_against_cures(action, findings, census, self.spec)
         pictures = [path for finding in findings if finding.code == "not-a-mask" for path in finding.paths]
-        for finding in findings:
-            if finding.code in _WRONG_ARGUMENTS:
-                self.listing.notes.append(f"the labels may be right. {finding.code}: {finding.message}")
-        return self.action, rows_of(census, pictures, among=False)
+        doubts = (finding for finding in findings if finding.code in _WRONG_ARGUMENTS)
+        return _Choice(
+            action,
+            rows_of(census, pictures, among=False),
+            dict.fromkeys(pictures, Verdict(Fate.PHOTOGRAPH)),
+            [f"the labels may be right. {finding.code}: {finding.message}" for finding in doubts],
+        )
 
-    def _resumed(self, census: Census, runs: list[Run]) -> tuple[Action, Census] | None:
+    def _resumed(self, census: Census, runs: list[Run]) -> _Choice | None:
         """A dataset that is half converted would get another diagnosis, so the journal decides."""
         for run in (run for run in reversed(runs) if run.state == FIXING):
             entries = (entry for other in runs if other.fix == run.fix for entry in other.entries)
             alike = [entry for entry in entries if entry.converted and entry.replaces == self.places.in_place]
             names = {name for entry in alike for name in (entry.source, entry.target)}
             if paths := [path for path in census.paths if self.places.real(path) in names]:
-                self.listing.notes.append("--auto resumes the unfinished fix")
-                return action_from_json(run.action), rows_of(census, paths)
+                note = "--auto resumes the unfinished fix"
+                return _Choice(action_from_json(run.action), rows_of(census, paths), notes=[note])
         return None
 
-    def _cure(self, census: Census) -> tuple[Action, Census]:
+    def _cure(self, census: Census) -> _Choice:
         if self.spec.classes is None:
             raise UsageError("--auto needs to know the classes; add --classes N, --preset or --spec")
-        cure = safe_cure(self.diagnose(census), self.spec)
+        findings = self.diagnose(census)
+        cure = safe_cure(findings, self.spec)
         if cure is None:
-            return Map({}), census
+            return _Choice(Map({}), rows_of(census, []))
         finding, action = cure
-        self.listing.notes.append(f"--auto chose {finding.cure} for {finding.code}")
-        return action, rows_of(census, finding.paths)
+        pictures = [path for one in findings if one.code == "not-a-mask" for path in one.paths]
+        rest = rows_of(census, [*finding.paths, *pictures], among=False)
+        has_bad = rest.count_per_file(~self.spec.in_range(rest.kinds, rest.values)) > 0
+        reason = "it may need this cure too, but has values that the cure does not explain"
+        missed = {
+            rest.paths[row]: Verdict(Fate.LEFT_ALONE, reason=reason)
+            for row in has_bad.nonzero()[0].tolist()
+            if any(_touches(action, value) for value in rest[row].counts.decoded())
+        }
+        note = f"--auto chose {finding.cure} for {finding.code}"
+        return _Choice(action, rows_of(census, finding.paths), missed, [note])
 
     def _refuse_to_cross(self, unfinished: list[Run], census: Census) -> None:
-        if self.force or not unfinished:
-            return
-        files = set(map(self.places.real, census.paths))
+        files = set(map(self.places.real, census.paths)) if unfinished else set()
         for run in unfinished:
             if any(entry.source in files or entry.target in files for entry in run.entries):
                 raise UsageError(
-                    f"another fix of these files in {run.home} is unfinished. Run it again, or "
-                    "`labelscan undo`; --force goes on regardless"
+                    f"another fix of these files in {run.folder} is unfinished. "
+                    "Run it again, or `labelscan undo`"
                 )
+
+
+def _touches(action: Action, value: Value) -> bool:
+    """Whether the action would move this value, or stumble over it."""
+    try:
+        return (
+            action.takes_colours([value])
+            if is_colour(value)
+            else json_value(action.value(value)) != json_value(value)
+        )
+    except UsageError:
+        return True
 
 
 def _refuse_if_unwritable(census: Census) -> None:

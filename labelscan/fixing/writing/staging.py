@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from labelscan.common.errors import UnreadableError
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.read import count_source, describe_failure
@@ -15,8 +16,10 @@ from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.formats import format_of
 from labelscan.formats.base import Source
 from labelscan.model.census import Sample
+from labelscan.model.traits import Traits
 
 CHANGED = "it changed during the fix"
+_KEPT_TRAITS = ("pages", "orientation", "affine", "key")
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Stager:
         counted = {path: answered[row] for row, path in enumerate(answered.paths)}
         for job, predicted in predictions.items():
             if fault := self._fault(
-                job, counted.get(places[job]) or self._count(job, places[job]), predicted
+                job, counted.get(places[job]) or self._count(job, places[job]), predicted, places[job]
             ):
                 self.failures[job.path] = fault
         return [job for job in places if job.path not in self.failures]
@@ -63,14 +66,14 @@ class Stager:
 
     def _rewrite(self, job: Job, before: Sample, staged: str) -> Outcome | None:
         """Returns what the new file must hold."""
-        examiner, entry, source = self.plan.examiner, job.entries[0], Source(job.path)
-        change = FileChange(examiner.action, before)
+        plan, entry, source = self.plan, job.entries[0], Source(job.path)
+        change = FileChange(plan.rules, before)
         try:
-            if product := examiner.history.product(entry):
+            if product := plan.history.product(entry):
                 disk.link_or_copy(product, staged)
             else:
-                with disk.new_file(staged, like=entry.source) as file, self.cores:
-                    format_of(source).rewrite(source, examiner.selection, change, file)
+                with disk.new_file(staged, disk.Access.of(entry.source)) as file, self.cores:
+                    format_of(source).rewrite(source, plan.selection, change, file)
         except Exception as error:  # Libraries raise anything at all.
             if isinstance(error, OSError) and error.errno and error.filename not in (job.path, entry.source):
                 raise  # The disk's fault, which the next file would meet too
@@ -81,14 +84,27 @@ class Stager:
     def _count(self, job: Job, staged: str) -> Sample:
         target = job.entries[0].target
         name = job.path if target.endswith(os.path.splitext(job.path)[1]) else target
-        return count_source(_Staged(name, location=staged), self.plan.examiner.selection, self.pool)
+        return count_source(_Staged(name, location=staged), self.plan.selection, self.pool)
 
-    def _fault(self, job: Job, after: Sample, predicted: Outcome) -> str | None:
+    def _lost(self, job: Job, old: Traits, new: Traits, staged: str) -> str | None:
+        if name := next((name for name in _KEPT_TRAITS if getattr(old, name) != getattr(new, name)), None):
+            return f"its {name}"
+        module = format_of(source := Source(job.path))
+        try:
+            return (
+                hasattr(module, "lost")
+                and module.lost(source, _Staged(job.path, location=staged), self.plan.selection)
+            ) or None
+        except (UnreadableError, OSError) as error:
+            return f"it readable ({describe_failure(error)})"
+
+    def _fault(self, job: Job, after: Sample, predicted: Outcome, staged: str) -> str | None:
         assert job.row is not None
         if after.error:
             return f"its new version could not be read back ({after.error})"
         if Outcome.of(after.counts) == predicted and after.header.shape == self.plan.census.shapes[job.row]:
-            return None
+            lost = self._lost(job, self.plan.census.traits[job.row], after.header.traits, staged)
+            return lost and f"a rewrite would not keep {lost}"
         if disk.content_hash(job.entries[0].source) != job.entries[0].old:
             return CHANGED
         return "its new version does not hold the labels that the plan predicts"

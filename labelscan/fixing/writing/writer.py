@@ -1,9 +1,10 @@
 """Carries out a plan so that each file is wholly old or wholly new, whenever the process or the power stops.
 
-The journal lists every file before the first is touched. Then, for each batch:
+The journal lists every file before the first is touched, and stale caches move to the store. Then,
+for each batch:
 
-1. Write each new file inside `.labelscan/`, sync it, and count it against the prediction.
-2. Link each original into the backup, and sync that folder.
+1. Write each new file inside the store, sync it, and verify it against the prediction and the original.
+2. Copy each original into the store, and sync the copy and its folder.
 3. Append the new hashes to the journal, and sync it.
 4. Check that each original is as it was, rename the new file over it, and sync its folder.
 
@@ -27,7 +28,8 @@ from labelscan.counting.pool import Pool
 from labelscan.counting.schedule import Progress
 from labelscan.fixing import disk
 from labelscan.fixing.journal import store
-from labelscan.fixing.journal.records import DONE, Entry, Run, ready_line
+from labelscan.fixing.journal.records import DONE, FIXING, Entry, Run, ready_line
+from labelscan.fixing.planning.disk_space import store_fault
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.fixing.writing.staging import CHANGED, Stager
 
@@ -40,9 +42,9 @@ class Writer:
     def __init__(self, plan: Plan, pool: Pool) -> None:
         self._plan = plan
         self._pool = pool
-        self._places = plan.examiner.places
-        self._history = plan.examiner.history
-        self._runs: dict[str, Run] = {}  # By home
+        self._places = plan.places
+        self._history = plan.history
+        self._runs: dict[str, Run] = {}  # By named folder
         self._lock = threading.Lock()
         self._failures: dict[str, str] = {}
         self._done = 0
@@ -53,6 +55,7 @@ class Writer:
         _finish_moves(resumed)
         try:
             self._begin(resumed)
+            self._retire_caches()
             self._write_batches(progress or (lambda done, total: None))
         except OSError as error:
             with suppress(OSError):
@@ -64,11 +67,8 @@ class Writer:
             more = f" {amount(len(self._failures) - 1, 'more file')} failed too." * (len(self._failures) > 1)
             raise UsageError(f"{path} was left as it was: {cause}.{more} {self._outlook()}")
         for run in self._runs.values():
-            if run.entries:
-                store.clear(run, keeping=store.backups_of(run))
-                store.set_state(run, DONE)
-            else:
-                store.keep_only(run, [], DONE)
+            store.clear(run, keeping=run.entries)
+            store.set_state(run, DONE)
         store.settle(resumed)
 
     def _outlook(self) -> str:
@@ -80,38 +80,49 @@ class Writer:
         )
 
     def _begin(self, resumed: list[Run]) -> None:
+        plan = self._plan
         entries: dict[str, list[Entry]] = defaultdict(list)
-        for job in self._plan.jobs:
-            for entry in job.entries:
-                entries[self._home(entry)].append(entry)
-        if entries.keys() - {*self._places.named, self._places.out}:
-            # A scan looks for unfinished fixes where it is pointed, not where links lead.
-            entries = {home: [] for home in self._places.named if os.access(home, os.W_OK)} | entries
+        for job in plan.caches:
+            entries[job.tree] += job.entries
+        for entry in (entry for job in plan.jobs for entry in job.entries):
+            entries[self._places.tree_of(entry.target) or ""].append(entry)
         number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
         fix = resumed[-1].fix if resumed else number
-        action = self._plan.examiner.action.to_json()
         # A copy takes in converted files too, which other spellings of this fix must recognise.
-        inherited = {} if self._places.in_place else self._history.met()
-        table = [[old, new] for old, new in (inherited | self._plan.table).items()]
-        for home, own in entries.items():
-            run = Run(home, number, fix, action, table, entries=own)
-            store.save(run)
-            self._runs[home] = run
-            disk.make_folder(run.store, like=home)
+        table = [[old, new] for old, new in (self._history.met() | {**plan.table}).items()]
+        for tree, own_store in self._places.stores.items():
+            seen = list(plan.seen.get(tree, ()))
+            # Where nothing changes, a store that cannot be written is no reason to fail.
+            if entries[tree] or (seen and not store_fault(plan, tree)):
+                run = Run(
+                    own_store, number, os.stat(tree).st_ino, FIXING, tree, fix, plan.rules.action.to_json()
+                )
+                run.table, run.entries, run.seen = table, entries[tree], seen
+                self._runs[tree] = store.create(run)
+
+    def _retire_caches(self) -> None:
+        for job in self._plan.caches:
+            run, entry = self._runs[job.tree], job.entries[0]
+            disk.copy(entry.source, store.backup_path(run, entry.job))
+            disk.sync_folders([run.backup_folder])
+            self._has_touched = True
+            os.unlink(entry.source)
+            disk.sync_folders([os.path.dirname(entry.source)])
 
     def _end_early(self, resumed: list[Run]) -> None:
         for run in self._runs.values():
             if self._has_touched:
-                store.clear(run, keeping=store.backups_of(run))
+                store.clear(run, keeping=run.entries)
             else:
+                run.seen = []
                 store.keep_only(run, [], DONE)
         store.settle([*resumed, *self._runs.values()] if self._has_touched else resumed)
 
-    def _home(self, entry: Entry) -> str:
-        return self._places.home_of(os.path.dirname(entry.target))
+    def _run_of(self, entry: Entry) -> Run:
+        return self._runs[self._places.tree_of(entry.target) or ""]
 
     def _staged(self, entry: Entry, place: int = 0) -> str:
-        return store.staged_path(self._runs[self._home(entry)], entry.job, place)
+        return store.staged_path(self._run_of(entry), entry, place)
 
     def _batches(self) -> Iterator[list[Job]]:
         most = min(_BATCH_FILES, 1 + len(self._plan.jobs) // (2 * self._pool.jobs))
@@ -152,29 +163,32 @@ class Writer:
         for job in jobs:
             content = disk.content_hash(self._staged(job.entries[0])) or ""
             for place, entry in enumerate(job.entries):
-                run = self._runs[self._home(entry)]
+                run = self._run_of(entry)
                 if place:
                     disk.link_or_copy(self._staged(job.entries[0]), self._staged(entry, place))
                 if entry.replaces and entry.job not in ready.get(run, ()):
                     _back_up(job, entry, run)
                 ready.setdefault(run, {})[entry.job] = entry.new = content
-        disk.sync_folders(run.store for run in ready)
+        disk.sync_folders(run.backup_folder for run in ready)
         with self._lock:
             for run, hashes in ready.items():
-                disk.append(run.path, ready_line(hashes))
+                disk.append(run.journal, ready_line(hashes))
 
     def _place(self, job: Job) -> list[Entry]:
         self._pool.raise_if_stopped()
         for entry in job.entries:
             in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
-            if in_the_way or (entry.replaces and disk.content_hash(entry.source) != entry.old):
+            backup = store.backup_path(self._run_of(entry), entry.job)
+            if in_the_way or (
+                entry.replaces and {*map(disk.content_hash, (backup, entry.source))} != {entry.old}
+            ):
                 self._failures[job.path] = f"{entry.target} has appeared" if in_the_way else CHANGED
                 for unplaced in job.entries:
                     unplaced.new = None
                 return []
         for place, entry in enumerate(job.entries):
             with self._lock:
-                disk.make_folder(os.path.dirname(entry.target))
+                disk.make_folder_like(os.path.dirname(entry.target), os.path.dirname(entry.source))
             self._has_touched = True  # On a network, a rename that fails may still have happened.
             os.replace(self._staged(entry, place), entry.target)
             with self._lock:
@@ -183,12 +197,11 @@ class Writer:
 
 
 def _back_up(job: Job, entry: Entry, run: Run) -> None:
-    if job.links > len(job.entries):
-        disk.copy(entry.source, store.backup_path(run, entry.job))
+    """A copy, since a program that has the original open could still write to a hard link."""
+    disk.copy(entry.source, store.backup_path(run, entry.job))
+    if job.links > 1 and not entry.link:  # So that an undo can join its hard links again
         with suppress(OSError):
             os.link(entry.source, store.link_path(run, entry.job))
-    else:
-        disk.link_or_copy(entry.source, store.backup_path(run, entry.job))
 
 
 def _moves(entries: Iterable[Entry]) -> list[Entry]:

@@ -70,6 +70,16 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
                     shutil.copyfileobj(old, new, BLOCK_BYTES)
 
 
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    with _open_archive(old) as before, _open_archive(new) as after:
+        labels = choose_labels(old.path, _arrays(before), selection.key) + _SUFFIX
+        kept = {(one.filename, one.file_size, one.CRC) for one in after.infolist()}
+        others = (one for one in before.infolist() if one.filename != labels)
+        return next(
+            (one.filename for one in others if (one.filename, one.file_size, one.CRC) not in kept), None
+        )
+
+
 @contextmanager
 def _open_archive(source: Source) -> Iterator["ZipFile"]:
     from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile

@@ -17,7 +17,7 @@ from labelscan.formats.images.bmp_layout import (
     Layout,
 )
 from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_row
-from labelscan.formats.images.pixels import add_pixels, change_pixels, pack_bits, unpack_bits
+from labelscan.formats.images.pixels import add_pixels, change_pixels, pack_bits, reordered, unpack_bits
 from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
 from labelscan.model.listing import Selection
@@ -76,12 +76,12 @@ def _pixel_bytes(rows: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
     return rows[:, : layout.width * layout.depth // 8].reshape(len(rows), layout.width, -1)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with source.open() as file:
         layout = Layout.read(file)
-    if layout.masks and not layout.channel_bytes and not takes_colours:
+    if layout.masks and not layout.channel_bytes and not change.takes_colours:
         raise UsageError("its channels are not 8 bits wide; convert it to PNG first")
-    return Outlook(limits=(0, 255) if takes_colours else None)
+    return Outlook(limits=(0, 255) if change.takes_colours else None)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -93,7 +93,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             highest = 0 if old.masks else max(int(change.apply(block).max()) for block in _blocks(file, old))
             new = _with_full_palette(old) if highest >= old.colours and not old.masks else old
             file.seek(len(old.prefix))
-        target.write(new.prefix)
+        target.write(_recoloured(new, change))
         if new.masks:
             target.writelines(_change_greys(rows, old, change) for rows in _rows(file, old))
         else:
@@ -104,6 +104,14 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
         pixel_bytes, moved = target.tell() - len(new.prefix), target.tell() - file.tell()
         target.write(file.read() if new.depth == old.depth else b"")  # A colour profile
     _patch_sizes(target, new, pixel_bytes, moved)
+
+
+def _recoloured(layout: Layout, change: Change) -> bytes:
+    start, entry_bytes = (
+        FILE_HEADER_BYTES + layout.header_bytes,
+        3 if layout.header_bytes == CORE_BYTES else 4,
+    )
+    return layout.prefix[:start] + reordered(layout.prefix[start:], entry_bytes, change)
 
 
 def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> bytes:

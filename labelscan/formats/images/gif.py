@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError
 from labelscan.formats.base import Change, Sink, Source, refusing
-from labelscan.formats.images.pixels import GREY_RAMP, shown_palette
+from labelscan.formats.images.pixels import GREY_RAMP, reordered, shown_palette
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.model.listing import Selection
@@ -137,17 +137,19 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
         encoded = _Gif(bytes(gif_encode(change.apply(gif.decode(frame)))))
         data[frame.pixels : frame.end] = encoded.data[encoded.frames[0].pixels : encoded.frames[0].end]
         data[frame.descriptor + 9] &= ~_INTERLACED
-        _lengthen_palette(data, frame.descriptor + 9, frame.descriptor + _DESCRIPTOR_BYTES, highest)
+        _adapt_palette(data, frame.descriptor + 9, frame.descriptor + _DESCRIPTOR_BYTES, highest, change)
         if frame.transparent_index is not None:
             index = int(change.apply_value(data[frame.transparent_index]))
             if 0 <= index <= 255:
                 data[frame.transparent_index] = index
-    _lengthen_palette(data, 10, _SCREEN_BYTES, highest)
+    _adapt_palette(data, 10, _SCREEN_BYTES, highest, change)
     target.write(data)
 
 
-def _lengthen_palette(data: bytearray, flags: int, start: int, highest: int) -> None:
+def _adapt_palette(data: bytearray, flags: int, start: int, highest: int, change: Change) -> None:
     size = _palette_bytes(data[flags])
     if 0 < size <= 3 * highest:
         data[start + size : start + size] = GREY_RAMP[size:]
         data[flags] |= _PALETTE_SIZE
+    end = start + _palette_bytes(data[flags])
+    data[start:end] = reordered(bytes(data[start:end]), 3, change)

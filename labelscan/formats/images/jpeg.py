@@ -37,7 +37,7 @@ def preview(source: Source, selection: Selection) -> NDArray[Any]:
     return np.asarray(_decode(source)[1])
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     return Outlook(suffix=".png")
 
 

@@ -28,6 +28,15 @@ def change_pixels(change: Change, block: NDArray[Any], channels: int) -> NDArray
     return changed
 
 
+def reordered(table: bytes, entry_bytes: int, change: Change) -> bytes:
+    """A palette, or a table that goes with one, in which each new index has the entry of its old one."""
+    new = bytearray(table)
+    for index, old in change.palette_order.items():
+        if max(index, old) < len(table) // entry_bytes:
+            new[index * entry_bytes : (index + 1) * entry_bytes] = table[old * entry_bytes :][:entry_bytes]
+    return bytes(new)
+
+
 def index_dtype(change: Change) -> np.dtype[Any]:
     return change.apply_colours(np.empty((0, 3), np.uint8)).dtype
 

@@ -39,6 +39,13 @@ def read_blocks(stream: Readable, dtype: np.dtype[Any], count: int, group: int =
         yield np.frombuffer(data, dtype)
 
 
+def interleaved(blocks: Blocks, shape: Shape, axis: int) -> Blocks:
+    """Pixels, from values whose colours are on `axis`. All of them are held at once."""
+    check_shape(shape, MAX_PREVIEW_PIXELS)
+    values = np.concatenate(list(blocks)).reshape(shape)
+    yield np.moveaxis(values, axis, -1).reshape(-1, shape[axis])
+
+
 def read_padding(stream: Readable) -> bytes:
     """What follows the last value. Reading on to the end is what makes checksums fire."""
     padding = stream.read(_MAX_PADDING + 1)

@@ -12,13 +12,13 @@ from zlib_ng import zlib_ng
 
 from labelscan import _cpu
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source
 from labelscan.formats.images.pixels import add_pixels
 from labelscan.formats.png.chunks import Piece, read_pieces
 from labelscan.formats.png.layout import PALETTE, Layout, png_traits
 from labelscan.model.counter import Counter
 from labelscan.model.listing import Selection
-from labelscan.model.traits import Header
+from labelscan.model.traits import Header, Traits
 
 _BAND_ROWS = 16  # The native unfilter works on this many rows at once.
 
@@ -154,3 +154,13 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     from labelscan.formats.png.rewrite import rewrite_png
 
     rewrite_png(source, change, target)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+    return Outlook(limits=(0, 255) if change.palette_order else None)  # A small palette is widened.
+
+
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    from labelscan.formats.png.rewrite import lost_chunk
+
+    return lost_chunk(old, new)

@@ -4,6 +4,7 @@ import shutil
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from labelscan.formats.base import BLOCK_BYTES, Change, Source
+from labelscan.formats.images.pixels import reordered
 from labelscan.formats.png.chunks import SIGNATURE, read_pieces
 from labelscan.formats.png.layout import PALETTE, Layout
 from labelscan.formats.png.reader import PngReader
@@ -20,6 +22,7 @@ _UP_FILTER = 2
 _REWRITE_BYTES = 2 * BLOCK_BYTES  # Each block hands the GIL over five times.
 # These are laid out by colour type, or describe colours, so they would make an index mask invalid.
 _COLOUR_CHUNKS = frozenset({b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"iCCP", b"sPLT", b"cICP"})
+_VALUE_CHUNKS = _COLOUR_CHUNKS | {b"IHDR", b"IDAT", b"hIST"}
 
 
 def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
@@ -39,6 +42,18 @@ def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
         shutil.copyfileobj(file, target)  # Whatever follows IEND
 
 
+def lost_chunk(old: Source, new: Source) -> str | None:
+    before, after = _other_chunks(old), _other_chunks(new)
+    kind = next((one[0] for one, other in zip_longest(before, after) if one != other and one), None)
+    return f"its {kind.decode('latin-1')} chunk" if kind else None
+
+
+def _other_chunks(source: Source) -> list[tuple[bytes, bytes]]:
+    """Those that say nothing of pixel values."""
+    with source.open() as file:
+        return [chunk for chunk in _whole_chunks(file) if chunk[0] not in _VALUE_CHUNKS]
+
+
 def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     """Each chunk's kind and body, with no body for image data."""
     parts = []
@@ -52,7 +67,7 @@ def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
 
 def _new_layout(old: Layout, change: Change) -> Layout:
     if not change.takes_colours:
-        return old
+        return replace(old, depth=8) if max(change.palette_order, default=0) >> old.depth else old
     no_pixels = np.empty((0, 0, old.channels), f"u{old.depth // 8}")
     return replace(old, colour_type=_GREY, depth=8 * change.apply_colours(no_pixels).itemsize)
 
@@ -113,7 +128,11 @@ def _new_body(kind: bytes, body: bytes, layout: Layout, source: Source, change: 
         return None
     if layout.colour_type == PALETTE:
         is_short = kind == b"PLTE" and len(body) < 3 << layout.depth
-        return _grown_palette(body, source, change) if is_short else body
+        body = _grown_palette(body, source, change) if is_short else body
+        if kind == b"tRNS" and change.palette_order:  # Entries beyond its end are opaque.
+            indices = (*change.palette_order, *change.palette_order.values())
+            return reordered(body.ljust(max(indices) + 1, b"\xff"), 1, change)
+        return reordered(body, 3, change) if kind == b"PLTE" else body
     if kind == b"sBIT":
         return bytes([layout.depth] * len(body))  # Some readers would shift the new values by it.
     if kind in (b"tRNS", b"bKGD"):

@@ -1,6 +1,7 @@
 """Which column of a table holds the labels."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -51,6 +52,22 @@ def choose_column(path: str, columns: Sequence[Candidate], wanted: str | None) -
         listed = [f"{name} (number {at + 1})" for name, at in zip(listed, found, strict=True)]
     names = first_few(listed, _MOST_LISTED)
     raise UsageError(f"{path}: no column is evidently the label; choose with --column among {names}")
+
+
+def check_chosen(columns: Sequence[Candidate], position: int, wanted: str | None, named: bool) -> None:
+    """A scan may read the only column of integers, but a fix needs more: they could be ages."""
+    name = columns[position].name
+    others = [
+        column
+        for at, column in enumerate(columns)
+        if at != position and column.name and column.holds != "nothing"
+    ]
+    is_list = not named and [column.holds for column in others] in ([], ["text"])  # Of paths and labels
+    if wanted is None and not (is_label_name(name) or is_list or len(columns) == 1):
+        raise UsageError(
+            f"column {shown(name)} is only a guess at the labels; "
+            f"if it holds them, pass --column {shlex.quote(name)}"
+        )
 
 
 def label_in(cell: str, row: int, path: str, column: Candidate, gaps: Gaps) -> Number | None:

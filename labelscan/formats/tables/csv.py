@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.formats.base import Change, Outlook, Sink, Source
 from labelscan.formats.io.lines import encoded, read_lines
 from labelscan.formats.tables.cells import changed_cell
-from labelscan.formats.tables.columns import label_in
+from labelscan.formats.tables.columns import check_chosen, label_in
 from labelscan.formats.tables.csv_layout import Layout, Row, find_layout
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, Number, count_blocks, first_places
 from labelscan.model.listing import Selection
@@ -23,19 +23,46 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    layout, gaps = find_layout(source, selection.column), Gaps("row")
+    layout, gaps = find_layout(source, selection), Gaps("row")
     labelled, dtype = count_blocks(_blocks(source, layout, gaps), sink)
     traits = Traits("csv", dtype, "row", key=layout.column.name, details=gaps.details())
     return Header((labelled + gaps.count,), traits)
 
 
 def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    return first_places("row", _blocks(source, find_layout(source, selection.column), Gaps("row")), is_bad)
+    return first_places("row", _blocks(source, find_layout(source, selection), Gaps("row")), is_bad)
+
+
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+    layout = find_layout(source, selection)
+    check_chosen(layout.columns, layout.position, selection.column, layout.has_names)
+    first = next((cell for _, cell, _ in _split_rows(source, layout) if cell), "")
+    if layout.may_be_header and changed_cell(first, change) != first:
+        raise UsageError("its first row may be a header or a sample; say which with --header or --no-header")
+    return Outlook()
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    layout = find_layout(source, selection.column)
     changed = lru_cache(1 << 12)(partial(changed_cell, change=change))
+    for before, cell, after in _split_rows(source, find_layout(source, selection)):
+        target.write(encoded(before + (cell and changed(cell)) + after))
+
+
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    """Compares cells, where `rewrite` splices text."""
+    layout = find_layout(old, selection)
+    pairs = zip_longest(*(layout.dialect.rows(read_lines(one)) for one in (old, new)), fillvalue=(0, []))
+    for row, (_, cells) in pairs:
+        if cells != row[1]:
+            at = layout.position
+            is_sample = row[0] > layout.header_row and layout.cell(row) is not None
+            if not is_sample or cells[:at] + cells[at + 1 :] != row[1][:at] + row[1][at + 1 :]:
+                return f"the rest of row {row[0]}"
+    return None
+
+
+def _split_rows(source: Source, layout: Layout) -> Iterator[tuple[str, str, str]]:
+    """The text of each row: before its label, the label if it has one, and after it."""
     row_lines: list[str] = []
 
     def remembered_lines() -> Iterator[str]:
@@ -46,11 +73,9 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     for row in layout.dialect.rows(remembered_lines()):
         text = "".join(row_lines)
         row_lines.clear()
-        cell = layout.cell(row) if row[0] > layout.header_row else None
-        if cell and changed(cell) != cell:
-            start, end = layout.dialect.span(text, layout.position)
-            text = text[:start] + changed(text[start:end]) + text[end:]
-        target.write(encoded(text))
+        has_label = row[0] > layout.header_row and layout.cell(row)
+        start, end = layout.dialect.span(text, layout.position) if has_label else (0, 0)
+        yield text[:start], text[start:end], text[end:]
 
 
 def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:

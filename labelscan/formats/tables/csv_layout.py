@@ -15,6 +15,7 @@ from labelscan.formats.io.lines import MARK, MAX_LINE_CHARACTERS, read_lines
 from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
 from labelscan.formats.tables.cells import is_number, parse_cell
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of, is_label_name, is_same_name
+from labelscan.model.listing import Selection
 
 Row: TypeAlias = tuple[int, list[str]]
 """Its number as a spreadsheet shows it, and its cells."""
@@ -75,11 +76,20 @@ class Layout:
     header_row: int  # The last row before the data; 0 where there is none
     width: int
     position: int
-    column: Candidate
+    columns: list[Candidate]
+    has_names: bool
+    may_be_header: bool  # Its first row was taken for data, and nothing proves that.
+    has_comments: bool  # Few rows start with "#", so those are no samples.
+
+    @property
+    def column(self) -> Candidate:
+        return self.columns[self.position]
 
     def cell(self, row: Row) -> str | None:
         """A data row's label cell, or None where the row is blank or a comment."""
         number, cells = row
+        if self.has_comments and cells and _is_remark(cells[0]):
+            return None
         if _is_filled(cells[self.width :]):
             raise UnreadableError(
                 f"row {number} has {len(cells)} cells where the table has {self.width}; "
@@ -93,8 +103,8 @@ class Layout:
         return cell if (_is_filled(cells) and not _is_comment(cells)) or is_marked_empty else None
 
 
-def find_layout(source: Source, wanted: str | None) -> Layout:
-    lines = _sample(source)
+def find_layout(source: Source, selection: Selection) -> Layout:
+    lines, wanted = _sample(source), selection.column
     dialect = _find_dialect(lines)
     _check_width(dialect.width)
     rows = _sample_rows(dialect, lines)
@@ -103,19 +113,35 @@ def find_layout(source: Source, wanted: str | None) -> Layout:
         raise UnreadableError(
             "the file is empty" if len(lines) < _MOST_BLANK_LINES else "it starts with too many blank lines"
         )
-    header = _find_header(rows, dialect.width, wanted)
+    has_comments = 2 * sum(cells[0].startswith("#") for _, cells in rows[1:][-50:]) < len(rows[1:][-50:])
+    data = [row for row in rows if not _is_comment(row[1]) and not (has_comments and _is_remark(row[1][0]))]
+    header = None if selection.header is False else _find_header(rows, dialect.width, wanted)
+    if (
+        header is None
+        and data
+        and (selection.header or (selection.header is None and _is_numbered_header(data)))
+    ):
+        header = data[0]
     if header is None:
-        first = next((number for number, cells in rows if not _is_comment(cells)), 1)
+        first = data[0][0] if data else 1
         header_row, names = first - 1, [str(at + 1) for at in range(dialect.width)]
     else:
         header_row, names = header[0], [name.strip() for name in header[1]]
     _check_width(len(names))
-    contents = _contents([row for row in rows if row[0] > header_row], len(names))
+    contents = _contents([row for row in data if row[0] > header_row], len(names))
     columns = list(map(Candidate, names, contents))
     position = choose_column(source.path, columns, wanted)
-    if header and is_number(names[position]) and wanted is None and not _is_pandas_header(names):
+    is_numbered = _is_pandas_header(names) or _counts_up(names)
+    may_be_header = not header and bool(data) and (_counts_up(data[0][1]) or _lacks_a_path(data))
+    if header and is_number(names[position]) and wanted is None and not is_numbered and not selection.header:
         header_row -= 1  # Text in another column made the first row look like a header.
-    return Layout(dialect, header_row, len(names), position, columns[position])
+        may_be_header = True
+    is_title = dialect.separator is None and " " in names[0]  # It has more words than there are columns.
+    has_names, may_be_header = (
+        bool(header) and not is_numbered and not is_title,
+        may_be_header and selection.header is None,
+    )
+    return Layout(dialect, header_row, len(names), position, columns, has_names, may_be_header, has_comments)
 
 
 def _check_width(width: int) -> None:
@@ -226,6 +252,30 @@ def _is_called(cell: str, wanted: str) -> bool:
 def _is_pandas_header(cells: list[str]) -> bool:
     """The index, then columns that have only numbers for names."""
     return len(cells) > 1 and cells == ["", *map(str, range(len(cells) - 1))]
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """As the names do that pandas gives to columns without any."""
+    return [cell.strip() for cell in cells] == list(map(str, range(len(cells))))
+
+
+def _is_numbered_header(rows: list[Row]) -> bool:
+    """A number above a column of text shows that such a row is no sample."""
+    return _counts_up(rows[0][1]) and "text" in _contents(rows[1:], len(rows[0][1]))
+
+
+def _lacks_a_path(rows: list[Row]) -> bool:
+    """Whether the first row alone names no file."""
+    named = [any(cell.strip().lower().endswith(_SAMPLE_SUFFIXES) for cell in cells) for _, cells in rows]
+    return len(named) > 1 and not named[0] and all(named[1:])
+
+
+def _is_remark(first_cell: str) -> bool:
+    """Unlike #REF! and #1.jpg."""
+    is_prose = first_cell[:1] == "#" and first_cell[1:2].isalpha() and first_cell[-1:].isalpha()
+    return bool(_COMMENT.match(first_cell)) or (
+        is_prose and not first_cell.lower().endswith(_SAMPLE_SUFFIXES)
+    )
 
 
 def _is_title(cells: list[str]) -> bool:

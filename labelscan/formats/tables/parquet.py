@@ -4,12 +4,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.base import Change, Outlook, Sink, Source
 from labelscan.formats.containers.container import Member, check_member_count, check_repeats
-from labelscan.formats.tables.columns import label_in
+from labelscan.formats.tables.columns import check_chosen, label_in
 from labelscan.formats.tables.parquet_columns import Table, opened
 from labelscan.formats.tables.row_locations import (
     Block,
@@ -77,23 +75,24 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
         return first_places("row", _blocks(table, source, Gaps("row")), is_bad)
 
 
-def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    """Keeps the schema with its metadata, the row groups, and each column's compression."""
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with opened(source, selection) as table:
-        import pyarrow
-        import pyarrow.parquet
+        check_chosen(table.columns, table.position, selection.column or selection.key, named=True)
+    return Outlook()
 
-        file, schema = table.file, table.file.schema_arrow
-        position = schema.get_field_index(table.column.name)
-        with pyarrow.parquet.ParquetWriter(target, schema, **table.writing_options()) as writer:
-            for number in range(file.num_row_groups):
-                group = file.read_row_group(number)
-                old = group[position].combine_chunks()
-                filled = old.is_valid().to_numpy(zero_copy_only=False)
-                labels = np.zeros(len(old), table.plain_dtype())
-                labels[filled] = change.apply(old.drop_null().to_numpy(zero_copy_only=False))
-                new = pyarrow.array(labels, old.type, mask=~filled)
-                writer.write_table(group.set_column(position, schema[position], new), max(1, len(group)))
+
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    from labelscan.formats.tables.parquet_rewrite import rewrite_column
+
+    with opened(source, selection) as table:
+        rewrite_column(source, table.column.name, change, target)
+
+
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    from labelscan.formats.tables.parquet_rewrite import difference
+
+    with opened(old, selection) as table:
+        return difference(old, new, table.column.name)
 
 
 def _images(table: Table) -> Iterator[dict[str, Any]]:

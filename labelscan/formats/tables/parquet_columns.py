@@ -24,8 +24,9 @@ class Table:
     def __init__(self, file: Any, path: str, wanted: str | None) -> None:
         self.file = file
         leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
-        columns = [Candidate(".".join(names), holds) for names, holds in leaves]
-        self._names, holds = leaves[choose_column(path, columns, wanted)]
+        self.columns = [Candidate(".".join(names), holds) for names, holds in leaves]
+        self.position = choose_column(path, self.columns, wanted)
+        self._names, holds = leaves[self.position]
         self.column = Candidate(".".join(self._names), holds)
         if holds == "lists of images":
             raise UsageError(
@@ -103,18 +104,6 @@ class Table:
             return list(map(str, json.loads(described)["info"]["features"][self.column.name]["names"]))
         except (ValueError, KeyError, TypeError):
             return []
-
-    def writing_options(self) -> dict[str, Any]:
-        metadata = self.file.metadata
-        group = metadata.row_group(0)
-        chunks = [group.column(number) for number in range(group.num_columns)]
-        return {
-            "compression": {
-                one.path_in_schema: one.compression.replace("UNCOMPRESSED", "NONE") for one in chunks
-            },
-            "use_compliant_nested_type": not any(".list.item" in one.path_in_schema for one in chunks),
-            "use_deprecated_int96_timestamps": any(one.physical_type == "INT96" for one in chunks),
-        }
 
 
 @contextmanager

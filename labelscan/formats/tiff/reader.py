@@ -33,10 +33,10 @@ def planes(source: Source, selection: Selection) -> Blocks:
     return tiff_planes(source)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     from labelscan.formats.tiff.rewrite import check_rewritable
 
-    check_rewritable(source, takes_colours)
+    check_rewritable(source, change.takes_colours)
     return Outlook()
 
 
@@ -44,3 +44,9 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     from labelscan.formats.tiff.rewrite import rewrite_tiff
 
     rewrite_tiff(source, change, target)
+
+
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    from labelscan.formats.tiff.rewrite import lost_tag
+
+    return lost_tag(old, new)

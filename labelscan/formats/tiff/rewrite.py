@@ -1,6 +1,7 @@
 """Rewrites the pixels of every page and overview of a TIFF, and the tags that describe them."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from itertools import chain
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from labelscan.common.errors import UsageError
 from labelscan.formats.base import BLOCK_BYTES, Change, Source
-from labelscan.formats.images.pixels import change_pixels, index_dtype, pack_bits
+from labelscan.formats.images.pixels import change_pixels, index_dtype, pack_bits, reordered
 from labelscan.formats.io.flat import Blocks, regroup
 from labelscan.formats.tiff.decode import (
     CODECS,
@@ -33,7 +34,10 @@ from labelscan.formats.tiff.traits import BLACK_IS_ZERO, RGB, YCBCR
 # Fax options, JPEG tables, YCbCr and LERC parameters
 _CODEC_TAGS = (292, 293, 347, *range(512, 522), 529, 530, 531, 532, 50674)
 # Ranges of samples, transfer function, white point, primaries, extra samples and the ICC profile
-_COLOUR_TAGS = (280, 281, 301, 318, 319, 338, 340, 341, 529, 530, 531, 532, 34675)
+_COLOUR_TAGS = (301, 318, 319, 338, 529, 530, 531, 532, 34675)
+_RANGE_TAGS = (280, 281, 340, 341)  # The lowest and highest value, which would be stale
+_STATISTIC = re.compile(rb'[ \t]*<Item name="STATISTICS_[^<]*</Item>\n?')
+_REWRITTEN_TAGS = {*Tag, *_COLOUR_TAGS, *_RANGE_TAGS, *_CODEC_TAGS} - {Tag.ORIENTATION, Tag.SUBFILE_TYPE}
 
 
 def check_rewritable(source: Source, takes_colours: bool) -> None:
@@ -68,15 +72,28 @@ def rewrite_tiff(source: Source, change: Change, target: BinaryIO) -> None:
         writers = [_PageWriter(tiff.file, page, change) for page in tiff.labels + tiff.overviews]
         editor = Editor(target, [one.page for one in writers if not one.keeps_its_place], tiff.directories)
         places = [one.overwrite(editor) if one.keeps_its_place else one.replace(editor) for one in writers]
-        # A clamp sends even an unused nodata value to some class, which the tag would then hide.
-        hides_class = any(one.has_new_nodata for one in writers) and not any(
-            one.had_nodata for one in writers
-        )
         for writer, tags in zip(writers, places, strict=True):
             if not writer.page.is_implied:
-                tags |= writer.describing_tags() | ({} if hides_class else writer.nodata_tag())
+                tags |= writer.describing_tags() | writer.nodata_tag()
                 editor.set_tags(writer.page.directory, tags)
         editor.finish()
+
+
+def lost_tag(old: Source, new: Source) -> str | None:
+    before, after = _other_tags(old), _other_tags(new)
+    return next(
+        (f"its tag {code}" for (page, code), value in before.items() if after.get((page, code)) != value),
+        None,
+    )
+
+
+def _other_tags(source: Source) -> dict[tuple[int, int], bytes]:
+    with open_tiff(source) as tiff:
+        return {
+            (page, code): directory.value(tiff.file, code)
+            for page, directory in enumerate(tiff.directories)
+            for code in directory.entries.keys() - _REWRITTEN_TAGS
+        }
 
 
 class _PageWriter:
@@ -92,8 +109,6 @@ class _PageWriter:
         self._compression = layout.compression if has_encoder else DEFLATE
         self._predictor = layout.predictor if is_plain(layout) else 1
         self._nodata = None if self._to_indices else _new_nodata(layout, change)
-        self.had_nodata = 0 in page.sizes
-        self.has_new_nodata = False
         self.keeps_its_place = (
             layout.compression == NONE and is_plain(layout) and not self._to_indices and 0 not in page.sizes
         )
@@ -141,6 +156,14 @@ class _PageWriter:
             tags |= {Tag.COMPRESSION: [self._compression], **dict.fromkeys(_CODEC_TAGS)}
             if layout.page.photometric == YCBCR and layout.compression in JPEG_COMPRESSIONS:
                 tags[Tag.PHOTOMETRIC] = [RGB]
+        tags |= dict.fromkeys(_RANGE_TAGS)
+        if _STATISTIC.search(notes := self.page.directory.value(self._file, Tag.GDAL_METADATA)):
+            tags[Tag.GDAL_METADATA] = _STATISTIC.sub(b"", notes).rstrip(b"\0").decode()
+        if self._change.palette_order:
+            stored = self.page.directory.value(self._file, Tag.COLOUR_MAP)
+            channels = np.frombuffer(stored, self.page.directory.dialect.order + "u2").reshape(3, -1)
+            entries = reordered(channels.T.astype(np.uint16).tobytes(), 6, self._change)
+            tags[Tag.COLOUR_MAP] = np.frombuffer(entries, np.uint16).reshape(-1, 3).T.ravel().tolist()
         if self._to_indices:
             tags |= dict.fromkeys(_COLOUR_TAGS)
             tags |= {Tag.SAMPLES: [1], Tag.PLANAR: [1], Tag.SAMPLE_FORMAT: [1]}
@@ -176,12 +199,7 @@ class _PageWriter:
 
     def _new_blocks(self, cell: int) -> Blocks:
         for block in self._reader.cell_blocks(cell):
-            new = change_pixels(self._change, block, self._layout.colours).reshape(*block.shape[:2], -1)
-            nodata = self._layout.nodata
-            if self._nodata not in (None, nodata) and not self.had_nodata:
-                self.had_nodata = bool(np.any(block == nodata if nodata == nodata else np.isnan(block)))
-                self.has_new_nodata |= bool(np.any(new == self._nodata))
-            yield new
+            yield change_pixels(self._change, block, self._layout.colours).reshape(*block.shape[:2], -1)
 
     def _encode(self, block: NDArray[Any], rows: int) -> list[bytes]:
         """A segment for each plane, padded to the cell's width and to `rows`."""
@@ -212,5 +230,5 @@ class _PageWriter:
 def _new_nodata(layout: Layout, change: Change) -> int | float | None:
     """The old one itself, unless it is remapped to something that the pixels can hold."""
     old = layout.nodata
-    new = None if old is None else change.apply_value(old)
+    new = None if old is None else change.apply_nodata(old)
     return new if isinstance(new, int) and new != old and layout.holds(new) else old

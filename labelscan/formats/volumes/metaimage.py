@@ -9,8 +9,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
 from labelscan.formats.io.streams import GZIP_MAGIC, compressed, decompressed, file_size
@@ -80,6 +81,17 @@ class _MetaHeader:
         return int(prod(self.numbers("ElementNumberOfChannels", kind=int)))
 
     @property
+    def colours(self) -> int:
+        """How many channels make one colour, as they would in a PNG. Other channels are layers of labels."""
+        return self.channels if self.channels in (3, 4) and self.dtype.name == "uint8" else 1
+
+    def text_for_indices(self, dtype: np.dtype[Any]) -> bytes:
+        """`dtype` is little-endian."""
+        text = re.sub(rb"(?m)^[ \t]*ElementNumberOfChannels.*\n", b"", self.text)
+        text = re.sub(rb"(?m)^([ \t]*\w+ByteOrderMSB[ \t]*=[ \t]*)\S+", rb"\1False", text)
+        return re.sub(rb"MET_UCHAR(_ARRAY)?", b"MET_UCHAR" if dtype.itemsize == 1 else b"MET_USHORT", text)
+
+    @property
     def skipped(self) -> int:
         return sum(self.numbers("HeaderSize", kind=int))
 
@@ -127,7 +139,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
         header = _MetaHeader.read(file)
         for block in _blocks(source, file, header):
-            sink.add(block)
+            add_pixels(sink, block, header.colours)
         return header.describe()
 
 
@@ -139,7 +151,8 @@ def read_header(source: Source) -> Header:
 def planes(source: Source, selection: Selection) -> Blocks:
     with source.open() as file:
         header = _MetaHeader.read(file)
-        yield from split_planes(_blocks(source, file, header), (*header.sizes[::-1], header.channels))
+        shape = (*header.sizes[::-1], header.channels // header.colours)
+        yield from split_planes(_blocks(source, file, header), shape, header.colours)
 
 
 def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Blocks:
@@ -156,14 +169,17 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
         is_gzip = file.read(2) == GZIP_MAGIC
         file.seek(start)
         stream = decompressed(file, "gzip" if is_gzip else "zlib") if header.flag("CompressedData") else file
-        yield from read_blocks(stream, header.dtype, prod(shape))
+        for block in read_blocks(stream, header.dtype, prod(shape), header.colours):
+            yield block if header.colours == 1 else block.reshape(-1, header.colours)
         read_padding(stream)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with source.open() as file:
         header = _MetaHeader.read(file)
     check_rewritable(header.skipped > 0)
+    if change.takes_colours and header.colours == 1:
+        raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
     return Outlook()
 
 
@@ -172,14 +188,17 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
     with source.open() as file:
         header = _MetaHeader.read(file)
-        pieces = (change.apply(block).tobytes() for block in _blocks(source, file, header))
+        text = header.text_for_indices(index_dtype(change)) if change.takes_colours else header.text
+        pieces = (
+            change_pixels(change, block, header.colours).tobytes() for block in _blocks(source, file, header)
+        )
         if not header.flag("CompressedData"):
-            target.write(header.text)
+            target.write(text)
             target.writelines(pieces)
             return
         with SpooledTemporaryFile(_SPOOL_BYTES) as voxels:  # The header gives their size.
             for piece in compressed(pieces, "zlib"):
                 voxels.write(piece)
-            target.write(_COMPRESSED_SIZE.sub(rb"\g<1>%d" % voxels.tell(), header.text))
+            target.write(_COMPRESSED_SIZE.sub(rb"\g<1>%d" % voxels.tell(), text))
             voxels.seek(0)
             shutil.copyfileobj(voxels, target)

@@ -10,7 +10,7 @@ import numpy as np
 from labelscan.common.errors import UsageError
 from labelscan.formats.base import Change, Sink, Source
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
-from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
+from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
 from labelscan.formats.io.streams import GZIP_MAGIC, Codec, compressed, decompressed
 from labelscan.formats.volumes.nifti_header import STARTS, TYPE_CODES, NiftiHeader
@@ -30,6 +30,11 @@ class _Volume:
         header = self.header
         channels, scaling = header.channels, header.scaling
         check_shape(header.shape)
+        if header.has_colour_planes:
+            yield from interleaved(
+                read_blocks(self.stream, header.dtype, prod(header.shape)), header.shape[::-1], 0
+            )
+            return
         for block in read_blocks(self.stream, header.dtype, prod(header.shape) * channels, channels):
             if scaling:
                 with np.errstate(over="ignore", invalid="ignore"):
@@ -67,7 +72,9 @@ def read_header(source: Source) -> Header:
 def planes(source: Source, selection: Selection) -> Blocks:
     with source.open() as file:
         volume = _Volume(file)
-        yield from split_planes(volume.blocks(), volume.header.shape[::-1], volume.header.channels)
+        yield from split_planes(
+            volume.blocks(), (volume.header.describe().shape or ())[::-1], volume.header.channels
+        )
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:

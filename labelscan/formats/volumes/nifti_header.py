@@ -18,6 +18,7 @@ _FIELDS = {
     348: {
         "magic": (344, "4s"),
         "dim": (40, "8h"),
+        "intent": (68, "h"),
         "type": (70, "2h"),
         "pixdim": (76, "4f"),
         "offset": (108, "f"),
@@ -30,6 +31,7 @@ _FIELDS = {
     540: {
         "magic": (4, "4s"),
         "dim": (16, "8q"),
+        "intent": (504, "i"),
         "type": (12, "2h"),
         "pixdim": (104, "4d"),
         "offset": (168, "q"),
@@ -55,6 +57,7 @@ _TYPES = {
     1280: "u8",
 }
 _COLOUR_CHANNELS = {128: 3, 2304: 4}
+_COLOUR_INTENTS = (1007, 2003, 2004)  # Vector, RGB and RGBA
 TYPE_CODES = {np.dtype(name): code for code, name in _TYPES.items()}
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # By unit code: metres, micrometres
 
@@ -92,7 +95,15 @@ class NiftiHeader:
 
     @property
     def channels(self) -> int:
-        return _COLOUR_CHANNELS.get(self._field("type")[0], 1)
+        return self.shape[-1] if self.has_colour_planes else _COLOUR_CHANNELS.get(self._field("type")[0], 1)
+
+    @property
+    def has_colour_planes(self) -> bool:
+        """Whether the fifth axis holds each voxel's colours, as ITK writes a vector of bytes."""
+        is_declared = (
+            self._field("intent")[0] in _COLOUR_INTENTS and _TYPES.get(self._field("type")[0]) == "u1"
+        )
+        return is_declared and self.shape[4:] in ((3,), (4,))
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -122,9 +133,12 @@ class NiftiHeader:
             channels=self.channels,
             scaling=self.scaling,
             affine=self._affine(),
-            details=(("unapplied_intercept", intercept),) if disputed else (),
+            details=(
+                *[("unapplied_intercept", intercept)] * disputed,
+                *[("colour_planes", 1)] * self.has_colour_planes,
+            ),
         )
-        return Header(self.shape, traits)
+        return Header(self.shape[:4] if self.has_colour_planes else self.shape, traits)
 
     def prefix_with(self, **fields: tuple[float, ...]) -> bytes:
         prefix = bytearray(self.prefix)

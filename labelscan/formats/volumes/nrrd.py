@@ -8,9 +8,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
-from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
+from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
+from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, regroup, split_planes
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, compressed, decompressed, read_exactly
 from labelscan.formats.volumes.detached import check_rewritable, header_lines, open_voxels, skip_to_last
@@ -29,8 +30,8 @@ def recognises(head: bytes) -> bool:
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
         header = NrrdHeader.read(file)
-        for block in _blocks(source, file, header):
-            sink.add(block)
+        for block in _pixels(source, file, header):
+            add_pixels(sink, block, _colours(header))
         return header.describe()
 
 
@@ -42,7 +43,22 @@ def read_header(source: Source) -> Header:
 def planes(source: Source, selection: Selection) -> Blocks:
     with source.open() as file:
         header = NrrdHeader.read(file)
-        yield from split_planes(_blocks(source, file, header), header.sizes[::-1])
+        shape = header.sizes if header.colour_axis is None else header.describe().shape or ()
+        yield from split_planes(_pixels(source, file, header), shape[::-1], _colours(header))
+
+
+def _colours(header: NrrdHeader) -> int:
+    return 1 if header.colour_axis is None else header.sizes[header.colour_axis]
+
+
+def _pixels(source: Source, file: BinaryIO, header: NrrdHeader) -> Blocks:
+    """Values, or rows of colours."""
+    blocks, axis = _blocks(source, file, header), header.colour_axis
+    if axis is None:
+        return blocks
+    if axis:
+        return interleaved(blocks, header.sizes[::-1], len(header.sizes) - 1 - axis)
+    return (block.reshape(-1, _colours(header)) for block in regroup(blocks, _colours(header) << 16))
 
 
 def _blocks(source: Source, header_file: BinaryIO, header: NrrdHeader) -> Blocks:
@@ -79,10 +95,12 @@ def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
         raise UnreadableError(f"damaged or truncated: it has {found:,} values, and the header {count:,}")
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, takes_colours: bool) -> Outlook:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with source.open() as file:
         header = NrrdHeader.read(file)
     check_rewritable(header.skip("byteskip") > 0 or header.skip("lineskip") > 0)
+    if change.takes_colours and header.colour_axis is None:
+        raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
     return Outlook()
 
 
@@ -90,7 +108,9 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     with source.open() as file:
         header = NrrdHeader.read(file)
         target.write(_changed_header(header, change))
-        blocks = map(change.apply, _blocks(source, file, header))
+        blocks = (
+            change_pixels(change, one, _colours(header)).ravel() for one in _pixels(source, file, header)
+        )
         pieces = _as_text(blocks) if header.is_text else (block.tobytes() for block in blocks)
         target.writelines(compressed(pieces, header.codec))
 
@@ -100,6 +120,7 @@ def _as_text(blocks: Blocks) -> Iterator[bytes]:
 
 
 def _changed_header(header: NrrdHeader, change: Change) -> bytes:
+    text = header.text_for_indices(index_dtype(change)) if change.takes_colours else header.text
     return _SEGMENT_VALUE.sub(
-        lambda match: b"%s_LabelValue:=%d" % (match[1], int(change.apply_value(int(match[2])))), header.text
+        lambda match: b"%s_LabelValue:=%d" % (match[1], int(change.apply_value(int(match[2])))), text
     )

@@ -28,6 +28,13 @@ _TYPES = {name: code for code, names in _SPELLINGS.items() for name in names.spl
 _CODECS: dict[str, Codec] = {"raw": "raw", "gzip": "gzip", "gz": "gzip", "bzip2": "bzip2", "bz2": "bzip2"}
 _TEXT_ENCODINGS = ("ascii", "text", "txt")
 _DOMAIN_KINDS = ("domain", "space", "time", "none", "???")
+_COLOUR_KINDS = ("rgb-color", "rgba-color", "3-color", "4-color")
+_PER_AXIS = re.compile(
+    rb"^((?:sizes|kinds|space ?directions|spacings|thicknesses|axis ?mins|axis ?maxs|"
+    rb"cent(?:ers|erings)|labels|units)"
+    rb': *)(?:"[^"]*"|\([^)]*\)|\S+) *',
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,22 @@ class NrrdHeader:
     def skip(self, name: str) -> int:
         return sum(numbers(self.fields.get(name, ""), name, int))
 
+    @property
+    def colour_axis(self) -> int | None:
+        """ITK calls the colours of an image that it has read from a PNG a vector."""
+        kinds = self.fields.get("kinds", "").lower().split()
+        for axis, (kind, size) in enumerate(zip(kinds, self.sizes, strict=False)):
+            is_colour = kind in _COLOUR_KINDS or (kind == "vector" and self.dtype.name == "uint8")
+            if is_colour and size in (3, 4) and self.dtype.name in ("uint8", "uint16"):
+                return axis
+        return None
+
+    def text_for_indices(self, dtype: np.dtype[Any]) -> bytes:
+        """Without the first axis. `dtype` is little-endian."""
+        text = re.sub(rb"(?im)^endian:.*\n", b"", _PER_AXIS.sub(rb"\1", self.text))
+        text = re.sub(rb"(?im)^(dimension: *)\d+", rb"\g<1>%d" % (len(self.sizes) - 1), text)
+        return re.sub(rb"(?im)^type:[^\r\n]*", b"type: %s\nendian: little" % dtype.name.encode(), text)
+
     def describe(self) -> Header:
         """Layers and components, which NRRD stores as a first axis, are channels."""
         sizes = self.sizes
@@ -94,15 +117,16 @@ class NrrdHeader:
         layered = len(sizes) > 2 and (
             kind not in _DOMAIN_KINDS or self.fields.get("spacedirections", "").startswith("none")
         )
+        axis = self.colour_axis or (0 if layered else None)
         traits = Traits(
             format="nrrd",
             dtype=self.dtype.name,
             unit="voxel",
-            channels=sizes[0] if layered else 1,
+            channels=1 if axis is None else sizes[axis],
             affine=self._affine(),
-            details=data_file_details(self.data_file),
+            details=(*data_file_details(self.data_file), *[("colour_planes", 1)] * bool(axis)),
         )
-        return Header(sizes[layered:], traits)
+        return Header(tuple(size for at, size in enumerate(sizes) if at != axis), traits)
 
     def _affine(self) -> tuple[float, ...] | None:
         axes = self._vectors("spacedirections")

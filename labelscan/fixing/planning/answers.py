@@ -1,0 +1,46 @@
+"""What the user says of files that the journal cannot tell about: --raw and --converted."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from labelscan.common.errors import UsageError
+from labelscan.common.patterns import Patterns
+from labelscan.common.phrases import first_few
+
+
+@dataclass(frozen=True)
+class Answers:
+    raw: frozenset[str]
+    converted: frozenset[str]
+
+    @staticmethod
+    def of(
+        raw: Sequence[str], converted: Sequence[str], paths: Sequence[str], roots: Sequence[str]
+    ) -> "Answers":
+        answers = Answers(
+            _matching("--raw", raw, paths, roots), _matching("--converted", converted, paths, roots)
+        )
+        if both := answers.raw & answers.converted:
+            raise UsageError(f"both --raw and --converted match {first_few(sorted(both))}")
+        return answers
+
+
+def _matching(
+    flag: str, patterns: Sequence[str], paths: Sequence[str], roots: Sequence[str]
+) -> frozenset[str]:
+    """A pattern is read as one of --glob is. A file's path, as the report prints it, is one too."""
+    found: set[str] = set()
+    known = {os.path.abspath(path): path for path in paths} if patterns else {}
+    for pattern in patterns:
+        named = known.get(os.path.abspath(pattern))
+        matches = {named} if named else set()
+        for root in () if named else roots:
+            folder = root if os.path.isdir(root) else os.path.dirname(root)
+            prefix, matcher = folder and folder.rstrip("/") + "/", Patterns([pattern], folder)
+            below = [path[len(prefix) :] for path in paths if path.startswith(prefix)]
+            matches |= {prefix + name for name in matcher.select("", below)}
+        if not matches:  # A typing error in --converted would have those files converted twice.
+            raise UsageError(f"{flag} {pattern!r} matches no label file")
+        found |= matches
+    return frozenset(found)

@@ -1,4 +1,4 @@
-"""Converting Cityscapes masks in place, against Pillow with a lookup table; and memory on large files.
+"""Converting Cityscapes masks in place, against Pillow with a lookup table; and memory on large or many files.
 
 python bench/fix.py [FOLDER]      FOLDER holds *_labelIds.png; without it, street-like masks are drawn
 """
@@ -17,6 +17,7 @@ from harness import LABELSCAN, WORKERS, print_table, run_process
 from PIL import Image, ImageDraw
 
 FILES = 500 * WORKERS
+MANY_FILES = 100_000
 TRAINED = [7, 8, 11, 12, 13, 17, *range(19, 29), 31, 32, 33]
 TABLE = np.full(256, 255, np.uint8)
 TABLE[TRAINED] = range(19)
@@ -110,6 +111,23 @@ def measure_memory(scratch: Path) -> None:
     print_table(["one file of 1.07 GB of labels", "seconds", "peak MB"], rows)
 
 
+def measure_many(scratch: Path) -> None:
+    (folder := scratch / "many").mkdir()
+    for number in range(MANY_FILES):
+        labels = np.full((16, 16), 1 + number % 7, np.uint8)
+        labels.flat[:17] = [1 + (number >> bit & 1) for bit in range(17)]  # No two files are alike.
+        Image.fromarray(labels).save(folder / f"{number}.png")
+    rows = []
+    for name, words in (
+        ("fix", ["fix", folder, "--shift", "-1", "--write"]),
+        ("the same fix again", ["fix", folder, "--shift", "-1", "--write"]),
+        ("undo", ["undo", folder]),
+    ):
+        usage = run_process([*LABELSCAN, *words], [0])
+        rows.append([name, f"{usage.seconds:.1f}", f"{usage.peak_mb:.0f}"])
+    print_table([f"{MANY_FILES:,} small masks", "seconds", "peak MB"], rows)
+
+
 def main(arguments: list[str]) -> None:
     if arguments[:1] == ["--pillow"]:
         with Pool(WORKERS) as pool:
@@ -122,6 +140,7 @@ def main(arguments: list[str]) -> None:
             measure_memory(scratch)
             masks = sorted(Path(arguments[0]).rglob("*_labelIds.png")) if arguments else draw_masks(scratch)
             compare_speed(scratch, masks)
+            measure_many(scratch)
 
 
 if __name__ == "__main__":

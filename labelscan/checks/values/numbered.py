@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_holding, whole_totals
+from labelscan.checks.diagnosis.columns import files_holding, masks, whole_totals
 from labelscan.checks.diagnosis.scope import Match
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.evidence import Evidence
 from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID
+from labelscan.model.values import Flags
 
 
 @check("unconverted-ids", "error", Scope.CAUSE, rank=70)
@@ -94,15 +97,8 @@ def _renumbering(evidence: Evidence, code: str) -> Fault | None:
         odd = first_few(evidence.census.paths_at(match.left_out), 1)
         text += f". Check {odd}, left out for having other values too"
     remedy = _remedy(evidence, match)
-    # Only a value out of range proves that a file needs the cure. A command for the proven files alone
-    # would leave a dataset that is half converted, and passes.
-    moved = {old for old, new in match.numbering.mapping.items() if old != new}
-    classes = evidence.spec.stored_classes
-    allowed = {old for old in moved if old in classes or old in evidence.spec.stored_ignore}
-    unlisted = evidence.census.others.where(
-        lambda other: bool(other and isinstance(other.highest, int) and other.highest > classes[-1])
-    )
-    proven = match.rows & (files_holding(evidence.census, moved - allowed) | unlisted)
+    # A command for the proven files alone would leave a dataset that is half converted, and passes.
+    proven = _proven(evidence, match)
     if unproven := int((match.rows & ~proven).sum()):
         text += (
             f". Values out of range prove it for {amount(int(proven.sum()), 'file')}, such as "
@@ -116,6 +112,25 @@ def _renumbering(evidence: Evidence, code: str) -> Fault | None:
     if match.unsure > match.rows.sum():
         return fault_in(evidence, text, match.rows)
     return fault_in(evidence, text, match.rows, remedy, match.numbering.advice)
+
+
+def _proven(evidence: Evidence, match: Match) -> Flags:
+    """The files that surely use the numbering: those with a value out of range that it explains."""
+    census, spec = evidence.census, evidence.spec
+    classes = spec.stored_classes
+    if match.numbering.code == "one-based" and match.everywhere and not masks(census)[match.rows].any():
+        # A file of a few objects cannot show a numbering, so together they stand as one table would:
+        # it has every class, and the highest is no rare newcomer.
+        totals = whole_totals(census, match.rows)
+        has_all = totals.values.tolist() == [value + 1 for value in classes]
+        if has_all and 2 * totals.files[-1] >= np.median(totals.files):
+            return match.rows
+    moved = [old for old, new in match.numbering.mapping.items() if old != new]
+    bad = [old for old in moved if old not in classes and old not in spec.stored_ignore]
+    unlisted = census.others.where(
+        lambda other: bool(other and isinstance(other.highest, int) and other.highest > classes[-1])
+    )
+    return match.rows & (files_holding(census, bad) | unlisted)
 
 
 def _remedy(evidence: Evidence, match: Match) -> Remedy:

@@ -1,4 +1,4 @@
-"""Converting Cityscapes masks in place, against Pillow with a lookup table; and memory on large or many files.
+"""Converting Cityscapes masks in place, against Pillow with a lookup table; and memory on big jobs.
 
 python bench/fix.py [FOLDER]      FOLDER holds *_labelIds.png; without it, street-like masks are drawn
 """

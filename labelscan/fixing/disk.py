@@ -5,8 +5,8 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -71,7 +71,7 @@ def has_access_list(path: str) -> bool:
 
 @contextmanager
 def new_file(path: str, access: Access | None = None) -> Iterator[BinaryIO]:
-    """A file that is on the disk when the block ends."""
+    """Only `sync` makes the file last."""
     remove(path)  # A leftover may be a hard link to a file that matters.
     mode = 0o600 if access else 0o666
     with open(path, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -79,7 +79,6 @@ def new_file(path: str, access: Access | None = None) -> Iterator[BinaryIO]:
         file.flush()
         if access:
             access.give_to(file.fileno())
-        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -108,6 +107,7 @@ def link_or_copy(source: str, target: str) -> None:
         link_or_copy(source, target)
     except OSError:
         copy(source, target)
+        sync([target])
 
 
 def remove(path: str) -> None:
@@ -123,7 +123,10 @@ def nearest_existing(folder: str) -> str:
 
 def device_of(folder: str) -> int:
     """Of a folder that may have yet to be made."""
-    return os.stat(nearest_existing(folder)).st_dev
+    try:
+        return os.stat(folder).st_dev
+    except (FileNotFoundError, NotADirectoryError):
+        return device_of(os.path.dirname(folder))
 
 
 def make_folder(path: str, access: Access | None = None) -> None:
@@ -147,12 +150,22 @@ def make_folder_like(path: str, original: str) -> None:
 
 
 @contextmanager
-def _opened(folder: str) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _opened(path: str) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def sync(files: Sequence[str]) -> None:
+    """Makes their contents last."""
+    with ExitStack() as stack:
+        descriptors = [stack.enter_context(_opened(path)) for path in files]
+        for descriptor in descriptors:  # This starts all the writes, so that they share one wait.
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        for descriptor in descriptors:
+            os.fsync(descriptor)
 
 
 def sync_folders(folders: Iterable[str]) -> None:

@@ -3,8 +3,8 @@
 The journal lists every file before the first is touched, and stale caches move to the store. Then,
 for each batch:
 
-1. Write each new file inside the store, sync it, and verify it against the prediction and the original.
-2. Copy each original into the store, and sync the copy and its folder.
+1. Write each new file inside the store, and verify it against the prediction and the original.
+2. Copy each original into the store, and sync the new files, the copies and their folder.
 3. Append the new hashes to the journal, and sync it.
 4. Check that each original is as it was, rename the new file over it, and sync its folder.
 
@@ -103,7 +103,8 @@ class Writer:
     def _retire_caches(self) -> None:
         for job in self._plan.caches:
             run, entry = self._runs[job.tree], job.entries[0]
-            disk.copy(entry.source, store.backup_path(run, entry.job))
+            disk.copy(entry.source, backup := store.backup_path(run, entry.job))
+            disk.sync([backup])
             disk.sync_folders([run.backup_folder])
             self._has_touched = True
             os.unlink(entry.source)
@@ -160,6 +161,7 @@ class Writer:
 
     def _record(self, jobs: list[Job]) -> None:
         ready: dict[Run, dict[int, str]] = {}
+        made = [self._staged(job.entries[0]) for job in jobs]
         for job in jobs:
             content = disk.content_hash(self._staged(job.entries[0])) or ""
             for place, entry in enumerate(job.entries):
@@ -167,8 +169,11 @@ class Writer:
                 if place:
                     disk.link_or_copy(self._staged(job.entries[0]), self._staged(entry, place))
                 if entry.replaces and entry.job not in ready.get(run, ()):
-                    _back_up(job, entry, run)
+                    made.append(_back_up(job, entry, run))
+                    if disk.content_hash(made[-1]) != entry.old:
+                        self._failures[job.path] = CHANGED
                 ready.setdefault(run, {})[entry.job] = entry.new = content
+        disk.sync(made)
         disk.sync_folders(run.backup_folder for run in ready)
         with self._lock:
             for run, hashes in ready.items():
@@ -178,10 +183,8 @@ class Writer:
         self._pool.raise_if_stopped()
         for entry in job.entries:
             in_the_way = entry.target != entry.source and os.path.lexists(entry.target)
-            backup = store.backup_path(self._run_of(entry), entry.job)
-            if in_the_way or (
-                entry.replaces and {*map(disk.content_hash, (backup, entry.source))} != {entry.old}
-            ):
+            has_changed = entry.replaces and disk.content_hash(entry.source) != entry.old
+            if in_the_way or has_changed or job.path in self._failures:
                 self._failures[job.path] = f"{entry.target} has appeared" if in_the_way else CHANGED
                 for unplaced in job.entries:
                     unplaced.new = None
@@ -196,12 +199,13 @@ class Writer:
         return job.entries
 
 
-def _back_up(job: Job, entry: Entry, run: Run) -> None:
+def _back_up(job: Job, entry: Entry, run: Run) -> str:
     """A copy, since a program that has the original open could still write to a hard link."""
-    disk.copy(entry.source, store.backup_path(run, entry.job))
+    disk.copy(entry.source, backup := store.backup_path(run, entry.job))
     if job.links > 1 and not entry.link:  # So that an undo can join its hard links again
         with suppress(OSError):
             os.link(entry.source, store.link_path(run, entry.job))
+    return backup
 
 
 def _moves(entries: Iterable[Entry]) -> list[Entry]:

@@ -252,6 +252,20 @@ def test_a_journal_of_version_1_still_works(version_1):
     }
 
 
+def test_a_journal_of_version_2_still_works():
+    """The sample holds three YOLO files after `--shift -1`. One of them is empty."""
+    shutil.copytree(Path(__file__).with_name("version-2"), "data")
+    os.rename("data/journal", "data/.labelscan")
+    report = labelscan.fix("data/labels", shift=-1, write=True)
+    assert (len(report.already_converted), report.changed, report.complete) == (2, [], True)
+    assert len(labelscan.undo("data/labels").restored) == 2
+    assert snapshot(journal=True) == {
+        "data/labels/a.txt": b"1 0.5 0.5 0.2 0.2\n",
+        "data/labels/b.txt": b"2 0.5 0.5 0.2 0.2\n",
+        "data/labels/c.txt": b"",
+    }
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -24,6 +24,8 @@ def decode_segments(compression: int, segments: list[bytes], size: int) -> NDArr
     """TIFF strips or tiles of `size` bytes each, decompressed and joined. None if any is damaged or odd."""
 
 def unfilter(filtered: bytes, above: NDArray[np.uint8], pixel_bytes: int) -> NDArray[np.uint8]: ...
+def remap_png(content: bytes, table: NDArray[np.uint8]) -> bytes | None:
+    """The image data of a PNG of one byte a pixel, through the table. None if it is declined."""
 
 class Tally:
     def add(self, array: NDArray[Any], channels: int = 1, bfloat: bool = False) -> None: ...

@@ -63,6 +63,8 @@ class Bits {
   }
 
  private:
+  // The invariant: the lowest count_ bits of held_ are the next bits of the stream, and they end just before
+  // next_. Higher bits of held_ are either zero or the stream's own following bits.
   const uint8_t* start_;
   const uint8_t* next_;
   const uint8_t* end_;

@@ -41,8 +41,8 @@ struct Scratch {
   } counts;
 };
 
-// Work is earned by the bytes it covers, and only so much can be saved up. A file that runs out is
-// quicker for the general reader, and no file can keep a thread busy out of proportion to its size.
+// Limits the decoder's work on one file. Each 8 inflated bytes pay for one step, and at most kMostSaved
+// unused steps carry over. A file that overspends is noise, which the dense decoder counts sooner.
 class WorkBudget {
  public:
   static constexpr uint32_t kRunsPerRound = 2048;
@@ -76,14 +76,14 @@ LABELSCAN_HD bool fits(const Image& image) {
          uint64_t{image.width} * image.height <= UINT32_MAX;
 }
 
+// Gives every row to `counts`. Returns the image's number of runs, or 0 to decline it.
 template <class Config, uint32_t Bytes, class Counts>
-LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater, RunWindow<Config>& window,
-                                  PixelOf<Bytes>* row, Counts& counts, PixelCount* out) {
+LABELSCAN_HD uint32_t decode_rows(const Image& image, Inflater<Config>& inflater, RunWindow<Config>& window,
+                                  PixelOf<Bytes>* row, Counts& counts) {
   using Ops = typename Config::Ops;
   using Window = RunWindow<Config>;
   using State = typename Inflater<Config>::State;
   const auto row_bytes = static_cast<uint32_t>(image.row_bytes());
-  counts.clear();
   Rows<Ops, Bytes, Counts> rows(row_bytes / Bytes, image.height, row, counts);
   Adler32 adler;
   WorkBudget budget;
@@ -92,12 +92,12 @@ LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater
     if (window.size() >= Window::kByteLimit ||
         window.last() + WorkBudget::kRunsPerRound > Window::kRunLimit) {
       rows.rewind(window.slide(rows.position()));
-      if (window.last() + WorkBudget::kRunsPerRound > Window::kRunLimit) return {};
+      if (window.last() + WorkBudget::kRunsPerRound > Window::kRunLimit) return 0;
     }
     const uint32_t first = window.last();
     const uint32_t start = window.size();
     inflater.inflate(window, first + WorkBudget::kRunsPerRound, WorkBudget::kBlocksPerRound);
-    if (inflater.state() == State::kFailed) return {};
+    if (inflater.state() == State::kFailed) return 0;
     window.seal();
     const bool valid = Ops::call([&] {
       adler.add(window.runs() + first, window.last() - first + 1, start, window.size());
@@ -107,12 +107,20 @@ LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater
       return filters_known;
     });
     runs += window.last() - first;
-    if (!valid || counts.overflowed() || (rows.finished() && rows.position() != window.size())) return {};
-    if (!budget.allows(runs, rows.steps(), inflater.blocks(), window.size() - start)) return {};
-    if (budget.spent() > Config::kMostSteps) return {};
+    if (!valid || counts.overflowed() || (rows.finished() && rows.position() != window.size())) return 0;
+    if (!budget.allows(runs, rows.steps(), inflater.blocks(), window.size() - start)) return 0;
+    if (budget.spent() > Config::kMostSteps) return 0;
   }
-  if (!rows.finished() || !inflater.ends_with(adler.value())) return {};
-  return {counts.list(image.pixel_bits, image.padding_bits(), out), rows.runs()};
+  return rows.finished() && inflater.ends_with(adler.value()) ? rows.runs() : 0;
+}
+
+template <class Config, uint32_t Bytes, class Counts>
+LABELSCAN_HD Outcome count_stream(const Image& image, Inflater<Config>& inflater, RunWindow<Config>& window,
+                                  PixelOf<Bytes>* row, Counts& counts, PixelCount* out) {
+  counts.clear();
+  const uint32_t runs = decode_rows<Config, Bytes>(image, inflater, window, row, counts);
+  if (runs == 0) return {};
+  return {counts.list(image.pixel_bits, image.padding_bits(), out), runs};
 }
 
 // As count_png, for an image that fits and whose pixel_bytes() is Bytes. A GPU has a kernel for each.

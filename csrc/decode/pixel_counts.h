@@ -13,6 +13,7 @@ struct PixelCount {
 
 // For pixels of up to one byte. Narrower ones are counted as whole bytes, and taken apart at the end.
 struct ByteCounts {
+  static constexpr bool kReadsRows = false;
   uint32_t bytes[256];
   uint32_t row_ends[256];  // These can hold padding.
 
@@ -49,6 +50,8 @@ class WideCounts {
   static_assert((Limit & (Limit - 1)) == 0 && kSlots <= 1U << 16);
 
  public:
+  static constexpr bool kReadsRows = false;
+
   LABELSCAN_HD void clear() {
     for (uint16_t& slot : slots_) slot = 0;
     size_ = 0;

@@ -46,6 +46,12 @@ class Rows {
 
  private:
   LABELSCAN_HD const uint32_t* count_row(uint32_t filter, Residuals<Bytes> residuals) {
+    if (Counts::kReadsRows && filter < kUp) {  // Such counts look at the kept row in end_row.
+      const uint32_t* next = count_alone<true>(filter, residuals, 1);
+      kept_ = true;
+      end_row(row_[0], row_[width_ - 1]);
+      return next;
+    }
     if (filter < kUp) {
       if (kept_) drop_kept_row();
       const uint32_t* next = count_alone<false>(filter, residuals, 1);
@@ -83,6 +89,15 @@ class Rows {
     return residuals.next_run();
   }
 
+  // Turns the kept row into the next one, and corrects the counts. An example under the Up filter, with
+  // 3 rows left including this one:
+  //
+  //   kept row    7 7 7 7 2 2    already counted to the bottom: 7 twelve times, 2 six times
+  //   residuals   0 0 0 1 0 0    three zeros after an unchanged pixel: skipped in one step
+  //   new row     7 7 7 8 2 2    the 8 takes 3 from the count of 7, and adds 3 to its own
+  //
+  // `edges` follows along: the old row had an edge where `up` differs from `diagonal`, and the new one
+  // has one where `pixel` differs from `left`.
   template <Filter Kind>
   LABELSCAN_HD const uint32_t* repaint(Residuals<Bytes> residuals) {
     Pixel* const row = row_;
@@ -154,8 +169,8 @@ class Rows {
   uint32_t rows_left_;
   uint32_t position_ = 0;  // Of the next row in the window.
   bool kept_ = false;      // Whether row_ holds the row above.
-  uint32_t edges_ =
-      0;  // Pixels of the latest row that differ from their left neighbour, or the first from 0.
+  // Pixels of the latest row that differ from their left neighbour, or the first from 0.
+  uint32_t edges_ = 0;
   uint32_t last_pixel_ = 0;
   uint32_t runs_ = 0;
   uint32_t steps_ = 0;

@@ -5,6 +5,7 @@
 #include "cpu/unfilter.h"
 #include "python/bindings.h"
 #include "python/png_batches.h"
+#include "runs/remap_png.h"
 
 namespace labelscan {
 namespace {
@@ -26,10 +27,24 @@ ByteArray unfilter_rows(const py::bytes& filtered, const ByteArray& above, size_
   return unfiltered;
 }
 
+py::object remap_png(const py::bytes& content, const ByteArray& table) {
+  std::array<uint8_t, 256> targets{};
+  if (static_cast<size_t>(table.size()) != targets.size())
+    throw py::value_error("the table needs 256 values");
+  std::copy_n(table.data(), targets.size(), targets.begin());
+  const auto bytes = static_cast<std::string_view>(content);
+  const auto stream = [&] {
+    const py::gil_scoped_release released;
+    return runs::remap_png(bytes, targets);
+  }();
+  return stream ? py::object(py::bytes(*stream)) : py::none();
+}
+
 }  // namespace
 
 void bind_png(py::module_& module) {
   module.def("unfilter", &unfilter_rows);
+  module.def("remap_png", &remap_png);
   module.def("count_pngs", [](const py::list& items) { return count_batch(items, count_pngs); });
   module.def("count_dense_pngs", [](const py::list& items) { return count_batch(items, count_dense_pngs); });
 }

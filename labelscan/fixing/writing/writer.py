@@ -33,7 +33,7 @@ from labelscan.fixing.planning.disk_space import store_fault
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.fixing.writing.staging import CHANGED, Stager
 
-_BATCH_FILES = 32  # They share the syncs of the journal and the folders.
+_BATCH_FILES = 64  # They share the syncs of the journal and the folders.
 _BATCH_BYTES = 8 << 20
 _WORKING_BYTES = 4 << 20
 

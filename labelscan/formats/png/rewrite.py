@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
+from labelscan import _cpu
 from labelscan.formats.base import BLOCK_BYTES, Change, Source
 from labelscan.formats.images.pixels import reordered
 from labelscan.formats.png.chunks import SIGNATURE, read_pieces
@@ -20,12 +21,16 @@ from labelscan.formats.png.reader import PngReader
 _GREY = 0
 _UP_FILTER = 2
 _REWRITE_BYTES = 2 * BLOCK_BYTES  # Each block hands the GIL over five times.
+_MOST_WHOLE_BYTES = 1 << 18
 # These are laid out by colour type, or describe colours, so they would make an index mask invalid.
 _COLOUR_CHUNKS = frozenset({b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"iCCP", b"sPLT", b"cICP"})
 _VALUE_CHUNKS = _COLOUR_CHUNKS | {b"IHDR", b"IDAT", b"hIST"}
 
 
 def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
+    with source.open() as file:
+        if len(content := file.read(_MOST_WHOLE_BYTES)) < _MOST_WHOLE_BYTES:
+            source = Source(source.path, content)
     with source.open() as pixels, source.open() as file:
         reader = PngReader(pixels)
         layout = _new_layout(reader.layout, change)
@@ -37,7 +42,10 @@ def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
                 if new_body is not None:
                     _write_chunk(target, kind, new_body)
             elif not has_pixels:
-                _write_pixels(target, layout, _new_blocks(reader, change))
+                if stream := _remapped_by_runs(source, reader.layout, change):
+                    _write_chunk(target, kind, stream)
+                else:
+                    _write_pixels(target, layout, _new_blocks(reader, change))
                 has_pixels = True
         shutil.copyfileobj(file, target)  # Whatever follows IEND
 
@@ -84,6 +92,13 @@ def _new_blocks(reader: PngReader, change: Change) -> Iterator[tuple[bool, NDArr
             yield starts, np.concatenate([change.apply(block[..., :-1]), block[..., -1:]], axis=-1)
         else:
             yield starts, change.apply(block)
+
+
+def _remapped_by_runs(source: Source, layout: Layout, change: Change) -> bytes | None:
+    """The new image data, where the run decoder takes the file."""
+    if source.data is None or layout.channels > 1 or layout.depth != 8:
+        return None
+    return _cpu.remap_png(source.data, change.apply(np.arange(256, dtype=np.uint8)))
 
 
 def _write_pixels(target: BinaryIO, layout: Layout, blocks: Iterable[tuple[bool, NDArray[Any]]]) -> None:

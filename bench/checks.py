@@ -12,10 +12,10 @@ from harness import print_table
 from labelscan.checks import all_checks, run_checks
 from labelscan.model.census import Census
 from labelscan.model.column import Column
-from labelscan.model.evidence import Evidence
 from labelscan.model.listing import Listing
 from labelscan.model.traits import Traits
 from labelscan.presets import resolve_spec
+from labelscan.results.evidence import Evidence
 
 TARGET_SECONDS = 3
 TRAIN_IDS = [*range(19), 255]
@@ -33,7 +33,7 @@ def census_of(groups):
         lengths.append(present.sum(1))
         values.append(np.broadcast_to(np.array(possible, np.int32), present.shape)[present])
     values, files = np.concatenate(values), len(paths)
-    return Census(
+    return Census.build(
         paths=paths,
         offsets=np.concatenate([[0], np.cumsum(np.concatenate(lengths))]),
         kinds=np.zeros(len(values), np.uint8),

@@ -15,21 +15,21 @@ from importlib import import_module
 import numpy as np
 from harness import best_seconds, print_table
 
+from labelscan.api.report import Report
 from labelscan.checks import run_checks
 from labelscan.model.census import Census
 from labelscan.model.column import Column
-from labelscan.model.evidence import Evidence
 from labelscan.model.listing import Listing
-from labelscan.model.report import Report
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Traits
+from labelscan.results.evidence import Evidence
 
 VALUES = np.array([0, 1, 2, 3, 4, 5, 6, 200], np.int32)
 PEER_FILES = 20_000
 
 
 def make_report(files: int) -> Report:
-    census = Census(
+    census = Census.build(
         paths=[f"masks/{'train' if n < files * 0.9 else 'val'}/{n:08}.png" for n in range(files)],
         offsets=np.arange(files + 1) * len(VALUES),
         kinds=np.zeros(files * len(VALUES), np.uint8),

@@ -13,7 +13,7 @@ def stretch_starts(paths: list[str]) -> NDArray[np.int64]:
     """Cuts the list into stretches whose paths are the same up to their last "/" or ":"."""
 
 def read_stamps(paths: list[str]) -> NDArray[np.int64]:
-    """One row of size, mtime and ctime (ns) per path. The size is -1 where stat fails."""
+    """Size, mtime and ctime (ns) of each path. The size is -1 where stat fails, and -2 for a folder."""
 
 def gather(
     sources: list[NDArray[Any]], starts: NDArray[Any], sizes: NDArray[Any], target: NDArray[Any]

@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
+from labelscan.counting.samples import count_source
 from support import numpy_counts
 
 from labelscan.common.errors import UsageError
 from labelscan.counting.pool import Pool
-from labelscan.counting.read import count_source
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
-from labelscan.formats.rewritable import encoding_refusal
+from labelscan.formats.registry import format_of, rewrite_refusal
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 NUMBER_TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"]
 SWAP = {0: 3, 1: 0, 3: 100}
@@ -106,21 +105,21 @@ def flips(path, start, end=None, tries=40):
 
 
 def module_of(path):
-    return format_of(Source(str(path)))
+    return format_of(Source(str(path))).reader
 
 
 def planes_of(path):
     module, arguments = module_of(path), (Source(str(path)), Selection())
-    return list(module.planes(*arguments)) if hasattr(module, "planes") else [module.preview(*arguments)]
+    return list(module.planes(*arguments))
 
 
 def rewritten(path, mapping=SWAP, key=None):
     source, selection, change = Source(str(path)), Selection(key=key), Mapping(mapping)
-    module = format_of(source)
+    module = format_of(source).reader
     traits = read(path, key).header.traits
-    if refusal := encoding_refusal(traits, change.takes_colours):
+    if refusal := rewrite_refusal(traits, change.takes_colours):
         raise UsageError(refusal)
-    if hasattr(module, "outlook"):
+    if module.outlook:
         module.outlook(source, selection, traits, change)
     new_path = f"new-{path}"
     with open(new_path, "w+b") as target:

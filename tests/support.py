@@ -1,12 +1,16 @@
 """Small datasets, and the command line as a user runs it."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+import labelscan
+from labelscan import _cpu
 
 
 def blocks(values, seed=0, dtype=np.uint8, side=64):
@@ -40,7 +44,8 @@ def codes(report):
 
 
 def run(*arguments, **options):
-    command = [sys.executable, "-m", "labelscan", *map(str, arguments)]
+    program = "edited" if Path("edited.py").exists() else "labelscan"
+    command = [sys.executable, "-m", program, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
 
@@ -48,3 +53,16 @@ def run_json(*arguments):
     done = run(*arguments, "--format", "json")
     assert done.returncode in (0, 1), done.stderr
     return done.returncode, json.loads(done.stdout)
+
+
+def copy_of_labelscan():
+    """Makes `run` use a copy of the package, in the working folder, that a test may edit."""
+    shutil.copytree(Path(labelscan.__file__).parent, "labelscan")
+    shutil.copy(_cpu.__file__, "labelscan")
+    # An editable install has an import hook, which would win over the working folder.
+    Path("edited.py").write_text(
+        "import sys\n"
+        "sys.meta_path[:] = [one for one in sys.meta_path if 'Redirecting' not in type(one).__name__]\n"
+        "from labelscan.cli import main\n"
+        "main()\n"
+    )

@@ -68,13 +68,14 @@ Folder list_folder(const std::string& path, const std::function<void()>& poll) {
 }
 
 void read_stamps(const std::vector<std::string>& paths, Stamp* stamps) {
+  constexpr int64_t kFolderSize = -2;
   PathOpener opener;
   for (const std::string& path : paths) {
     const auto [folder, name] = opener.locate(path);
     struct stat status{};
     const bool found = fstatat(folder, name, &status, 0) == 0;
-    *stamps++ =
-        found ? Stamp{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)} : Stamp{};
+    const int64_t size = S_ISDIR(status.st_mode) ? kFolderSize : status.st_size;
+    *stamps++ = found ? Stamp{size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)} : Stamp{};
   }
 }
 

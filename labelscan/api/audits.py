@@ -7,27 +7,25 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from labelscan.api.arguments import as_roots
-from labelscan.api.judging import judge
-from labelscan.api.verdicts import Verdict
+from labelscan.api.judging import gather_evidence
+from labelscan.api.policy import FailPolicy
+from labelscan.api.report import Report
 from labelscan.audit.baseline import check_comparable, compare
 from labelscan.audit.cache import Cache, partial_of, warn
-from labelscan.audit.incremental import origin_of, survey
+from labelscan.audit.incremental import origin_of, scan_changes
 from labelscan.audit.known import EarlierFindings, split_known
 from labelscan.audit.partitions import WHOLE, parse_shard
 from labelscan.audit.refresh import Count
 from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile
-from labelscan.audit.stamped import Stamped
-from labelscan.checks import all_checks
+from labelscan.checks import all_checks, run_checks
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import amount
-from labelscan.counting.ordering import with_ordered_tables
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.counting.skipped import without_skipped
-from labelscan.model.changes import BaselineDiff
+from labelscan.model.census import Census
 from labelscan.model.listing import Listing
-from labelscan.model.report import Report
 from labelscan.model.spec import Spec
 from labelscan.presets import IMAGEFOLDER
+from labelscan.results.changes import BaselineDiff
 
 
 class Audit(ExitStack):
@@ -69,7 +67,7 @@ class Audit(ExitStack):
             self.cache.prepare()
 
     def scan(
-        self, listing: Listing, count: Count, spec: Spec, compute: ComputeOptions, verdict: Verdict
+        self, listing: Listing, count: Count, spec: Spec, compute: ComputeOptions, policy: FailPolicy
     ) -> Report:
         origin = origin_of(listing, self._shard)
         if spec.preset == IMAGEFOLDER:  # Its labels come from names, and must not be mixed with counted ones.
@@ -78,8 +76,8 @@ class Audit(ExitStack):
             origin = replace(origin, readers=IMAGEFOLDER)
         self.begin(origin)
         cache = None if spec.preset == IMAGEFOLDER else self.cache
-        saved, counted = survey(listing, origin, count, compute, cache, self._load_cache)
-        return self.conclude(saved, counted, spec, compute, verdict)
+        saved, counted = scan_changes(listing, origin, count, compute, cache, self._load_cache)
+        return self.conclude(saved, counted, spec, compute, policy)
 
     def _load_cache(self) -> Saved | None:
         if self._one_file and self._baseline:
@@ -89,16 +87,16 @@ class Audit(ExitStack):
     def conclude(
         self,
         saved: Saved,
-        counted: Callable[[], Stamped],
+        counted: Callable[[], Census],
         spec: Spec,
         compute: ComputeOptions,
-        verdict: Verdict,
+        policy: FailPolicy,
     ) -> Report:
         """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
         changes = compare(saved, self._load_baseline()) if self._baseline else None
         with ThreadPoolExecutor(1) as background:
             saving = background.submit(self.cache.save, saved) if self.cache and not self._one_file else None
-            report = self._judge(saved, changes, spec, compute, verdict)
+            report = self._judge(saved, changes, spec, compute, policy)
         if saving:
             saving.result()
         elif self.cache and report.ok and self._covers_baseline(changes):
@@ -121,21 +119,21 @@ class Audit(ExitStack):
         changes: BaselineDiff | None,
         spec: Spec,
         compute: ComputeOptions,
-        verdict: Verdict,
+        policy: FailPolicy,
     ) -> Report:
         origin, listing = saved.origin, saved.listing
-        census, whole = saved.with_unreachable().census, origin.shard == WHOLE
+        census, whole = saved.labels, origin.shard == WHOLE
         if not whole:  # It may hold nothing but skipped members, and cannot tell which images lack a mask.
             note = f"This is shard {origin.shard} alone; `labelscan merge` judges the whole dataset"
-            census = without_skipped(census)
-            listing = replace(listing, images=[], notes=[*listing.notes, note])
-        census, images = map(with_ordered_tables, (census, saved.images.census))
-        report = judge(census, spec, listing, compute, images, changes)
-        findings = [one for one in report.findings if whole or all_checks()[one.code].scope.fits_a_shard]
+            census, listing = census.without_skipped(), replace(listing.noting(note), images=[])
+        evidence = gather_evidence(
+            census, spec, listing, compute, saved.images.with_ordered_tables(), changes
+        )
+        findings = [one for one in run_checks(evidence) if whole or all_checks()[one.code].scope.fits_a_shard]
         if changes is None:
-            return verdict.report(report._evidence, findings)
-        earlier = EarlierFindings(self._load_baseline, origin, spec, compute)
-        return verdict.report(report._evidence, *split_known(report._evidence, findings, earlier.get))
+            return policy.report(evidence, findings)
+        earlier = EarlierFindings(self._load_baseline, origin, spec)
+        return policy.report(evidence, *split_known(evidence, findings, earlier.get))
 
     def _load_baseline(self) -> Saved:
         """Anew each time, since it is as large as the census."""

@@ -6,12 +6,13 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
+from labelscan.api.judging import gather_evidence
+from labelscan.checks import run_checks
 from labelscan.common.errors import UsageError
 from labelscan.common.paths import with_ancestors
 from labelscan.counting.cluster import count_on
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.counting.skipped import set_aside_skipped
 from labelscan.discovery.discover import discover
 from labelscan.fixing.disk import make_folder, make_folder_like
 from labelscan.fixing.journal.reach import known_runs
@@ -29,10 +30,10 @@ from labelscan.fixing.planning.request import Request
 from labelscan.fixing.summary import FixReport, UndoReport
 from labelscan.fixing.writing.writer import Writer
 from labelscan.model.census import Census
-from labelscan.model.findings import Finding
 from labelscan.model.listing import Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
+from labelscan.results.findings import Finding
 
 
 def fix(
@@ -89,9 +90,8 @@ def fix(
         wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
 
     def diagnose(census: Census) -> list[Finding]:
-        from labelscan.api.judging import judge
 
-        return judge(census, wanted, replace(listing, images=[]), compute).findings
+        return run_checks(gather_evidence(census, wanted, replace(listing, images=[]), compute))
 
     action = None if auto else make_action(flag, given[flag], wanted, others)
     places = Places(listing, _text(out), rename, _text(journal))
@@ -122,7 +122,7 @@ def _carry_out(request: Request, compute: ComputeOptions, scheduler: str | None,
         try:
             with progress_bar(progress) as show_progress:
                 census = count_on(scheduler, files, listing.selection, compute, show_progress)
-            plan, report = request.plan(set_aside_skipped(census, listing), runs, pool)
+            plan, report = request.plan(census.without_skipped(), runs, pool)
         finally:  # A change explains any error that it caused, too.
             for path, before, after in zip(files, stamps, stamps_of(files), strict=True):
                 if before != after:

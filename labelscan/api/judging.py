@@ -1,49 +1,52 @@
-"""From a census to a report."""
+"""From a census to the evidence that checks look at."""
 
 from dataclasses import replace
+from functools import partial
 
-from labelscan.checks import run_checks
+from labelscan.common.errors import UsageError
 from labelscan.counting.locate import locate_bad_labels
 from labelscan.counting.recount import recount_others
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.counting.skipped import set_aside_skipped
+from labelscan.discovery.skipped import describe_nothing, with_skipped_members
 from labelscan.fixing.journal.unfinished import unfinished_notes
 from labelscan.model.census import Census
-from labelscan.model.changes import BaselineDiff
-from labelscan.model.evidence import Evidence
 from labelscan.model.listing import Listing
-from labelscan.model.report import Report
 from labelscan.model.spec import Spec
+from labelscan.model.splits import folders_of
+from labelscan.results.changes import BaselineDiff
+from labelscan.results.evidence import Evidence
 
 
-def judge(
-    census: Census,
+def gather_evidence(
+    counted: Census,
     spec: Spec,
     listing: Listing,
     compute: ComputeOptions,
     images: Census | None = None,
     changes: BaselineDiff | None = None,
-) -> Report:
+) -> Evidence:
     """`images` holds the headers of the listing's images. Without it, they are read here."""
-    listing = _copied(listing)
-    census = set_aside_skipped(census, listing)
+    counted = counted.with_unreachable(listing.unreachable).with_ordered_tables()
+    census, listing = counted.without_skipped(), with_skipped_members(listing, counted)
+    if len(census) < len(counted) and all(traits.detail("members") for traits in census.traits.table):
+        raise UsageError(describe_nothing(listing, "--glob or --key picks members"))
+    notes = []
+    if features := next(filter(None, (traits.detail("features") for traits in census.traits.table)), None):
+        notes.append(
+            f"Checked only the framing and counts of records; --key picks the labels from {features}"
+        )
     if listing.spec_file and spec.file != listing.spec_file:
-        listing.notes.append(f"Did not use {listing.spec_file}, as the arguments give the classes")
+        notes.append(f"Did not use {listing.spec_file}, as the arguments give the classes")
     pairs = None
     if listing.images:
+        from labelscan.counting.headers import read_headers
         from labelscan.discovery.pairing.pairs import pair
 
-        pairs, notes = pair(census, listing, compute, images)
-        listing.notes += notes
+        headers_of = partial(read_headers, compute=compute) if images is None else lambda paths: images
+        pairs, pair_notes = pair(census, listing, headers_of)
+        notes += pair_notes
+    notes += unfinished_notes(listing.roots, folders_of(census.paths).table)
     recounted = recount_others(census, spec, listing.selection, compute.jobs)
-    evidence = Evidence(census, spec, listing, recounted, pairs=pairs, changes=changes)
-    if places := locate_bad_labels(evidence):
-        evidence = replace(evidence, places=places)
-    listing.notes += unfinished_notes(listing.roots, evidence.folders.table)
-    return Report(evidence, run_checks(evidence))
-
-
-def _copied(listing: Listing) -> Listing:
-    """A copy to add remarks to, as one listing may be judged several times."""
-    skipped = {reason: [*paths] for reason, paths in listing.skipped.items()}
-    return replace(listing, notes=[*listing.notes], strays=[*listing.strays], skipped=skipped)
+    evidence = Evidence(census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes)
+    places = locate_bad_labels(evidence)
+    return replace(evidence, places=places) if places else evidence

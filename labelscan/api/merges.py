@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from labelscan.api.audits import Audit, refusing_damage
-from labelscan.api.verdicts import Verdict
+from labelscan.api.policy import FailPolicy
+from labelscan.api.report import Report
 from labelscan.audit.cache import partial_of
 from labelscan.audit.merging import check_shards, join_shards
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Saved, SavedFile
-from labelscan.audit.stamped import NOTHING
 from labelscan.common.errors import UsageError
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.model.report import Report
+from labelscan.model.census import EMPTY
 from labelscan.presets import resolve_spec
 
 
@@ -31,7 +31,7 @@ def merge(
     strict: bool = False,
 ) -> Report:
     """The arguments are those of `labelscan merge`."""
-    verdict = Verdict.of(allow, strict)
+    policy = FailPolicy.of(allow, strict)
     wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     with Audit(cache or None, baseline or None) as audit:
         shards = list(map(_load_shard, files))
@@ -42,7 +42,7 @@ def merge(
         audit.begin(saved.origin)
         if saved.listing.spec_file and wanted.classes is None:
             wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
-        return audit.conclude(saved, lambda: NOTHING, wanted, ComputeOptions(), verdict)
+        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), policy)
 
 
 def _load_shard(path: str) -> Saved:

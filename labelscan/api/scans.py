@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strings
-from labelscan.api.judging import judge
-from labelscan.api.verdicts import Verdict
+from labelscan.api.judging import gather_evidence
+from labelscan.api.policy import FailPolicy
+from labelscan.api.report import Report
+from labelscan.checks import run_checks
 from labelscan.common.errors import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
 from labelscan.counting.gpu import starting_cuda
-from labelscan.counting.ordering import with_ordered_tables
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
-from labelscan.model.census import Census, Sample
-from labelscan.model.listing import Listing, Selection
-from labelscan.model.report import Report
+from labelscan.model.census import Census
+from labelscan.model.listing import Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
 
@@ -52,7 +52,7 @@ def scan(
     executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    compute, verdict, roots = ComputeOptions(device, jobs), Verdict.of(allow, strict), as_roots(paths)
+    compute, policy, roots = ComputeOptions(device, jobs), FailPolicy.of(allow, strict), as_roots(paths)
     if scheduler and executor is not None:
         raise UsageError("pass a scheduler or an executor, not both")
     spec_file = None if spec is None else os.fspath(spec)
@@ -73,23 +73,15 @@ def scan(
             audit = stack.enter_context(Audit(as_file(cache), as_file(baseline), shard))
             roots, selection = audit.without_own_files(roots), replace(selection, own_files=audit.own_files)
         if wanted.preset == IMAGEFOLDER:
-            from labelscan.discovery.imagefolder import survey_class_folders
+            from labelscan.discovery.imagefolder import list_class_folders
 
-            listing, named, wanted = survey_class_folders(roots, selection, wanted)
+            listing, named, wanted = list_class_folders(roots, selection, wanted)
         else:
             with starting_cuda("cpu" if scheduler or cache else device):  # A cache may hold every file.
                 listing = discover(roots, selection, as_strings(images))
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
         if audit:
-            return audit.scan(listing, count, wanted, compute, verdict)
-    census = with_ordered_tables(with_unreachable(count(listing.files), listing))
-    report = judge(census, wanted, listing, compute)
-    return verdict.report(report._evidence, report.findings)
-
-
-def with_unreachable(census: Census, listing: Listing) -> Census:
-    if not listing.unreachable:
-        return census
-    faults = Census.of([Sample(path, error=cause) for path, cause in listing.unreachable.items()])
-    return Census.concatenate([census, faults]).sorted_by_path()
+            return audit.scan(listing, count, wanted, compute, policy)
+    evidence = gather_evidence(count(listing.files), wanted, listing, compute)
+    return policy.report(evidence, run_checks(evidence))

@@ -1,29 +1,19 @@
 """Compares a census with an earlier one."""
 
 from collections.abc import Hashable
-from itertools import compress
 
 import numpy as np
 
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Origin, Saved
-from labelscan.audit.stamped import SIZE, Stamped, positions, read_stamps
-from labelscan.common.errors import UsageError
-from labelscan.counting.skipped import without_skipped
-from labelscan.formats.suffixes import container_of
-from labelscan.model.census import Census, gather_stretches
-from labelscan.model.changes import BaselineDiff
+from labelscan.audit.stamps import positions, read_stamps
+from labelscan.common.errors import Outage, UsageError
+from labelscan.model.census import SIZE, Census, gather_stretches
 from labelscan.model.column import Column
 from labelscan.model.values import Flags, Integers
+from labelscan.results.changes import BaselineDiff
 
 _ROWS_PER_STEP = 1 << 14
-# These say nothing of the file's content, so they cannot show that it is the same as before.
-_OUTAGES = (
-    "cannot be read",
-    "the folder cannot be listed",
-    "the link cannot be followed",
-    "too large for the free",
-)
 
 
 def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
@@ -41,38 +31,26 @@ def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
 
 def compare(present: Saved, baseline: Saved) -> BaselineDiff:
     """Skipped members get no flags, as judging drops their rows."""
-    labels, origin = _without_skipped(present.with_unreachable()), present.origin
-    earlier = _without_skipped(baseline.with_unreachable()).moved(*baseline.origin.label_move(origin))
-    matches = positions(labels.census.paths, earlier.census.paths)
+    labels, origin = present.all_rows().without_skipped(), present.origin
+    earlier = baseline.all_rows().without_skipped().moved(*baseline.origin.label_move(origin))
+    matches = positions(labels.paths, earlier.paths)
     rows = np.flatnonzero(matches >= 0)
     unchanged = np.zeros(len(labels), bool)
     unchanged[rows] = _same_files(labels, rows, earlier, matches[rows])
     unmatched = np.ones(len(earlier), bool)
     unmatched[matches[rows]] = False
-    gone = earlier.census.paths_at(unmatched & (earlier.stamps[:, SIZE] >= 0))
-    # An archive can hold one name twice.
-    gone = [
-        path for path, at in zip(gone, positions(gone, labels.census.paths).tolist(), strict=True) if at < 0
-    ]
-    vanished = _asked_about(gone, present.labels.census.paths, origin, baseline.origin)
+    gone = earlier.take(np.flatnonzero(unmatched & (earlier.stamps[:, SIZE] >= 0)))
+    gone = gone.take(np.flatnonzero(positions(gone.paths, labels.paths) < 0))  # An archive can repeat a name.
+    vanished = gone.paths_at(_asked_about(gone.files(), present.labels, origin, baseline.origin))
     return BaselineDiff(matches < 0, unchanged, vanished, len(gone) - len(vanished))
 
 
-def _without_skipped(labels: Stamped) -> Stamped:
-    kept = without_skipped(labels.census)
-    if len(kept) == len(labels):
-        return labels
-    return Stamped(kept, labels.stamps[positions(kept.paths, labels.census.paths)])
-
-
-def _same_files(labels: Stamped, rows: Integers, earlier: Stamped, earlier_rows: Integers) -> Flags:
+def _same_files(now: Census, rows: Integers, then: Census, earlier_rows: Integers) -> Flags:
     """The size and the counts decide, so that a fresh checkout is unchanged and a forged mtime is not."""
-    now, then = labels.census, earlier.census
-    same_stamps = labels.stamps[rows] == earlier.stamps[earlier_rows]
-    same: Flags = same_stamps[:, SIZE].copy()
-    resized = np.flatnonzero(~same)  # A member has its archive's size, which says nothing about the member.
-    same[resized] = [container_of(path) != path for path in now.paths_at(rows[resized])]
-    same &= ~now.errors.where(lambda error: error and error.startswith(_OUTAGES))[rows]
+    same_stamps = now.stamps[rows] == then.stamps[earlier_rows]
+    # A member has its archive's size, which says nothing about the member.
+    same: Flags = same_stamps[:, SIZE] | now.members[rows]
+    same &= ~now.errors.where(lambda error: error and error.startswith(tuple(Outage)))[rows]
     same &= np.diff(now.offsets)[rows] == np.diff(then.offsets)[earlier_rows]
     same &= now.unreadable[rows] == then.unreadable[earlier_rows]
     same &= _same_items(now.shapes, rows, then.shapes, earlier_rows)
@@ -109,14 +87,14 @@ def _same_entries(now: Census, rows: Integers, then: Census, earlier_rows: Integ
     return same
 
 
-def _asked_about(gone: list[str], scanned: list[str], origin: Origin, earlier: Origin) -> list[str]:
+def _asked_about(files: list[str], scanned: Census, origin: Origin, earlier: Origin) -> Flags:
     """Leaves out other shards' files, and those that are still there but outside the roots and patterns."""
+    own = np.ones(len(files), bool)
     if origin.shard != earlier.shard:
-        gone = [path for path in gone if origin.shard.holds(container_of(path).removeprefix(origin.base))]
-    if not gone or (origin.roots, origin.selection) == (earlier.roots, earlier.selection):
-        return gone
-    files = list(map(container_of, gone))
+        own[:] = [origin.shard.holds(path.removeprefix(origin.base)) for path in files]
+    if not files or (origin.roots, origin.selection) == (earlier.roots, earlier.selection):
+        return own
     lost = read_stamps(files)[:, SIZE] < 0
     if origin.selection == earlier.selection:  # A member is also gone from an archive that was read.
-        lost |= np.fromiter(map({*map(container_of, scanned)}.__contains__, files), bool, len(files))
-    return list(compress(gone, lost))
+        lost |= np.fromiter(map({*scanned.files()}.__contains__, files), bool, len(files))
+    return np.asarray(own & lost)

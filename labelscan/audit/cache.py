@@ -11,15 +11,15 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from labelscan.audit.saved import MARKER, DamagedError, Origin, Saved, SavedFile, write_saved
-from labelscan.audit.stamped import NOTHING, Stamped
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import printable
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, TEXT_SUFFIXES
+from labelscan.formats.registry import FORMATS
+from labelscan.model.census import EMPTY, Census
 from labelscan.model.listing import Listing
 
 _ABANDONED_SECONDS = 24 * 3600  # No write takes this long.
 _FIRST_MEMBER = 30  # Where a zip file has its first member's name
-_LABEL_SUFFIXES = ALL_MASK_SUFFIXES + CONTAINER_SUFFIXES + RECORD_SUFFIXES + TEXT_SUFFIXES
+_LABEL_SUFFIXES = tuple(suffix for format in FORMATS.values() for suffix in format.suffixes)
 
 
 class Cache:
@@ -47,8 +47,8 @@ class Cache:
     def load(self) -> Saved | None:
         return _load(self.path, self.name)
 
-    def save_checkpoint(self, origin: Origin, labels: Stamped) -> None:
-        _replace(self._partial, Saved(replace(origin, complete=False), labels, NOTHING, Listing()))
+    def save_checkpoint(self, origin: Origin, labels: Census) -> None:
+        _replace(self._partial, Saved(replace(origin, complete=False), labels, EMPTY, Listing()))
 
     def save(self, saved: Saved) -> None:
         if os.path.exists(self.path) and os.path.getsize(self.path) and not _is_census(self.path):
@@ -106,7 +106,10 @@ def _replace(path: str, saved: Saved) -> None:
 
 
 def _is_census(path: str) -> bool:
-    """Sound or not. The marker's name is at both ends of the file, so one intact end will do."""
+    """Sound or not, since a damaged cache is rebuilt while any other file must not be replaced.
+
+    np.load cannot tell them apart. The marker's name is at both ends of the file, so one intact end will do.
+    """
     name = MARKER + ".npy"
     if not os.path.isfile(path):
         return False

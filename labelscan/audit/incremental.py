@@ -11,11 +11,13 @@ from labelscan.audit.partitions import WHOLE, Shard
 from labelscan.audit.provenance import describe_folder, describe_readers
 from labelscan.audit.refresh import Count, Refresh
 from labelscan.audit.saved import Origin, Saved
-from labelscan.audit.stamped import CTIME, Stamped, common_folder, read_stamps
+from labelscan.audit.stamps import common_folder, read_stamps
+from labelscan.counting.headers import read_headers
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.discovery.pairing.headers import read_headers
 from labelscan.discovery.pairing.pairs import image_paths
-from labelscan.formats.suffixes import MASK_SUFFIXES, container_of
+from labelscan.formats.format import MASK_FAMILIES
+from labelscan.formats.registry import of_family
+from labelscan.model.census import CTIME, Census
 from labelscan.model.listing import Listing
 from labelscan.model.values import Flags
 
@@ -46,14 +48,14 @@ def origin_of(listing: Listing, shard: Shard) -> Origin:
     )
 
 
-def survey(
+def scan_changes(
     listing: Listing,
     origin: Origin,
     count: Count,
     compute: ComputeOptions,
     cache: Cache | None,
     load_cache: Callable[[], Saved | None],
-) -> tuple[Saved, Callable[[], Stamped]]:
+) -> tuple[Saved, Callable[[], Census]]:
     """The census, and a function that gives those of its rows that the cache does not hold."""
     shard = origin.shard
     labels = Refresh(shard.select(listing.files, origin.base), compute.jobs)
@@ -98,7 +100,4 @@ def _usable(earlier: Saved, present: Origin) -> Flags | bool:
     """Patterns pick members too, so under other patterns only plain masks stay as they were."""
     if earlier.origin.selection == present.selection:
         return True
-    census = earlier.labels.census
-    usable = census.traits.where(lambda traits: traits.format in MASK_SUFFIXES)
-    usable &= [container_of(path) == path for path in census.paths]
-    return usable
+    return of_family(earlier.labels, *MASK_FAMILIES) & ~earlier.labels.members

@@ -8,28 +8,25 @@ from functools import cache, cached_property
 import numpy as np
 
 from labelscan.audit.saved import Origin, Saved
-from labelscan.audit.stamped import positions
+from labelscan.audit.stamps import positions
 from labelscan.checks import all_checks
 from labelscan.checks.check import Scope
 from labelscan.common.phrases import amount, first_few
 from labelscan.counting.locate import locate_bad_labels
-from labelscan.counting.ordering import with_ordered_tables
-from labelscan.counting.schedule import ComputeOptions
-from labelscan.counting.skipped import set_aside_skipped
 from labelscan.discovery.pairing.pairs import pair
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
+from labelscan.discovery.skipped import with_skipped_members
 from labelscan.model.spec import Spec
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
 
 
 @dataclass
 class EarlierFindings:
-    """What the baseline would be told under today's spec. Most runs never ask."""
+    """The baseline's findings under the present spec. It is loaded and checked only when one is asked for."""
 
     load: Callable[[], Saved]
     present: Origin
     spec: Spec
-    compute: ComputeOptions
 
     def get(self, code: str) -> Finding | None:
         """With its paths as they are spelt today."""
@@ -44,9 +41,10 @@ class EarlierFindings:
     @cached_property
     def _baseline(self) -> tuple[Origin, Evidence]:
         saved = self.load().with_files_listed()
-        census = with_ordered_tables(set_aside_skipped(saved.with_unreachable().census, saved.listing))
-        pairs, _ = pair(census, saved.listing, self.compute, saved.images.census)
-        return saved.origin, Evidence(census, self.spec, saved.listing, defaultdict(int), pairs=pairs)
+        census, images = saved.all_rows().without_skipped().with_ordered_tables(), saved.images
+        listing = with_skipped_members(saved.listing, saved.labels)
+        pairs, _ = pair(census, listing, lambda paths: images)
+        return saved.origin, Evidence(census, self.spec, listing, defaultdict(int), pairs=pairs)
 
 
 def split_known(

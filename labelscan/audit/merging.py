@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Origin, Saved
-from labelscan.audit.stamped import Stamped
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import first_few
+from labelscan.model.census import Census
 
 
 def check_shards(origins: Sequence[tuple[str, Origin]]) -> None:
@@ -50,11 +50,11 @@ def join_shards(shards: list[Saved]) -> Saved:
     """Paths are spelt as shard 0 saw them. Empties `shards`, to free them before sorting."""
     shards.sort(key=lambda saved: saved.origin.shard.index)
     origin, listing = shards[0].origin, shards[0].listing
-    labels = Stamped.concatenate([one.labels.moved(one.origin.base, origin.base) for one in shards])
-    images = Stamped.concatenate(
+    labels = Census.concatenate([one.labels.moved(one.origin.base, origin.base) for one in shards])
+    images = Census.concatenate(
         [one.images.moved(one.origin.image_base, origin.image_base) for one in shards]
     )
-    listing.unreachable = {
+    unreachable = {
         origin.base + path.removeprefix(one.origin.base): cause
         for one in shards
         for path, cause in one.listing.unreachable.items()
@@ -69,4 +69,6 @@ def join_shards(shards: list[Saved]) -> Saved:
         names_digest="",
         stamps_digest="",
     )
-    return Saved(origin, labels.sorted_by_path(), images.sorted_by_path(), listing).with_files_listed()
+    return Saved(
+        origin, labels.sorted_by_path(), images.sorted_by_path(), replace(listing, unreachable=unreachable)
+    ).with_files_listed()

@@ -1,4 +1,4 @@
-"""Which code made saved counts, and in which folder. Stamps can tell neither."""
+"""Identifies the code and the folder that saved counts came from. A cache is reused only if both match."""
 
 import os
 import zlib

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
-from labelscan.audit.stamped import CTIME, NOTHING, SIZE, Stamped, owners, positions, read_stamps
+from labelscan.audit.stamps import owners, positions, read_stamps, stamped
 from labelscan.counting.cluster import OnBatch
-from labelscan.model.census import Census
+from labelscan.model.census import CTIME, EMPTY, SIZE, Census
 from labelscan.model.values import Flags, Integers
 
 Count: TypeAlias = Callable[[list[str], OnBatch | None], Census]
@@ -31,75 +32,76 @@ class Refresh:
         self._stamps = read_stamps(files, jobs)
         self._stamped_at = time.monotonic()
         self._waiting = np.ones(len(files), bool)
-        self._reused: list[tuple[Stamped, Integers]] = []
-        self._counted: list[Stamped] = []
+        self._reused: list[tuple[Census, Integers]] = []
+        self._counted: list[Census] = []
 
-    def reuse(self, earlier: Stamped, usable: Flags | bool = True) -> None:
+    def reuse(self, earlier: Census, usable: Flags | bool = True) -> None:
         """Takes over the files that are unchanged, and all of whose rows are `usable`."""
         rows = self._claim(earlier, usable)
         if len(rows):
             self._reused.append((earlier, rows))
 
-    def resume(self, checkpoint: Stamped, usable: Flags | bool = True) -> None:
+    def resume(self, checkpoint: Census, usable: Flags | bool = True) -> None:
         """As `reuse`, but the rows go into later checkpoints too."""
         self._counted.append(checkpoint.take(self._claim(checkpoint, usable)))
 
-    def count(self, count: Count, checkpoint: Callable[[Stamped], None] | None = None) -> None:
+    def count(self, count: Count, checkpoint: Callable[[Census], None] | None = None) -> None:
         rows = np.flatnonzero(self._waiting)
         if not len(rows):
             return
         files, stamps = [self._files[row] for row in rows.tolist()], self._stamps[rows]
         self._wait_for_tick(stamps[:, CTIME][stamps[:, SIZE] >= 0])
         if checkpoint is None:
-            self._counted.append(Stamped.of(count(files, None), files, stamps))
+            self._counted.append(stamped(count(files, None), files, stamps))
             return
         batches = list(self._counted)
         due = time.monotonic() + CHECKPOINT_SECONDS
 
         def on_batch(batch: list[str], census: Census) -> None:
             nonlocal due
-            batches.append(Stamped.of(census.sorted_by_path(), batch, stamps[positions(batch, files)]))
+            batches.append(stamped(census.sorted_by_path(), batch, stamps[positions(batch, files)]))
             if (start := time.monotonic()) >= due:
-                batches.sort(key=lambda one: one.census.paths[:1])  # Usually spares sorting the rows.
-                checkpoint(Stamped.concatenate(batches).sorted_by_path())
+                batches.sort(key=lambda one: one.paths[:1])  # Usually spares sorting the rows.
+                checkpoint(Census.concatenate(batches).sorted_by_path())
                 now = time.monotonic()
                 due = now + max(CHECKPOINT_SECONDS, (now - start) / _CHECKPOINT_SHARE)
 
-        self._counted.append(Stamped.of(count(files, on_batch), files, stamps))
+        self._counted.append(stamped(count(files, on_batch), files, stamps))
 
-    def counted(self) -> Stamped:
+    def counted(self) -> Census:
         """What the last whole scan does not hold."""
-        return Stamped.concatenate(self._counted).sorted_by_path()
+        return Census.concatenate(self._counted).sorted_by_path()
 
-    def finish(self) -> Stamped:
+    def finish(self) -> Census:
         chosen = [*self._reused, *((part, np.arange(len(part))) for part in self._counted)]
         self._reused.clear()
         chosen = [(part, own) for part, own in chosen if len(own)]
         if not chosen:
-            return NOTHING
+            return EMPTY
         parts = [part for part, _ in chosen]
         starts = np.cumsum([0, *map(len, parts[:-1])])
         rows = np.concatenate([own + start for (_, own), start in zip(chosen, starts, strict=True)])
-        places = np.concatenate([positions(part.census.paths, self._files)[own] for part, own in chosen])
+        places = np.concatenate([positions(part.paths, self._files)[own] for part, own in chosen])
         order = np.argsort(places, kind="stable")
         if np.array_equal(places[order], np.arange(len(self._files))):  # There are no archives.
             paths = self._files  # A million paths are worth keeping only once.
         else:
-            unsorted = np.array([path for part, own in chosen for path in part.census.paths_at(own)], object)
+            unsorted = np.array([path for part, own in chosen for path in part.paths_at(own)], object)
             order = np.argsort(unsorted, kind="stable")
             paths = unsorted[order].tolist()
-        return Stamped.gather(parts, rows[order], paths)
+        if len(parts) == 1 and np.array_equal(rows[order], np.arange(len(parts[0]))):
+            return replace(parts[0], paths=paths)
+        return Census.gather(parts, rows[order], paths)
 
-    def _claim(self, earlier: Stamped, usable: Flags | bool) -> Integers:
-        census = earlier.census
-        files = owners(census.paths, self._files)
+    def _claim(self, census: Census, usable: Flags | bool) -> Integers:
+        files = owners(census, self._files)
         rows = np.flatnonzero(files >= 0)
         files = files[rows]
         detached = census.traits.where(lambda traits: traits.detail("detached"))  # Its data has no stamps.
         # An unreadable file is always tried again: a library may have disguised an I/O error as damage.
         sound = (usable & ~census.unreadable & ~detached)[rows]
-        sound &= earlier.stamps[:, SIZE][rows] >= 0
-        for then, now in zip(earlier.stamps.T, self._stamps.T, strict=True):
+        sound &= census.stamps[:, SIZE][rows] >= 0
+        for then, now in zip(census.stamps.T, self._stamps.T, strict=True):
             sound &= then[rows] == now[files]
         claimed = self._waiting.copy()
         claimed[files[~sound]] = False

@@ -11,17 +11,20 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan.audit.migration import from_version_1
 from labelscan.audit.partitions import WHOLE, Shard
-from labelscan.audit.saved_columns import arrays_of, from_text, record_of, require, stamped_of, to_text
-from labelscan.audit.stamped import Stamped
+from labelscan.audit.saved_columns import arrays_of, census_of, from_text, record_of, require, to_text
 from labelscan.common.errors import UsageError
-from labelscan.formats.suffixes import container_of
-from labelscan.model.census import Census, Sample
+from labelscan.model.census import Census
 from labelscan.model.listing import Listing, Selection
 
-VERSION = 1
+VERSION = 2
 MARKER = "labelscan_census"  # The first array, which holds the version
-_NOT_IN_LISTING = ("roots", "image_roots", "selection", "files")
+# These attributes of a listing are stored under their names, so renaming one needs a migration.
+_LISTING_FIELDS = (
+    *("unreachable", "strays", "skipped", "notes", "spec_file"),
+    *("images", "spare_labels", "spare_images"),
+)
 
 
 class DamagedError(Exception):
@@ -58,26 +61,22 @@ class Origin:
 @dataclass(frozen=True, eq=False)
 class Saved:
     origin: Origin
-    labels: Stamped
-    images: Stamped  # Their headers
+    labels: Census
+    images: Census  # Their headers
     listing: Listing  # Its `files` are not stored, as the census tells them.
 
     def with_files_listed(self) -> "Saved":
-        files = sorted(dict.fromkeys(map(container_of, self.labels.census.paths)))
+        files = sorted(dict.fromkeys(self.labels.files()))
         return replace(self, listing=replace(self.listing, files=files))
 
-    def with_unreachable(self) -> Stamped:
-        """The labels, and a row for each link or folder that could not be followed."""
-        if not self.listing.unreachable:
-            return self.labels
-        faults = Census.of([Sample(path, error=cause) for path, cause in self.listing.unreachable.items()])
-        return Stamped.concatenate([self.labels, Stamped.unstamped(faults)]).sorted_by_path()
+    def all_rows(self) -> Census:
+        return self.labels.with_unreachable(self.listing.unreachable)
 
 
 def write_saved(file: BinaryIO, saved: Saved) -> None:
     origin = asdict(saved.origin)
     del origin["selection"]["own_files"], origin["selection"]["header"]
-    listing = {name: value for name, value in vars(saved.listing).items() if name not in _NOT_IN_LISTING}
+    listing = {name: getattr(saved.listing, name) for name in _LISTING_FIELDS}
     arrays: dict[str, Any] = {
         MARKER: np.int64(VERSION),
         "origin": to_text(origin),
@@ -106,13 +105,14 @@ class SavedFile:
     def load(self) -> Saved:
         origin = self.origin
         with _as_damage():
-            labels = stamped_of(self._array, origin.base, "")
-            images = stamped_of(self._array, origin.image_base, "image_")
+            names = {name.removesuffix(".npy") for name in self._archive.namelist()}
+            labels = census_of(self._array, names, origin.base, "")
+            labels = from_version_1(labels) if self._version == 1 else labels
+            images = census_of(self._array, names, origin.image_base, "image_")
             stored = from_text(self._array("listing"))
             listing = Listing(origin.roots, origin.selection, image_roots=origin.image_roots)
-            for name in (stored.keys() & vars(listing).keys()) - {*_NOT_IN_LISTING}:
+            for name in stored.keys() & _LISTING_FIELDS:
                 default, value = getattr(listing, name), stored[name]
-                value = tuple(value) if isinstance(default, tuple) else value
                 require(default is None or isinstance(value, type(default)), f"listing.{name}")
                 setattr(listing, name, value)
         return Saved(origin, labels, images, listing)
@@ -120,7 +120,7 @@ class SavedFile:
     def _read_origin(self) -> Origin:
         with _as_damage():
             self._archive = zipfile.ZipFile(self._file)
-            version = int(self._array(MARKER))
+            version = self._version = int(self._array(MARKER))
             require(version >= 1, MARKER)
         if version > VERSION:
             raise UsageError(

@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import fields
 from itertools import islice
 from typing import Any, TypeVar
@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.audit.stamped import Stamped
-from labelscan.model.census import Census
+from labelscan.model.census import SCHEMA, Census, is_blank
 from labelscan.model.column import Column
 from labelscan.model.traits import Traits
 from labelscan.model.values import Integers, Kind, Other
@@ -20,37 +19,45 @@ Record = TypeVar("Record")
 
 _PATHS_PER_STEP = 1 << 14
 _PLAIN_TRAITS = vars(Traits())
+_SAVED = {name: column for name, column in SCHEMA.items() if name != "decoders"}  # That describes a run.
+_ITEM_TYPES: dict[str, Callable[[Any], object]] = {
+    "shapes": lambda shape: tuple(map(operator.index, shape)),
+    "traits": lambda traits: record_of(Traits, traits),
+    "others": lambda other: record_of(Other, other),
+}
 
 
-def arrays_of(stamped: Stamped, base: str, prefix: str) -> dict[str, NDArray[Any]]:
-    census, cut = stamped.census, len(base)
-    tables = {
-        "shapes": census.shapes.table,
-        "traits": [
-            {name: value for name, value in vars(traits).items() if value != _PLAIN_TRAITS[name]}
-            for traits in census.traits.table
-        ],
-        "others": [other and vars(other) for other in census.others.table],
-        "errors": census.errors.table,
+def arrays_of(census: Census, base: str, prefix: str) -> dict[str, NDArray[Any]]:
+    arrays = {
+        "paths": to_text([path[len(base) :] for path in census.paths]),
+        "offsets": _smallest(census.offsets),
     }
-    arrays: dict[str, NDArray[Any]] = {
-        "paths": to_text([path[cut:] for path in census.paths]),
-        "stamps": stamped.stamps,
-        "tables": to_text(tables),
-    }
-    arrays |= {
-        name: _smallest(getattr(census, name)) for name in ("offsets", "kinds", "values", "counts", "runs")
-    }
-    arrays |= {name: _smallest(getattr(census, name).ids) for name in tables}
-    return {prefix + name: array for name, array in arrays.items()}
+    tables = {}
+    for name, declared in _SAVED.items():
+        column = getattr(census, name)
+        if declared.has_objects:
+            tables[name], arrays[name] = list(map(_plain, column.table)), _smallest(column.ids)
+        elif declared.is_per_entry or not is_blank(column):
+            arrays[name] = _smallest(column)
+    return {prefix + name: array for name, array in (arrays | {"tables": to_text(tables)}).items()}
 
 
-def stamped_of(read: Callable[[str], NDArray[Any]], base: str, prefix: str) -> Stamped:
+def _plain(item: object) -> object:
+    if isinstance(item, Traits):
+        return {name: value for name, value in vars(item).items() if value != _PLAIN_TRAITS[name]}
+    return vars(item) if isinstance(item, Other) else item
+
+
+def census_of(read: Callable[[str], NDArray[Any]], stored: Container[str], base: str, prefix: str) -> Census:
+    """`stored` has the names of the arrays. A column for each row that is not among them is blank."""
+
     def numbers(name: str, *shape: int) -> Any:
         array = read(prefix + name)
         require(
             array.shape == shape and array.dtype.kind in "iu" and np.can_cast(array.dtype, np.int64), name
         )
+        if name == "kinds":
+            return array
         return array.astype(np.int32 if np.can_cast(array.dtype, np.int32) else np.int64, copy=False)
 
     def column(name: str, item_of: Callable[[Any], Any]) -> Column[Any]:
@@ -67,26 +74,20 @@ def stamped_of(read: Callable[[str], NDArray[Any]], base: str, prefix: str) -> S
     require(all(map(operator.le, paths, islice(paths, 1, None))), "paths")
     offsets = numbers("offsets", len(paths) + 1).astype(np.int64)
     require(offsets[0] == 0 and (np.diff(offsets) >= 0).all(), "offsets")
-    kinds = read(prefix + "kinds")
-    require(kinds.shape == (offsets[-1],) and kinds.dtype == np.uint8 and _within(kinds, len(Kind)), "kinds")
-    counts = numbers("counts", len(kinds))
-    require(_within(counts, 2**63), "counts")
     tables = from_text(read(prefix + "tables"))
     require(None not in tables["traits"], "traits")
-    census = Census(
-        paths,
-        offsets,
-        kinds,
-        numbers("values", len(kinds)),
-        counts,
-        numbers("runs", len(paths)).astype(np.int64),
-        column("shapes", lambda shape: tuple(map(operator.index, shape))),
-        column("traits", lambda traits: record_of(Traits, traits)),
-        column("others", lambda other: record_of(Other, other)),
-        column("errors", str),
-        Column.filled("cache", len(paths)),
-    )
-    return Stamped(census, numbers("stamps", len(paths), 3).astype(np.int64, copy=False))
+    columns: dict[str, Any] = {"decoders": Column.filled("cache", len(paths))}
+    for name, declared in _SAVED.items():
+        if declared.is_per_entry:
+            columns[name] = numbers(name, offsets[-1])
+        elif declared.has_objects and name in tables:
+            columns[name] = column(name, _ITEM_TYPES.get(name, str))
+        elif prefix + name in stored:
+            own = numbers(name, len(paths), *declared.blank.shape)
+            columns[name] = own.astype(declared.blank.dtype, copy=False)
+    require(_within(columns["kinds"], len(Kind)), "kinds")
+    require(_within(columns["counts"], 2**63), "counts")
+    return Census.build(paths, offsets, **columns | {"kinds": columns["kinds"].astype(np.uint8, copy=False)})
 
 
 def to_text(data: object) -> NDArray[np.uint8]:

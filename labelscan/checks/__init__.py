@@ -6,9 +6,9 @@ from importlib import import_module
 
 from labelscan.checks.advice import Audience
 from labelscan.checks.check import Check, Scope
-from labelscan.checks.diagnosis.columns import masks
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
+from labelscan.formats.registry import masks, of_family
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
 
 
 @cache
@@ -32,4 +32,4 @@ def is_subset(evidence: Evidence) -> bool:
     census = evidence.census
     if not 0 < len(census) <= len(evidence.listing.roots) or not {*evidence.listing.roots} >= {*census.paths}:
         return False
-    return bool((masks(census) | census.traits.where(lambda traits: traits.format == "yolo")).all())
+    return bool((masks(census) | of_family(census, "sidecar")).all())

@@ -5,11 +5,11 @@ from labelscan.checks.advice import Audience
 from labelscan.checks.check import Scope
 from labelscan.checks.values.ranges import non_integer
 from labelscan.model.census import Census, Sample
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Shape, Traits
 from labelscan.model.values import Counts
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
 
 
 def likely_cause(counts: Counts, spec: Spec, shape: Shape, audience: Audience) -> Finding | None:

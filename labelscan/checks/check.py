@@ -6,8 +6,8 @@ from enum import Enum, auto
 from typing import Literal, TypeAlias
 
 from labelscan.checks.advice import Advice, Audience
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure, Finding, Severity
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure, Finding, Severity
 
 
 class Scope(Enum):

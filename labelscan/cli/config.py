@@ -54,16 +54,14 @@ def _find_table() -> tuple[str, dict[str, Any]] | None:
     for levels in range(os.getcwd().rstrip("/").count("/") + 1):
         if not os.path.isfile(name := "../" * levels + "pyproject.toml"):
             continue
-        with open(name, "rb") as file:
-            content = file.read()
-        if b"labelscan" not in content.lower():  # Another project's mistakes are not ours to report.
-            continue
         import tomllib
 
         try:
-            document = tomllib.loads(content.decode("utf-8-sig"))
+            with open(name, encoding="utf-8-sig", newline="") as file:
+                document = tomllib.loads(file.read())
         except (ValueError, RecursionError) as error:
-            raise UsageError(f"{name}: {error}") from None
+            cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
+            raise UsageError(f"{name}: {cause}; mend it, or pass --no-config") from None
         table = _child(_child(document, "tool"), "labelscan")
         if isinstance(table, dict):
             return name, table

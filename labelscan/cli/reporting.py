@@ -13,11 +13,11 @@ import click
 
 from labelscan.common.errors import UsageError
 from labelscan.common.phrases import printable
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES, CONTAINER_SUFFIXES, RECORD_SUFFIXES, container_of
-from labelscan.model.report import Report
+from labelscan.formats.registry import MASK_SUFFIXES, SHARD_SUFFIXES
 from labelscan.output.overview import verdict
+from labelscan.results.result import Result
 
-_LABEL_SUFFIXES = (*ALL_MASK_SUFFIXES, *CONTAINER_SUFFIXES, *RECORD_SUFFIXES)  # No report is named so.
+_LABEL_SUFFIXES = MASK_SUFFIXES + SHARD_SUFFIXES  # No report is named so.
 
 
 def check_output(context: click.Context, option: click.Parameter, output: str | None) -> str | None:
@@ -38,29 +38,22 @@ def check_output(context: click.Context, option: click.Parameter, output: str | 
 
 
 def deliver(
-    report: Report, format: str = "text", output: str | None = None, listed: str | None = None
+    report: Result, format: str = "text", output: str | None = None, listed: str | None = None
 ) -> int:
     if output is not None and _was_read(output, report):
         raise UsageError(f"--output {output} would overwrite a file that was scanned; choose another name")
-    extras = [_thumbnails(report)] if format == "html" else []
     with _opened(output, format) as stream:
-        import_module(f"labelscan.output.{format}").write(report, stream, listed, *extras)
+        import_module(f"labelscan.output.{format}").write(report, stream, listed)
     if output is not None and sys.stderr.isatty():
         click.echo(printable(f"{': '.join(verdict(report))}. The report is in {output}"), err=True)
     return int(not report.ok)
 
 
-def _thumbnails(report: Report) -> object:
-    from labelscan.api.thumbnails import make_thumbnails
-
-    return make_thumbnails(report)
-
-
-def _was_read(output: str, report: Report) -> bool:
+def _was_read(output: str, report: Result) -> bool:
     if not os.path.isfile(output):
         return False
-    target, evidence = os.stat(output), report._evidence
-    paths = set(map(container_of, evidence.census.paths))
+    target, evidence = os.stat(output), report.evidence
+    paths = set(evidence.census.files())
     if target.st_nlink == 1:  # check_output has seen its only name, which saves a million stats.
         paths = {path for path in paths if not _is_named_like_labels(path)}
     for path in filter(None, [evidence.spec.file, *paths]):

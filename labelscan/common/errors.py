@@ -1,5 +1,16 @@
 """The three ways in which things go wrong: the labels, the request, or one file."""
 
+from enum import StrEnum
+
+
+class Outage(StrEnum):
+    """How the errors start that say nothing of a file's content. Saved censuses hold these words."""
+
+    FILE = "cannot be read"
+    FOLDER = "the folder cannot be listed"
+    LINK = "the link cannot be followed"
+    MEMORY = "too large for the free memory"
+
 
 class LabelError(ValueError):
     """Labels are out of range, or otherwise unfit to train on."""

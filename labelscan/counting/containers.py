@@ -5,32 +5,36 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from types import ModuleType
 from typing import TypeAlias
+
+import numpy as np
 
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
+from labelscan.counting.samples import count_sources
 from labelscan.counting.sinks import CountingSink
-from labelscan.counting.skipped import skipped_rows
 from labelscan.discovery.members import Choice, choose_files, choose_rows
-from labelscan.formats.base import Sink, Source
-from labelscan.formats.containers.container import MAX_MEMBER_BYTES, Member, check_repeats, fault_of
 from labelscan.formats.containers.webdataset import class_labels, holds_number
-from labelscan.formats.png import reader as png
-from labelscan.formats.tables import parquet
+from labelscan.formats.format import Format
+from labelscan.formats.members import (
+    MAX_MEMBER_BYTES,
+    Container,
+    Member,
+    check_repeats,
+    fault_of,
+)
+from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.row_locations import (
-    Block,
     Details,
     Gaps,
-    IsBad,
     count_blocks,
-    first_places,
     in_blocks,
 )
 from labelscan.model.census import MEMBER_SEPARATOR, Census, Sample
 from labelscan.model.column import Column
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
 
 Work: TypeAlias = Callable[[], Census]
 
@@ -38,28 +42,40 @@ _BATCH_BYTES = 16 << 20
 _LARGE_MEMBER = threading.Lock()  # Held while one is in memory
 
 
+def count_members(
+    selection: Selection, pool: Pool, devices: Devices, source: Source, format: Format
+) -> Census | None:
+    container = format.reader.container
+    if container is None or (members := container.list_members(source, selection)) is None:
+        return None
+    census = _Counting(source, format.name, container, selection, pool, devices).count(members)
+    lengths = np.fromiter(map(len, census.paths), np.int32, len(census)) - len(source.path)
+    return replace(census, member_lengths=lengths)
+
+
 @dataclass(frozen=True)
-class Container:
+class _Counting:
     source: Source
-    module: ModuleType
+    format_name: str
+    container: Container
+    selection: Selection
     pool: Pool
     devices: Devices
-    count_general: Callable[[list[Source], Pool], Census]  # For what the native decoders decline
 
-    def count(self, members: list[Member], selection: Selection) -> Census:
+    def count(self, members: list[Member]) -> Census:
         """One row for each member, and one for the container where there is something to say about it."""
-        path = self.source.path
-        choice = (choose_rows if self.module is parquet else choose_files)(path, members, selection)
+        path, selection = self.source.path, self.selection
+        choice = (choose_rows if self.container.holds_rows else choose_files)(path, members, selection)
         gaps = Gaps()
         gaps.note(*choice.unlabelled)
-        parts = [skipped_rows(list(map(self._path, names)), why) for why, names in choice.skipped.items()]
-        if choice.members and choice.key and self.module is not parquet and holds_number(choice.key):
+        parts = [_skipped_rows(list(map(self._path, names)), why) for why, names in choice.skipped.items()]
+        if choice.members and choice.key and not self.container.holds_rows and holds_number(choice.key):
             parts.append(self._count_classes(choice, gaps))
         elif choice.members or gaps.count:
             parts.append(self._count_masks(choice))
             parts += [self._own_row(gaps.count, gaps.details())] if gaps.count else []
         elif members and (selection.glob or selection.exclude) and not parts:
-            parts.append(skipped_rows([path], "no member passes --glob and --exclude"))
+            parts.append(_skipped_rows([path], "no member passes --glob and --exclude"))
         else:
             parts.append(self._own_row(0, (("members", len(members)),)))
         return Census.concatenate(parts)
@@ -68,7 +84,7 @@ class Container:
         return self.source.path + MEMBER_SEPARATOR + name
 
     def _traits(self) -> Traits:
-        return Traits(self.module.__name__.rpartition(".")[2], unit="record")
+        return Traits(self.format_name, unit="record")
 
     def _own_row(self, samples: int, details: Details) -> Census:
         return Census.of(
@@ -78,7 +94,7 @@ class Container:
     def _count_classes(self, choice: Choice, gaps: Gaps) -> Census:
         """A shard of classes is one entry, like a table."""
         sink = CountingSink(self.pool)
-        labels = class_labels(self.source, self.module, choice.members, gaps)
+        labels = class_labels(self.source, self.container, choice.members, gaps)
         labelled, dtype = count_blocks(in_blocks(labels), sink)
         traits = replace(self._traits(), dtype=dtype, key=choice.key, details=gaps.details())
         return Census.of(
@@ -99,17 +115,17 @@ class Container:
     def _work(self, members: list[Member]) -> Iterator[Work]:
         """Advances under the pool's lock, so it reads only what the workers cannot read for themselves."""
         shared = (
-            self.module.read_members(self.source, members)
-            if self.module.reads_in_order(self.source)
+            self.container.read_members(self.source, members)
+            if self.container.reads_in_order(self.source)
             else None
         )
         for batch in self._batches(members):
-            contents = shared or self.module.read_members(self.source, batch)
+            contents = shared or self.container.read_members(self.source, batch)
             sources = map(Source, [self._path(member.name) for member in batch], contents)
             if batch[0].size > MAX_MEMBER_BYTES // self.pool.jobs:
                 # With a pool of its own, since the idle threads of this one may be waiting for the lock.
                 with _LARGE_MEMBER:
-                    census = self.count_general(list(sources), Pool(1))
+                    census = count_sources(list(sources), self.selection, Pool(1), self.devices)
                 yield partial(Census.concatenate, [census])
             else:
                 yield partial(self._count_batch, iter(list(sources)) if shared else sources)
@@ -119,7 +135,7 @@ class Container:
         most_bytes = min(_BATCH_BYTES, MAX_MEMBER_BYTES // self.pool.jobs)
         while start < len(members):
             waiting = len(members) - start
-            if members[start].name.lower().endswith(".png") or self.module is parquet:
+            if members[start].name.lower().endswith(".png") or self.container.holds_rows:
                 most = self.devices.batch_size(waiting)
             else:
                 most = max(1, waiting // (4 * self.pool.jobs))
@@ -133,28 +149,16 @@ class Container:
         pngs: list[Source] = []
         others: list[Source] = []
         for source in sources:
-            (pngs if png.recognises(source.data or b"") else others).append(source)
+            (pngs if FORMATS["png"].claims(source.path, source.data or b"") else others).append(source)
         parts = []
         for count in (self.devices.count_members, self.devices.count_dense):
             if pngs:
                 answered, pngs = count(pngs)
                 parts.append(answered)
-        return Census.concatenate([*parts, self.count_general(pngs + others, self.pool)])
+        return Census.concatenate(
+            [*parts, count_sources(pngs + others, self.selection, self.pool, self.devices)]
+        )
 
 
-@dataclass(frozen=True)
-class ClassShard:
-    """Reads a shard of classes a second time, as a format module reads a table."""
-
-    module: ModuleType
-
-    def read(self, source: Source, selection: Selection, sink: Sink) -> None:
-        count_blocks(self._labels(source, selection)[1], sink)
-
-    def locate(self, source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-        members, labels = self._labels(source, selection)
-        return first_places(lambda place: members[place].name, labels, is_bad)
-
-    def _labels(self, source: Source, selection: Selection) -> tuple[list[Member], Iterator[Block]]:
-        members = choose_files(source.path, self.module.list_members(source, selection), selection).members
-        return members, in_blocks(class_labels(source, self.module, members, Gaps()))
+def _skipped_rows(paths: list[str], reason: str) -> Census:
+    return Census.build(paths, skipped=Column.filled(reason, len(paths)))

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from labelscan import _cpu
 from labelscan.counting.pool import Pool
-from labelscan.formats.base import Source
 from labelscan.formats.batches import Decoder, decode_batch
 from labelscan.formats.png.layout import png_traits
 from labelscan.model.census import Census
 from labelscan.model.column import Column
 from labelscan.model.traits import Traits
+from labelscan.storage.source import Source
 
 if TYPE_CHECKING:
     from labelscan.counting.lanes import Lanes

@@ -4,12 +4,13 @@ import numpy as np
 
 from labelscan.common.errors import UsageError
 from labelscan.counting.pool import Pool, usable_cores
-from labelscan.counting.read import describe_failure, open_sample, second_reader
+from labelscan.counting.reread import open_sample, second_reader
+from labelscan.counting.samples import describe_failure
 from labelscan.counting.sinks import RangeSink
 from labelscan.model.census import Census
-from labelscan.model.evidence import other_in_range
 from labelscan.model.listing import Selection
 from labelscan.model.spec import Spec
+from labelscan.results.evidence import other_in_range
 
 
 def recount_others(
@@ -27,8 +28,10 @@ def recount_others(
         sample = census[row]
         sink = RangeSink(pool, spec)
         try:
-            source = open_sample(sample.path, selection)
-            second_reader(source).read(source, selection, sink)
+            source = open_sample(sample, selection)
+            read = second_reader(source).read
+            assert read
+            read(source, selection, sink)
         except Exception as error:
             raise UsageError(
                 f"{sample.path} has too many distinct values to judge without reading it again, "

@@ -10,10 +10,11 @@ from labelscan.common.errors import UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Item, Pool, usable_cores
-from labelscan.counting.read import count_sources, is_tiff
-from labelscan.formats.base import Source
+from labelscan.counting.samples import count_sources, is_tiff
+from labelscan.formats.format import Format
 from labelscan.model.census import Census
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 DEVICES = ("auto", "cpu", "cuda")
 MAX_JOBS = 1024
@@ -58,7 +59,7 @@ def count_files(
                 answered, declined = devices.count_files(batch)
             census = Census.concatenate([answered, *_count_declined(declined, selection, pool, devices)])
         else:
-            census = count_sources([Source(path) for path in batch], selection, pool, devices)
+            census = _count_general([Source(path) for path in batch], selection, pool, devices)
         census = census.sorted_by_path()
         with lock:
             done += len(batch)
@@ -78,6 +79,15 @@ def count_files(
     return census.sorted_by_path()
 
 
+def _count_general(files: list[Source], selection: Selection, pool: Pool, devices: Devices) -> Census:
+    def count_container(source: Source, format: Format) -> Census | None:
+        from labelscan.counting.containers import count_members
+
+        return count_members(selection, pool, devices, source, format)
+
+    return count_sources(files, selection, pool, devices, count_container)
+
+
 def _count_declined(files: list[Source], selection: Selection, pool: Pool, devices: Devices) -> list[Census]:
     """A declined file can take a hundred times longer, so idle workers help with them."""
     groups = _cut(files, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
@@ -86,7 +96,7 @@ def _count_declined(files: list[Source], selection: Selection, pool: Pool, devic
         answered, rest = devices.count_dense(group)
         if not rest:
             return answered
-        return Census.concatenate([answered, count_sources(rest, selection, pool, devices)])
+        return Census.concatenate([answered, _count_general(rest, selection, pool, devices)])
 
     return pool.map(count_group, groups)
 

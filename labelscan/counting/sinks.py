@@ -11,7 +11,6 @@ from labelscan.counting.pool import Pool
 from labelscan.formats.base import Piece, Sink
 from labelscan.model.counter import Counter
 from labelscan.model.spec import Spec
-from labelscan.model.values import Kind
 
 
 class CountingSink:
@@ -61,13 +60,7 @@ class RangeSink:
 
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
         self._pool.raise_if_stopped()
-        numbers = pixel.ravel()
-        if numbers.dtype.kind == "f":
-            numbers = numbers.astype(np.float64)
-            numbers = numbers[(np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))]
-        values = numbers.astype(np.int64)
-        kinds = np.where((values < 0) & (numbers.dtype.kind == "u"), Kind.LARGE, Kind.WHOLE).astype(np.uint8)
-        self.in_range += count * int(np.count_nonzero(self._spec.in_range(kinds, values)))
+        self.in_range += count * int(np.count_nonzero(~self._spec.rejects(pixel)))
 
     def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
         for piece in pieces:

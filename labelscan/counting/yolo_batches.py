@@ -4,11 +4,11 @@ from itertools import chain
 
 import numpy as np
 
-from labelscan import _cpu
 from labelscan.formats.annotations import yolo
-from labelscan.formats.base import Source
+from labelscan.formats.registry import STORAGE
 from labelscan.model.census import Census, narrowed
 from labelscan.model.column import Column
+from labelscan.storage.source import Source
 
 _SMALL_BYTES = 1 << 16
 _CLASS_BITS = 32
@@ -17,7 +17,7 @@ _CLASS_BITS = 32
 def count_plain_yolo(sources: list[Source]) -> tuple[Census, list[Source]]:
     """The census of the files that are small and plainly written, and the others."""
     paths, found, rest = [], [], []
-    on_disk = iter(_cpu.read_small_files([one.path for one in sources if one.data is None], _SMALL_BYTES))
+    on_disk = iter(STORAGE.read_small([one.path for one in sources if one.data is None], _SMALL_BYTES))
     for source in sources:
         data = next(on_disk) if source.data is None else source.data
         if data is None or len(data) > _SMALL_BYTES or (classes := yolo.plain_classes(data)) is None:
@@ -35,16 +35,13 @@ def _census(paths: list[str], found: list[list[bytes]]) -> Census:
     keys = np.repeat(np.arange(files), objects) << _CLASS_BITS | classes
     entries, counts = np.unique(keys, return_counts=True)
     run_starts = np.diff(keys, prepend=-1) != 0
-    return Census(
+    return Census.build(
         paths,
         np.searchsorted(entries >> _CLASS_BITS, np.arange(files + 1)),
-        np.zeros(len(entries), np.uint8),
-        narrowed(entries % 2**_CLASS_BITS),
-        narrowed(counts),
-        np.bincount(keys[run_starts] >> _CLASS_BITS, minlength=files),
-        Column.of((count,) for count in objects),
-        Column.filled(yolo.yolo_traits(), files),
-        Column.filled(None, files),
-        Column.filled(None, files),
-        Column.filled("general", files),
+        kinds=np.zeros(len(entries), np.uint8),
+        values=narrowed(entries % 2**_CLASS_BITS),
+        counts=narrowed(counts),
+        runs=np.bincount(keys[run_starts] >> _CLASS_BITS, minlength=files),
+        shapes=Column.of((count,) for count in objects),
+        traits=Column.filled(yolo.yolo_traits(), files),
     )

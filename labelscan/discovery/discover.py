@@ -1,7 +1,6 @@
 """From the paths that were named to the files that will be counted."""
 
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,15 +8,16 @@ from functools import cache
 
 from labelscan.common.errors import UsageError
 from labelscan.common.patterns import Patterns
-from labelscan.common.phrases import amount, first_few
+from labelscan.common.phrases import first_few
 from labelscan.discovery.layouts import REASONS, apply_layout
 from labelscan.discovery.layouts.folders import label_folder
 from labelscan.discovery.manifests import choose_spec_file, spare_voc_images, spec_candidates
 from labelscan.discovery.pairing.listing import list_images, list_spares
 from labelscan.discovery.picking import pick_label_files
-from labelscan.formats.suffixes import CONTAINER_SUFFIXES
+from labelscan.discovery.skipped import describe_nothing
+from labelscan.discovery.walk import Walk, has_name
+from labelscan.formats.registry import CONTAINER_SUFFIXES, STORAGE
 from labelscan.model.listing import Folder, Listing, Selection
-from labelscan.storage.walk import Walk, has_name, identity_of
 
 
 def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
@@ -33,7 +33,7 @@ def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] =
         list_images(listing)
     _tidy(listing)
     if not listing.files and listing.unreachable.keys() <= set(listing.roots):
-        raise UsageError(_describe_nothing(listing))
+        raise UsageError(describe_nothing(listing))
     if any(reason in listing.skipped for reason in REASONS):
         _note_choice(picked, listing)
     choose_spec_file(specs, listing)
@@ -48,7 +48,7 @@ def _label_folders(
 ) -> list[Folder]:
     glob, exclude = listing.selection.glob, listing.selection.exclude
     walk = Walk(root, listing, glob, exclude)
-    folders = list(walk.folders())
+    folders = walk.folders()
     aliases.update(walk.aliases)
     specs.update(spec_candidates(root, folders))
     if not glob:
@@ -103,7 +103,7 @@ def _each_once(folders: list[Folder], named: list[str], may_overlap: bool) -> li
     paths = []
     for prefix, names in [*groups, *by_prefix.items()]:
         if may_overlap:
-            before = given.setdefault(identity_of(prefix) or prefix, [])
+            before = given.setdefault(STORAGE.identity(prefix) or prefix, [])
             names = sorted({*names} - {*before}) if before else names
             before += names
         paths += [prefix + name for name in names]
@@ -134,19 +134,8 @@ def _is_container(name: str) -> bool:
 
 def _is_folder(root: str) -> bool:
     try:
-        return stat.S_ISDIR(os.stat(root).st_mode)
+        return STORAGE.is_folder(root) and not STORAGE.is_one_sample(root)
     except OSError as error:
         if os.path.islink(root) and os.path.splitext(root)[1]:
             return False  # A dangling file among those that the shell expanded
         raise UsageError(f"{root or repr(root)}: {error.strerror}") from None
-
-
-def _describe_nothing(listing: Listing) -> str:
-    parts = [f"no label files in {first_few(listing.roots)}"]
-    parts += [f"{path}: {cause}" for path, cause in listing.unreachable.items()]
-    if listing.selection.glob or listing.selection.exclude:
-        parts.append("check --glob and --exclude")
-    for reason, paths in {**listing.skipped, "hidden": listing.strays}.items():
-        if paths:
-            parts.append(f"skipped {amount(len(paths), 'path')} ({reason}): {first_few(paths, 2)}")
-    return "; ".join(parts)

@@ -5,28 +5,29 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 
 from labelscan.common.errors import UsageError
 from labelscan.common.patterns import Patterns
 from labelscan.common.phrases import amount, first_few
-from labelscan.counting.skipped import uncounted
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.discovery.walk import Walk
+from labelscan.formats.registry import MASK_SUFFIXES, STORAGE
 from labelscan.formats.tables.row_locations import class_details
 from labelscan.model.census import Census, Sample
-from labelscan.model.listing import Folder, Listing, Selection
+from labelscan.model.column import Column
+from labelscan.model.listing import Folder, Listing, Selection, is_hidden
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Traits
-from labelscan.storage.walk import Walk
 
-_IMAGE_SUFFIXES = (*ALL_MASK_SUFFIXES, ".ppm", ".pgm")
+_IMAGE_SUFFIXES = (*MASK_SUFFIXES, ".ppm", ".pgm")
 _SPLIT = re.compile(
     r"(?:.*[-_])?(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?|dev|eval)(?:[-_]?set|\d*)", re.I
 )
 
 
-def survey_class_folders(
+def list_class_folders(
     roots: Sequence[str], selection: Selection, spec: Spec
 ) -> tuple[Listing, Census, Spec]:
     """One row for each image, which is not opened. The spec gains the classes of the largest split."""
@@ -41,7 +42,7 @@ def survey_class_folders(
         splits = _classes_by_split(root, Patterns(selection.exclude, root))
         names = max([names, *splits.values()], key=len)
         walk = Walk(root, listing, selection.glob, selection.exclude)
-        parts += _survey_root(root, splits, list(walk.folders()), listing)
+        parts += _rows_of_root(root, splits, walk.folders(), listing)
     census = Census.concatenate(parts).sorted_by_path()
     if not len(census.values):
         raise UsageError(f"no images inside class folders in {first_few(listing.roots)}")
@@ -65,14 +66,13 @@ def _classes_by_split(root: str, exclude: Patterns) -> dict[str, list[str]]:
 
 def _subfolders(root: str, below: str, exclude: Patterns) -> list[str]:
     try:
-        with os.scandir(os.path.join(root, below)) as entries:
-            names = sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
+        found = STORAGE.contents(os.path.join(root, below))
     except OSError:
         return []  # The walk reports it.
-    return exclude.reject(below, [name for name in names if name not in ("__MACOSX", "@eaDir")])
+    return exclude.reject(below, sorted(filterfalse(is_hidden, found.folders + found.linked_folders)))
 
 
-def _survey_root(
+def _rows_of_root(
     root: str, splits: dict[str, list[str]], folders: list[Folder], listing: Listing
 ) -> list[Census]:
     classes = {
@@ -103,10 +103,11 @@ def _survey_root(
 
 def _labelled(paths: list[str], label: int, traits: Traits) -> Census:
     rows = len(paths)
-    return replace(
-        uncounted(paths, traits),
-        offsets=np.arange(rows + 1),
+    return Census.build(
+        paths,
+        np.arange(rows + 1),
         kinds=np.zeros(rows, np.uint8),
         values=np.full(rows, label, np.int32),
         counts=np.ones(rows, np.int32),
+        traits=Column.filled(traits, rows),
     )

@@ -1,17 +1,17 @@
 """Files in which a dataset describes itself."""
 
-import json
 import os
 from contextlib import suppress
 
 from labelscan.common.errors import UnreadableError
 from labelscan.common.phrases import first_few
 from labelscan.discovery.layouts.names import Role, folder_role
-from labelscan.formats.base import Source
+from labelscan.discovery.walk import has_name
+from labelscan.formats.io.lines import read_lines
+from labelscan.formats.registry import STORAGE
 from labelscan.model.listing import Folder, Listing
-from labelscan.storage.walk import has_name
+from labelscan.storage.source import Source
 
-_MOST_BYTES = 1 << 28
 _SPECS = ("dataset.json", "data.yaml", "data.yml", "dataset.yaml")
 _VOC_MASKS = "SegmentationClass"
 _VOC_LISTS = ("train.txt", "val.txt", "trainval.txt", "default.txt")
@@ -35,9 +35,14 @@ def choose_spec_file(candidates: dict[str, str], listing: Listing) -> None:
     """Takes the dataset.json, or for YOLO labels the data.yaml, that speaks for all the label files."""
     files = listing.files
     is_yolo = all(path[-4:].lower() == ".txt" for path in files)
-    found = [
-        path for path in sorted(candidates) if path.endswith(".json") != is_yolo and _lists_classes(path)
+    present = [
+        path for path in sorted(candidates) if path.endswith(".json") != is_yolo and STORAGE.identity(path)
     ]
+    if not present:
+        return
+    from labelscan.presets.spec_files import lists_classes
+
+    found = list(filter(lists_classes, present))
     if not found or not files:
         return
     if len(found) == 1 and all(path.startswith(candidates[found[0]]) for path in (files[0], files[-1])):
@@ -53,9 +58,7 @@ def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
     for home in homes:
         own = [path for path in listing.images if path.startswith(home + "JPEGImages/")]
         lists = [f"{home}ImageSets/Segmentation/{name}" for name in _VOC_LISTS]
-        wanted = {
-            name for path in lists for name in _content(path).decode("utf-8-sig", "surrogateescape").split()
-        }
+        wanted = {name for path in lists for name in _words(path)}
         masks = {_stem(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
         if masks and (wanted or len(own) > 2 * len(masks)):
             spare.update(path for path in own if _stem(path) not in wanted and _stem(path) not in masks)
@@ -64,23 +67,10 @@ def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
         listing.notes.append(f"Expected no mask for {len(spare):,} of VOC's images, which serve other tasks")
 
 
-def _lists_classes(path: str) -> bool:
-    """Other tools call their files dataset.json too. A broken one counts, so that the user hears of it."""
-    content = _content(path)
-    if not path.endswith(".json"):
-        return b"names" in content or b"nc:" in content
-    try:
-        return isinstance(json.loads(content)["labels"], dict)
-    except (LookupError, TypeError):
-        return False
-    except (ValueError, RecursionError):
-        return b'"labels"' in content
-
-
-def _content(path: str) -> bytes:
-    with suppress(OSError, UnreadableError), Source(path).open() as file:
-        return file.read(min(_MOST_BYTES, os.fstat(file.fileno()).st_size))
-    return b""
+def _words(path: str) -> list[str]:
+    with suppress(OSError, UnreadableError):
+        return [word for line in read_lines(Source(path)) for word in line.split()]
+    return []
 
 
 def _stem(path: str) -> str:

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from posixpath import basename, dirname
 
 from labelscan.common.patterns import Patterns
-from labelscan.counting.skipped import HIDDEN
 from labelscan.discovery.layouts import apply_layout
-from labelscan.discovery.picking import in_image_folder, pick_label_files
-from labelscan.formats.containers.container import Member
+from labelscan.discovery.picking import pick_label_files
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
-from labelscan.formats.suffixes import CONTAINER_SUFFIXES, JPEG_SUFFIXES
-from labelscan.model.listing import Folder, Listing, Selection
-
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+from labelscan.formats.members import Member
+from labelscan.formats.registry import CONTAINER_SUFFIXES, JPEG_SUFFIXES
+from labelscan.model.listing import HIDDEN, Folder, Listing, Selection, is_hidden
+from labelscan.model.splits import in_image_folder
 
 
 @dataclass
@@ -42,7 +40,7 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
     by_name: dict[str, Member] = {}
     repeated = []
     for member in _passing(members, glob, selection.exclude):
-        if _is_hidden(member.name):
+        if any(map(is_hidden, member.name.split("/"))):
             choice.skipped[HIDDEN].append(member.name)
             continue
         if member.name in by_name:
@@ -86,11 +84,6 @@ def _passing(members: list[Member], glob: tuple[str, ...], exclude: tuple[str, .
     inside = [pattern.rstrip("/") + "/**" for pattern in exclude]  # An excluded folder takes its files along.
     passed = set(Patterns([*exclude, *inside]).reject("", names))
     return [member for member in members if member.name in passed]
-
-
-def _is_hidden(name: str) -> bool:
-    parts = name.split("/")
-    return any((part.startswith(".") and part not in (".", "..")) or part in _LITTER for part in parts)
 
 
 def _pick_field(names: list[str], members: list[Member], choice: Choice) -> list[str]:

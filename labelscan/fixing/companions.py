@@ -9,7 +9,7 @@ from pathlib import Path
 
 from labelscan.common.errors import UsageError
 from labelscan.common.paths import is_within, with_ancestors
-from labelscan.formats.suffixes import TEXT_SUFFIXES
+from labelscan.formats.registry import suffixes_of
 
 _RASTER_CACHES = (".ovr", ".aux.xml", ".ovr.aux.xml")  # GDAL's overviews and statistics
 _VALUE_TABLES = (".vat.dbf", ".aux", ".rrd", ".clr")  # After the whole name, or in place of its suffix
@@ -20,7 +20,7 @@ _SAYS_NOTHING = re.compile(
     rb'<MDI key="(?:COMPRESSION|INTERLEAVE)"[^<]*</MDI>|\s'
 )
 _BY_VALUE = re.compile(rb"<(?:NoDataValue|CategoryNames|GDALRasterAttributeTable|ColorTable)\b")
-_LIST_SUFFIXES = (*TEXT_SUFFIXES, ".jsonl", ".odgt", ".yaml", ".yml")
+_LIST_SUFFIXES = (*suffixes_of("table"), ".jsonl", ".odgt", ".yaml", ".yml")
 _LIST_LEVELS = 2  # Above the named folder, as from data/train/masks to data/train.txt
 _FIELD_ENDS = re.compile(r"[\t\r\n,;|\"']+")
 

@@ -10,20 +10,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-_HASH_BLOCK = 1 << 18
 _ACCESS_LIST = "system.posix_acl_access"
 
 
 def content_hash(path: str) -> str | None:
     """None where there is no file."""
-    digest = hashlib.sha256()
     try:
         with open(path, "rb", buffering=0) as file:
-            while block := file.read(_HASH_BLOCK):
-                digest.update(block)
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True)

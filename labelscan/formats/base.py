@@ -1,62 +1,20 @@
-"""What a format module is given, and what it offers.
-
-A format module defines `recognises(head: bytes) -> bool`, unless only its suffix can tell, and either
-
-    read(source, selection, sink) -> Header           one sample: all its labels go to the sink
-    list_members(source, selection) -> list[Member]   a container of files, as container.py describes,
-    read_members(source, members) -> Iterator[bytes]  with their contents
-
-and where they apply
-
-    read_header(source) -> Header                     without the pixels, for pairing
-    preview(source, selection) -> NDArray             the stored values of an image, for a thumbnail
-    planes(source, selection) -> Iterator[NDArray]    or else each plane of a volume or stack
-    locate(source, selection, is_bad) -> list[str]    the first bad rows or records
-    outlook(source, selection, traits, change) -> Outlook
-                                                      asked before any file is rewritten; refuses this one
-                                                      with a UsageError that leaves out the path
-    rewrite(source, selection, change, target)        a copy in which only the labels differ, into an
-                                                      empty file that is open for reading and writing
-    lost(old, new, selection) -> str | None           what that copy has failed to keep
-
-A damaged file raises UnreadableError, never a partial count. A request that needs the user's
-decision raises UsageError. Libraries are imported where they are used, to keep start-up short.
-"""
+"""What a reader and a rewriter are given."""
 
 import errno
-import io
-import os
-import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.model.values import Value
+from labelscan.storage.source import Source as Source
 
 Piece = TypeVar("Piece")
 
-HEAD_BYTES = 1024  # What `recognises` sees
 BLOCK_BYTES = 1 << 18  # A block of this size is still in the cache when it is counted.
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file on disk, or a member of a container."""
-
-    path: str
-    data: bytes | None = None  # A member's content
-
-    def open(self) -> BinaryIO:
-        if self.data is not None:
-            return io.BytesIO(self.data)
-        # Opening a pipe would wait for a writer.
-        if not stat.S_ISREG(os.stat(self.path).st_mode):
-            raise UnreadableError("not a regular file")
-        return open(self.path, "rb")
 
 
 @contextmanager

@@ -24,9 +24,9 @@ def decode_batch(
     declined = np.ones(tried, bool)
     declined[answered] = False
     traits = Column([traits_of(*encoding) for encoding in found["encodings"]], found["encoding_ids"])
-    census = Census(
-        paths=[paths[position] for position in answered.tolist()] if declined.any() else paths[:tried],
-        offsets=np.concatenate([[0], found["ends"]]),
+    census = Census.build(
+        [paths[position] for position in answered.tolist()] if declined.any() else paths[:tried],
+        np.concatenate([[0], found["ends"]]),
         kinds=found["kinds"],
         values=narrowed(found["values"]),
         counts=narrowed(found["counts"]),
@@ -34,7 +34,6 @@ def decode_batch(
         shapes=Column(found["shapes"], found["shape_ids"]),
         traits=Column.concatenate([traits]),  # Different chunks can mean the same traits.
         others=_others(found["others"], len(answered)),
-        errors=Column.filled(None, len(answered)),
         decoders=Column.filled("native", len(answered)),
     )
     return census, np.flatnonzero(declined).tolist(), tried

@@ -2,10 +2,10 @@
 
 import operator
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from labelscan.model.traits import UNKNOWN, Header, Shape, Traits
 from labelscan.model.values import NO_COUNTS, Counts, Flags, Integers, Kind, Other
 
 MEMBER_SEPARATOR = "::"
+SIZE, MTIME, CTIME = range(3)  # The parts of a stamp
 _ROWS_PER_STEP = 1 << 14  # Bounds the temporary arrays.
 _MOST_RANGES = 12  # Comparing with a few ranges of values is several times as quick as np.isin.
 
@@ -30,34 +31,93 @@ class Sample:
     header: Header = UNKNOWN
     counts: Counts = NO_COUNTS
     error: str | None = None
+    container: str | None = None  # The archive or Parquet file of which it is a member
+
+
+class Declared(NamedTuple):
+    """What one column of a census holds."""
+
+    holds: Literal["a number for each entry", "numbers for each row", "an object for each row"]
+    blank: Any  # Stands where nothing was given. For numbers, it also gives their type and shape.
+
+    @property
+    def is_per_entry(self) -> bool:
+        return self.holds == "a number for each entry"
+
+    @property
+    def has_objects(self) -> bool:
+        return self.holds == "an object for each row"
+
+    def blanks(self, length: int) -> Any:
+        """Blank numbers take no memory."""
+        if self.has_objects:
+            return Column.filled(self.blank, length)
+        return np.ndarray(
+            (length, *self.blank.shape), self.blank.dtype, self.blank, 0, (0, *self.blank.strides)
+        )
+
+    def joined(self, parts: list[Any]) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        if self.has_objects:
+            return Column.concatenate(parts)
+        return self.blanks(sum(map(len, parts))) if all(map(is_blank, parts)) else np.concatenate(parts)
+
+
+def _per_entry(blank: np.generic) -> dict[str, Declared]:
+    return {"schema": Declared("a number for each entry", np.asarray(blank))}
+
+
+def _per_row(blank: Any) -> dict[str, Declared]:
+    (numbers := np.array(blank)).setflags(write=False)
+    return {"schema": Declared("numbers for each row", numbers)}
+
+
+def _objects(blank: object = None) -> dict[str, Declared]:
+    return {"schema": Declared("an object for each row", blank)}
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """Row i owns the entries `offsets[i]:offsets[i + 1]` of `kinds`, `values` and `counts`.
+    """Row i owns the entries `offsets[i]:offsets[i + 1]`. An unreadable sample has an error and no entries.
 
-    `values` and `counts` are int32 where they fit and int64 otherwise, so widen them before multiplying.
-    An unreadable sample has an error and no entries.
+    To add a column, declare it here. Joining, sorting, saving and loading all follow these declarations.
     """
 
     paths: list[str]
     offsets: Integers
-    kinds: NDArray[np.uint8]
-    values: Integers
-    counts: Integers
-    runs: Integers
-    shapes: Column[Shape | None]
-    traits: Column[Traits]
-    others: Column[Other | None]
-    errors: Column[str | None]
-    decoders: Column[DecoderName]
+    kinds: NDArray[np.uint8] = field(metadata=_per_entry(np.uint8(0)))
+    # These two are int32 where they fit and int64 otherwise, so widen them before multiplying.
+    values: Integers = field(metadata=_per_entry(np.int32(0)))
+    counts: Integers = field(metadata=_per_entry(np.int32(0)))
+    runs: Integers = field(metadata=_per_row(np.int64(0)))
+    # The file's state when it was counted. A member has its container's, and the size is -1 without one.
+    stamps: Integers = field(metadata=_per_row(np.full(3, -1, np.int64)))
+    # How much of the path's end lies inside a container
+    member_lengths: Integers = field(metadata=_per_row(np.int32(0)))
+    shapes: Column[Shape | None] = field(metadata=_objects())
+    traits: Column[Traits] = field(metadata=_objects(Traits()))
+    others: Column[Other | None] = field(metadata=_objects())
+    errors: Column[str | None] = field(metadata=_objects())
+    # Why a member was left alone. Judging drops these rows.
+    skipped: Column[str | None] = field(metadata=_objects())
+    decoders: Column[DecoderName] = field(metadata=_objects("general"))
+
+    @staticmethod
+    def build(paths: list[str], offsets: Integers | None = None, **given: Any) -> "Census":
+        """The columns that are not given are blank."""
+        offsets = np.zeros(len(paths) + 1, np.int64) if offsets is None else offsets
+        for name, column in SCHEMA.items():
+            if name not in given:
+                given[name] = column.blanks(int(offsets[-1]) if column.is_per_entry else len(paths))
+        return Census(paths, offsets, **given)
 
     @staticmethod
     def of(samples: Sequence[Sample]) -> "Census":
         counted = [sample.counts for sample in samples]
-        return Census(
-            paths=[sample.path for sample in samples],
-            offsets=_offsets(np.array([len(one.values) for one in counted], np.int64)),
+        return Census.build(
+            [sample.path for sample in samples],
+            _offsets(np.array([len(one.values) for one in counted], np.int64)),
             kinds=np.concatenate([one.kinds for one in (NO_COUNTS, *counted)]),
             values=narrowed(np.concatenate([one.values for one in (NO_COUNTS, *counted)])),
             counts=narrowed(np.concatenate([one.counts for one in (NO_COUNTS, *counted)])),
@@ -66,50 +126,35 @@ class Census:
             traits=Column.of(sample.header.traits for sample in samples),
             others=Column.of(one.other for one in counted),
             errors=Column.of(sample.error for sample in samples),
-            decoders=Column.filled("general", len(samples)),
         )
 
     @staticmethod
     def concatenate(parts: Sequence["Census"]) -> "Census":
         parts = [part for part in parts if len(part)]
         if len(parts) <= 1:
-            return parts[0] if parts else Census.of([])
+            return parts[0] if parts else EMPTY
         return Census(
-            paths=list(chain.from_iterable(part.paths for part in parts)),
-            offsets=_offsets(np.concatenate([np.diff(part.offsets) for part in parts])),
-            kinds=np.concatenate([part.kinds for part in parts]),
-            values=np.concatenate([part.values for part in parts]),
-            counts=np.concatenate([part.counts for part in parts]),
-            runs=np.concatenate([part.runs for part in parts]),
-            shapes=Column.concatenate([part.shapes for part in parts]),
-            traits=Column.concatenate([part.traits for part in parts]),
-            others=Column.concatenate([part.others for part in parts]),
-            errors=Column.concatenate([part.errors for part in parts]),
-            decoders=Column.concatenate([part.decoders for part in parts]),
+            list(chain.from_iterable(part.paths for part in parts)),
+            _joined_offsets(parts),
+            **{name: one.joined([getattr(part, name) for part in parts]) for name, one in SCHEMA.items()},
         )
 
     @staticmethod
     def gather(parts: Sequence["Census"], rows: Integers, paths: list[str]) -> "Census":
         """As `concatenate(parts).take(rows)`, which has these `paths`, but copies the entries only once."""
-        offsets, runs = parts[0].offsets, parts[0].runs
-        if len(parts) > 1:
-            offsets = _offsets(np.concatenate([np.diff(part.offsets) for part in parts]))
-            runs = np.concatenate([part.runs for part in parts])
+        offsets = _joined_offsets(parts)
         starts = offsets[rows]
         sizes = offsets[rows + 1] - starts
-        return Census(
-            paths=paths,
-            offsets=_offsets(sizes),
-            kinds=gather_stretches([part.kinds for part in parts], starts, sizes),
-            values=gather_stretches([part.values for part in parts], starts, sizes),
-            counts=gather_stretches([part.counts for part in parts], starts, sizes),
-            runs=runs[rows],
-            shapes=Column.gather([part.shapes for part in parts], rows),
-            traits=Column.gather([part.traits for part in parts], rows),
-            others=Column.gather([part.others for part in parts], rows),
-            errors=Column.gather([part.errors for part in parts], rows),
-            decoders=Column.gather([part.decoders for part in parts], rows),
-        )
+        columns = {}
+        for name, column in SCHEMA.items():
+            own = [getattr(part, name) for part in parts]
+            if column.is_per_entry:
+                columns[name] = gather_stretches(own, starts, sizes)
+            elif column.has_objects:
+                columns[name] = column.joined(own).take(rows)
+            elif not all(map(is_blank, own)):
+                columns[name] = column.joined(own).take(rows, axis=0)
+        return Census.build(paths, _offsets(sizes), **columns)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -119,7 +164,9 @@ class Census:
         counts = Counts(
             self.kinds[own], self.values[own], self.counts[own], self.others[row], int(self.runs[row])
         )
-        return Sample(self.paths[row], Header(self.shapes[row], self.traits[row]), counts, self.errors[row])
+        path, inside = self.paths[row], int(self.member_lengths[row])
+        header = Header(self.shapes[row], self.traits[row])
+        return Sample(path, header, counts, self.errors[row], path[:-inside] if inside else None)
 
     def take(self, rows: Integers) -> "Census":
         """The census of the given row numbers, in that order."""
@@ -129,6 +176,30 @@ class Census:
         if all(map(operator.le, self.paths, islice(self.paths, 1, None))):
             return self
         return self.take(np.argsort(np.array(self.paths, object), kind="stable"))
+
+    def with_ordered_tables(self) -> "Census":
+        """Checks break ties by the order of a column's table, which batches, caches and shards disturb."""
+        names = [name for name, column in SCHEMA.items() if column.has_objects]
+        return replace(self, **{name: getattr(self, name).ordered() for name in names})
+
+    def without_skipped(self) -> "Census":
+        return self.take(np.flatnonzero(~self.skipped.where(bool))) if any(self.skipped.table) else self
+
+    def with_unreachable(self, causes: dict[str, str]) -> "Census":
+        """With a row for each link or folder that could not be followed."""
+        faults = Census.build([*causes], errors=Column.of(causes.values()))
+        return Census.concatenate([self, faults]).sorted_by_path() if causes else self
+
+    def moved(self, old: str, new: str) -> "Census":
+        """With paths that start with `new` in place of `old`."""
+        return self if old == new else replace(self, paths=[new + path[len(old) :] for path in self.paths])
+
+    def files(self) -> list[str]:
+        """The file on disk that each row comes from."""
+        if not self.members.any():
+            return self.paths
+        pairs = zip(self.paths, self.member_lengths.tolist(), strict=True)
+        return [path[:-inside] if inside else path for path, inside in pairs]
 
     def paths_at(self, rows: Integers | Flags) -> list[str]:
         numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -169,12 +240,26 @@ class Census:
         return self.count_per_file() + spilled[self.others.ids]
 
     @cached_property
+    def members(self) -> Flags:
+        """Which rows lie inside an archive or a Parquet file."""
+        return self.member_lengths > 0
+
+    @cached_property
     def unreadable(self) -> Flags:
         return self.errors.where(lambda error: error is not None)
 
     @cached_property
     def totals(self) -> Totals:
         return sum_by_value(self.kinds, self.values, self.counts)
+
+
+SCHEMA: dict[str, Declared] = {one.name: one.metadata["schema"] for one in fields(Census) if one.metadata}
+EMPTY = Census.build([])
+
+
+def is_blank(numbers: NDArray[Any]) -> bool:
+    """Whether a column of numbers was never given."""
+    return not len(numbers) or not numbers.strides[0]
 
 
 def narrowed(numbers: Integers) -> Integers:
@@ -192,6 +277,12 @@ def gather_stretches(sources: list[NDArray[Any]], starts: Integers, sizes: Integ
 
 def _offsets(sizes: Integers) -> Integers:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def _joined_offsets(parts: Sequence[Census]) -> Integers:
+    if len(parts) == 1:
+        return parts[0].offsets
+    return _offsets(np.concatenate([np.diff(part.offsets) for part in parts]))
 
 
 def _steps(offsets: Integers) -> Iterator[tuple[slice, slice]]:

@@ -38,10 +38,6 @@ class Column(Generic[Item]):
             parts.append(joined[column.ids])
         return Column(list(index), np.concatenate(parts))
 
-    @staticmethod
-    def gather(columns: "Sequence[Column[Each]]", rows: Integers) -> "Column[Each]":
-        return (columns[0] if len(columns) == 1 else Column.concatenate(columns)).take(rows)
-
     def __getitem__(self, row: int) -> Item:
         return self.table[int(self.ids[row])]
 
@@ -53,6 +49,15 @@ class Column(Generic[Item]):
         used = np.bincount(ids, minlength=len(self.table)) > 0
         table = [self.table[i] for i in np.flatnonzero(used).tolist()]
         return Column(table, (np.cumsum(used, dtype=np.int32) - 1)[ids])
+
+    def ordered(self) -> "Column[Item]":
+        """With its table in the order of the first rows."""
+        if len(self.table) < 2:
+            return self
+        first_rows = np.full(len(self.table), len(self.ids))
+        np.minimum.at(first_rows, self.ids, np.arange(len(self.ids)))
+        order = np.argsort(first_rows)
+        return Column([self.table[at] for at in order.tolist()], np.argsort(order).astype(np.int32)[self.ids])
 
     def where(self, test: Callable[[Item], object]) -> Flags:
         """Which rows pass the test, which runs once for each distinct item."""

@@ -1,6 +1,9 @@
 """What a scan was asked to look at, and what it found there."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+HIDDEN = "hidden"  # The reason for skipping a name that starts with a dot, or system litter
+LITTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "lost+found", "$RECYCLE.BIN"})
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Listing:
     spare_labels: list[str] = field(default_factory=list)
     spare_images: list[str] = field(default_factory=list)
 
+    def noting(self, *notes: str) -> "Listing":
+        """Only discovery writes into a listing. Later stages make a new one."""
+        return replace(self, notes=[*self.notes, *notes])
+
     def skip(self, reason: str, paths: list[str]) -> None:
         if paths:
             self.skipped.setdefault(reason, []).extend(paths)
@@ -59,6 +66,10 @@ class Listing:
     @property
     def skipped_count(self) -> int:
         return len(self.strays) + sum(map(len, self.skipped.values()))
+
+
+def is_hidden(name: str) -> bool:
+    return (name.startswith(".") and name not in (".", "..")) or name in LITTER
 
 
 def ending_in(names: list[str], suffixes: tuple[str, ...]) -> list[str]:

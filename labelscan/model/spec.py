@@ -76,6 +76,15 @@ class Spec:
                 large |= (values == value - 2**64) & (kinds == Kind.LARGE)
         return np.asarray(allowed & (kinds == Kind.WHOLE.value) | large)
 
+    def rejects(self, labels: NDArray[Any]) -> Flags:
+        """Which of an array's stored labels are out of range."""
+        whole = np.ones(labels.shape, bool)
+        if labels.dtype.kind == "f":
+            whole = (np.abs(labels) < np.float64(2**63)) & (labels == np.floor(labels))
+        values = np.where(whole, labels, 0).astype(np.int64).ravel()
+        kinds = np.where((values < 0) & (labels.dtype.kind == "u"), Kind.LARGE, Kind.WHOLE).astype(np.uint8)
+        return ~(whole & self.in_range(kinds, values).reshape(labels.shape))
+
     def is_uniform_between(self, lowest: int | float, highest: int | float) -> bool:
         """Whether the stored whole numbers from `lowest` to `highest` are all in range or all out of it."""
         first, end = self.stored_classes.start, self.stored_classes.stop

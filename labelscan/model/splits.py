@@ -18,6 +18,8 @@ _CONTENT = r"images?|imgs?|masks?|labels?|annot(?:ations?)?|gt|set|split"
 _SPLIT = re.compile(rf"(?:{_CONTENT})?(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:{_CONTENT})?")
 _NEUTRAL = re.compile(rf"{_CONTENT}|\d+")
 _SHORT = re.compile(r"(?:images|labels|masks)_?(tr|va|ts)", re.IGNORECASE)  # nnU-Net and its kin
+IMAGE_WORD = r"(?:jpeg)?images?(?:tr|ts)?|imgs?|photos?|leftimg8bit"
+_IMAGE_FOLDER = re.compile(rf"/(?:{IMAGE_WORD})/", re.IGNORECASE)
 _SPELLED_OUT = {"tr": "train", "va": "val", "ts": "test"}
 
 
@@ -79,6 +81,10 @@ def read_split(name: str) -> tuple[str | None, int]:
     splits = {match[match.lastindex or 0] for match in matches}
     other_words = sum(not _NEUTRAL.fullmatch(word) for word in words) - len(matches)
     return splits.pop() if len(splits) == 1 else None, other_words
+
+
+def in_image_folder(below: str) -> bool:
+    return bool(_IMAGE_FOLDER.search("/" + below))
 
 
 def words_of(name: str) -> list[str]:

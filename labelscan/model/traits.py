@@ -28,6 +28,11 @@ class Traits:
     key: str | None = None  # The array, column or feature that was read
     details: tuple[tuple[str, Detail], ...] = ()  # Facts particular to one format
 
+    @property
+    def is_grid(self) -> bool:
+        """Whether the labels have positions. A shard of masks counts too."""
+        return self.unit in ("pixel", "voxel")
+
     def detail(self, name: str) -> Detail | None:
         return dict(self.details).get(name)
 

@@ -6,17 +6,17 @@ import re
 from typing import TextIO
 
 from labelscan.common.phrases import printable
-from labelscan.model.report import Report
 from labelscan.output.rows import Row, listed_rows, row_batches, spaced
+from labelscan.results.result import Result
 
 _HEADER = "path,shape,dtype,values,counts,out_of_range,error,other\n"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # CSV can hold tabs and newlines.
 
 
-def write(report: Report, stream: TextIO, listed: str | None) -> None:
+def write(report: Result, stream: TextIO, listed: str | None) -> None:
     stream.write(_HEADER)
-    for rows in row_batches(report._evidence, listed_rows(report, listed or "all")):
+    for rows in row_batches(report.evidence, listed_rows(report, listed or "all")):
         batch = io.StringIO()
         csv.writer(batch, lineterminator="\n").writerows(map(_cells, rows))
         stream.write(batch.getvalue())

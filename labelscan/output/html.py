@@ -2,8 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from itertools import chain
@@ -13,33 +12,27 @@ import jinja2
 import numpy as np
 
 from labelscan.common.phrases import amount, first_few, printable
-from labelscan.model.findings import Finding
-from labelscan.model.report import Report
 from labelscan.model.values import Integers
 from labelscan.output import overview
 from labelscan.output.colours import colour_of
 from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
 from labelscan.output.screen import pasteable
+from labelscan.output.thumbnails import make_thumbnails
 from labelscan.output.value_table import brief, share
+from labelscan.results.findings import Finding
+from labelscan.results.result import Result
 
 _MOST_FILES = 1000
 _MOST_VALUES, _MOST_VALUES_IN_NOTEBOOK = 256, 40
 _MOST_VALUES_OF_FILE = 40
 
 
-@dataclass(frozen=True)
-class Thumbnail:
-    path: str
-    png: bytes
-    caption: str
-
-
-def write(report: Report, stream: TextIO, listed: str | None, thumbnails: Sequence[Thumbnail] = ()) -> None:
+def write(report: Result, stream: TextIO, listed: str | None) -> None:
     script = _asset("page.js")
     page = _templates().get_template("page.html")
     pieces = page.generate(
         _overview(report, _MOST_VALUES),
-        thumbnails=thumbnails,
+        thumbnails=make_thumbnails(report),
         files=list(_files(report, listed or "all")),
         script=script,
         script_hash=hashlib.sha256(script.encode()).digest(),
@@ -47,7 +40,7 @@ def write(report: Report, stream: TextIO, listed: str | None, thumbnails: Sequen
     stream.writelines(pieces)
 
 
-def notebook_view(report: Report) -> str:
+def notebook_view(report: Result) -> str:
     return _templates().get_template("notebook.html").render(_overview(report, _MOST_VALUES_IN_NOTEBOOK))
 
 
@@ -75,8 +68,8 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def _overview(report: Report, most_values: int) -> dict[str, Any]:
-    evidence, totals = report._evidence, report._totals
+def _overview(report: Result, most_values: int) -> dict[str, Any]:
+    evidence, totals = report.evidence, report.totals
     word, sentence = overview.verdict(report)
     return {
         "word": word,
@@ -93,8 +86,8 @@ def _overview(report: Report, most_values: int) -> dict[str, Any]:
     }
 
 
-def _bars(report: Report, most: int) -> Iterator[dict[str, Any]]:
-    totals, spec = report._totals, report._evidence.spec
+def _bars(report: Result, most: int) -> Iterator[dict[str, Any]]:
+    totals, spec = report.totals, report.evidence.spec
     rows = totals.most_telling(most)
     some = totals.overall.take(rows)
     by_split = {name: totals.split_counts(name, rows) for name in totals.partial_splits()}
@@ -111,8 +104,8 @@ def _bars(report: Report, most: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def _files(report: Report, listed: str) -> Iterator[dict[str, Any]]:
-    evidence = report._evidence
+def _files(report: Result, listed: str) -> Iterator[dict[str, Any]]:
+    evidence = report.evidence
     numbers = _worst_first(report, listed)
     codes = _codes_by_path(report.findings, evidence.census.paths_at(numbers))
     for number, row in zip(numbers, chain.from_iterable(row_batches(evidence, numbers)), strict=True):
@@ -120,11 +113,11 @@ def _files(report: Report, listed: str) -> Iterator[dict[str, Any]]:
         yield {"row": row, "size": size, "listed": _values_of(row), "codes": codes[row.path]}
 
 
-def _worst_first(report: Report, listed: str) -> Integers:
+def _worst_first(report: Result, listed: str) -> Integers:
     """Faulty files, then those that a finding names, then the rest."""
     if listed == "none":
         return np.empty(0, int)
-    evidence = report._evidence
+    evidence = report.evidence
     worst = worst_rows(evidence, _MOST_FILES)
     rest = listed_rows(report, listed)
     rest = rest[~np.isin(rest, worst)]

@@ -6,12 +6,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TextIO
 
-from labelscan.model.findings import Finding
-from labelscan.model.report import Report
 from labelscan.model.totals import Totals
 from labelscan.model.values import Value, json_value
 from labelscan.output.overview import notes
 from labelscan.output.rows import Row, listed_rows, row_batches
+from labelscan.results.findings import Finding
+from labelscan.results.result import Result
 
 SCHEMA = 1
 _ITEMS_PER_BATCH = 1 << 14
@@ -22,8 +22,8 @@ _encode_repeated = lru_cache(maxsize=1024)(_encode)
 Pieces = Iterable[str]
 
 
-def write(report: Report, stream: TextIO, listed: str | None) -> None:
-    evidence, totals = report._evidence, report._totals
+def write(report: Result, stream: TextIO, listed: str | None) -> None:
+    evidence, totals = report.evidence, report.totals
     named_totals = {"all": totals.overall, **totals.splits}
     members: dict[str, Pieces] = {
         "schema": [_encode(SCHEMA)],
@@ -67,10 +67,10 @@ def _totals(totals: Totals) -> Pieces:
     )
 
 
-def _files(report: Report, listed: str) -> Iterator[Pieces]:
+def _files(report: Result, listed: str) -> Iterator[Pieces]:
     # Python prints a list of whole numbers as JSON does, and much sooner.
-    encode_values = _encode if report._evidence.census.kinds.any() else str
-    for rows in row_batches(report._evidence, listed_rows(report, listed)):
+    encode_values = _encode if report.evidence.census.kinds.any() else str
+    for rows in row_batches(report.evidence, listed_rows(report, listed)):
         yield [",".join([_file(row, encode_values(row.values)) for row in rows])]
 
 

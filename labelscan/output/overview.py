@@ -6,16 +6,16 @@ import numpy as np
 
 from labelscan.checks.fitting import fitting_spec
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
-from labelscan.model.report import Report
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Value
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
+from labelscan.results.result import Result
 
 
-def verdict(report: Report) -> tuple[str, str]:
+def verdict(report: Result) -> tuple[str, str]:
     """One word and one sentence. Only a dataset whose range was checked is called OK."""
-    summary, evidence = report.summary, report._evidence
+    summary, evidence = report.summary, report.evidence
     files = amount(summary.files, "file")
     checked = evidence.spec.classes is not None and bool(evidence.census.sizes.any())
     if changes := evidence.changes:
@@ -37,9 +37,9 @@ def verdict(report: Report) -> tuple[str, str]:
     return word, f"{state} ({tally})" if tally else state
 
 
-def remarks(report: Report, terse: bool = False) -> list[str]:
+def remarks(report: Result, terse: bool = False) -> list[str]:
     """What goes under the verdict."""
-    spec = report._evidence.spec
+    spec = report.evidence.spec
     waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
     return [
         *([_describe_spec(spec)] if spec.classes is not None else []),
@@ -49,7 +49,7 @@ def remarks(report: Report, terse: bool = False) -> list[str]:
             if findings
         ),
         *notes(report),
-        *_skipped(report._evidence.listing.skipped, terse),
+        *_skipped(report.evidence.listing.skipped, terse),
     ]
 
 
@@ -66,11 +66,11 @@ def _describe_spec(spec: Spec) -> str:
     return f"Classes: {', '.join(parts)}{source}"
 
 
-def notes(report: Report) -> Iterator[str]:
+def notes(report: Result) -> Iterator[str]:
     """The spec that would fit, choices made on the user's behalf, and what the totals do not show."""
-    evidence, census = report._evidence, report._evidence.census
+    evidence, census = report.evidence, report.evidence.census
     if evidence.spec.classes is None:
-        yield fitting_spec(evidence, report._totals.overall)
+        yield fitting_spec(evidence, report.totals.overall)
     yield from evidence.listing.notes
     if keys := sorted({traits.key for traits in census.traits.table if traits.key}):
         yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"

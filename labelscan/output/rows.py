@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
-from labelscan.model.report import Report
 from labelscan.model.traits import Shape, Traits
 from labelscan.model.values import Flags, Integers, Other, Value, decode_values, json_value
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
+from labelscan.results.result import Result
 
 _ROWS_PER_BATCH = 1024
 _VALUES_PER_BATCH = 1 << 16
@@ -27,9 +27,9 @@ class Row(NamedTuple):
     other: Other | None
 
 
-def listed_rows(report: Report, listed: str) -> Integers:
+def listed_rows(report: Result, listed: str) -> Integers:
     """The row numbers for --list."""
-    evidence = report._evidence
+    evidence = report.evidence
     if listed != "bad":
         return np.arange(len(evidence.census) if listed == "all" else 0)
     errors = [finding for finding in report.findings if finding.severity == "error"]

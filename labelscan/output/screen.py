@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import unicodedata
 from collections.abc import Iterable
 
 from labelscan.common.phrases import printable
@@ -19,7 +18,9 @@ _UNBROKEN = re.compile(r"`[^`]{1,70}`\S*|--[a-z-]+ \S+|\S+")
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(2 if unicodedata.east_asian_width(one) in "WF" else 1 for one in text)
+    from wcwidth import wcswidth
+
+    return int(wcswidth(printable(text)))
 
 
 def height(lines: Iterable[str]) -> int:

@@ -9,14 +9,14 @@ from typing import TextIO
 import numpy as np
 
 from labelscan.common.phrases import amount, first_few, printable
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
-from labelscan.model.report import Report
 from labelscan.model.values import decode_values
 from labelscan.output import overview
 from labelscan.output.rows import Row, faulty, listed_rows, row_batches, spaced, worst_rows
 from labelscan.output.screen import COLUMNS, cut_end, cut_start, height, pasteable, width, wrapped
 from labelscan.output.value_table import brief, value_table
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
+from labelscan.results.result import Result
 
 # In rows. The tables shrink to keep the usual screen, and findings only to keep the largest.
 _USUAL_SCREEN, _LARGEST_SCREEN = 23, 39  # One more holds the shell's prompt.
@@ -26,11 +26,11 @@ _NOTES = 7
 _LONGEST_FIX = 6
 _MESSAGE_CUTS = (8, 4, 3, 2, 1)
 
-_COLOURS = {"FAILED": "1;31", "error": "31", "WARNING": "1;33", "warning": "33", "OK": "1;32"}
+_COLOURS = {"FAILED": "red", "error": "red", "WARNING": "yellow", "warning": "yellow", "OK": "green"}
 _COLOURED = re.compile(r"^(?:(FAILED|WARNING|OK)(?=:)|(error|warning) [a-z0-9-]+(?=:))")
 
 
-def write(report: Report, stream: TextIO, listed: str | None) -> None:
+def write(report: Result, stream: TextIO, listed: str | None) -> None:
     sections = _in_full(report, listed) if listed in ("all", "bad") else _one_screen(report, listed is None)
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for number, section in enumerate(sections):
@@ -41,11 +41,13 @@ def write(report: Report, stream: TextIO, listed: str | None) -> None:
 
 
 def _paint(word: re.Match[str]) -> str:
-    return f"\x1b[{_COLOURS[word[1] or word[2]]}m{word[0]}\x1b[0m"
+    import click
+
+    return click.style(word[0], _COLOURS[word[1] or word[2]], bold=bool(word[1]) or None)
 
 
-def _in_full(report: Report, listed: str) -> list[Iterable[str]]:
-    rows = chain.from_iterable(row_batches(report._evidence, listed_rows(report, listed)))
+def _in_full(report: Result, listed: str) -> list[Iterable[str]]:
+    rows = chain.from_iterable(row_batches(report.evidence, listed_rows(report, listed)))
     return [
         _opening(report, None),
         chain.from_iterable(_finding(finding, None) for finding in report.findings),
@@ -54,8 +56,8 @@ def _in_full(report: Report, listed: str) -> list[Iterable[str]]:
     ]
 
 
-def _one_screen(report: Report, with_files: bool) -> list[Iterable[str]]:
-    evidence, summary = report._evidence, report.summary
+def _one_screen(report: Result, with_files: bool) -> list[Iterable[str]]:
+    evidence, summary = report.evidence, report.summary
     most_files = _MOST_FILES if with_files else 0
     opening = _opening(report, _NOTES)
     fewest_values = value_table(report, _FEWEST_VALUES)
@@ -76,7 +78,7 @@ def _rows(*sections: list[str]) -> int:
     return sum(height(section) + 1 for section in sections if section) - 1
 
 
-def _opening(report: Report, most_notes: int | None) -> list[str]:
+def _opening(report: Result, most_notes: int | None) -> list[str]:
     remarks = overview.remarks(report, terse=most_notes is not None)
     return wrapped(": ".join(overview.verdict(report))) + _notes(remarks, most_notes)
 

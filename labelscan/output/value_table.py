@@ -3,19 +3,19 @@
 from collections.abc import Callable
 
 from labelscan.common.phrases import amount, printable
-from labelscan.model.report import Report
 from labelscan.model.values import Value
 from labelscan.output.overview import meaning, unit_of
 from labelscan.output.screen import COLUMNS, cut_end, width
+from labelscan.results.result import Result
 
 _GAP = "  "
 _NAME_COLUMNS = 24
 _CLASS = "class"
 
 
-def value_table(report: Report, most_rows: int) -> list[str]:
+def value_table(report: Result, most_rows: int) -> list[str]:
     """At most `most_rows` lines, with the heading. Split counts are rounded where they would not fit."""
-    total = len(report._totals.overall)
+    total = len(report.totals.overall)
     if not total:
         return []
     shown = total if total < most_rows else most_rows - 2
@@ -38,9 +38,9 @@ def brief(value: Value) -> str:
     return str(value) if float(f"{value:.7g}").is_integer() and abs(value) < 2**63 else f"{value:.7g}"
 
 
-def _columns(report: Report, most: int, split_count: Callable[[int], str]) -> list[list[str]]:
+def _columns(report: Result, most: int, split_count: Callable[[int], str]) -> list[list[str]]:
     """Each starts with its heading."""
-    totals, evidence = report._totals, report._evidence
+    totals, evidence = report.totals, report.evidence
     rows = totals.most_telling(most)
     some, everything = totals.overall.take(rows), int(evidence.census.sizes.sum())
     values, counts = some.decoded(), some.counts.tolist()
@@ -71,8 +71,8 @@ def _rounded(count: int) -> str:
     return str(count)
 
 
-def _left_out(report: Report, shown: int) -> str:
-    totals = report._totals
+def _left_out(report: Result, shown: int) -> str:
+    totals = report.totals
     left_out = len(totals.overall) - shown
     line = f"  and {amount(left_out, 'more value')}"
     if bad := int(totals.bad.sum() - totals.bad[totals.most_telling(shown)].sum()):

@@ -1,28 +1,30 @@
 """Classes as lines of text: plain names, names with ids, and CVAT's labelmap.txt."""
 
-import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
+from labelscan.formats.tables.cells import parse_number
+from labelscan.formats.tables.dialect import read_rows
 from labelscan.model.spec import VOID, Spec
 
-_WHOLE = re.compile(r"[+-]?\d{1,18}(?:[.,]0+)?")
 _CVAT_LINE = re.compile(r"([^:]+):(\s*\d+[,;\s]+\d+[,;\s]+\d+\s*|(?=:.*:))(?::[^:]*){0,2}")
 _ID_FIRST = re.compile(r"(-?\d{1,18})(?:\s*[:=]\s*|\.?\s+)(?!\d+\s+\d)(\S.*)")
 _ID_LAST = re.compile(r"([^:=]+)[:=]\s*(-?\d{1,18})")
 _ID_HEADING = re.compile(r"(?:class|label|train|category)?[ _]?(?:id|index|idx|value|number)")
 _NAME_HEADING = re.compile(r"(?:class|label|category)?[ _]?names?|class(?:es)?|labels?|category")
 _SEVERAL_NUMBERS = re.compile(r"\d[\s,;]+\d{1,3}[\s,;]+\d")
+_HEX_COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 _CHANNELS = ("red", "green", "blue")
 
 
 def whole_number(given: object) -> int | None:
-    text = str(given).strip() if isinstance(given, str | int | float) else ""
-    return int(re.split("[.,]", text)[0]) if _WHOLE.fullmatch(text) else None
+    number = parse_number(str(given)) if isinstance(given, str | int | float) else None
+    return number if isinstance(number, int) else None
 
 
-def spec_of_names(named: list[tuple[int, str]]) -> Spec:
+def spec_of_names(named: list[tuple[int, str]], colours: Sequence[str] = ()) -> Spec:
     """As many classes as entries, which is how a model sizes its output. Void entries are not classes."""
     if repeated := [number for number, count in Counter(number for number, _ in named).items() if count > 1]:
         raise ValueError(f"the id {repeated[0]} is listed twice")
@@ -31,18 +33,29 @@ def spec_of_names(named: list[tuple[int, str]]) -> Spec:
     names = dict(enumerate(name.strip() for number, name in sorted(named) if number not in ignore))
     if not names:
         raise ValueError("it lists no classes")
-    return Spec(len(names), tuple(sorted(ignore)), names)
+    ranks = {number: rank for rank, number in enumerate(sorted({*dict(named)} - ignore))}
+    classes: dict[str, int] = {}
+    for (number, name), colour in zip(named, colours, strict=False):
+        if colour and classes.setdefault(colour, ranks.get(number, number)) != ranks.get(number, number):
+            raise ValueError(f"{name!r} has the colour of an earlier label")
+    return Spec(len(names), tuple(sorted(ignore)), names, colours=classes)
 
 
 def read_name_list(text: str) -> Spec:
-    lines = [line.strip() for line in text.strip().splitlines() if not line.lstrip().startswith(("#", "```"))]
+    lines = [line.strip() for line in text.strip().splitlines() if not _is_remark(line.strip())]
     stands_apart = len(lines) > 3 and not lines[1] and all(lines[2:4])
     lines = [line for line in lines if line.strip(',;\t"')]
     if any(_CVAT_LINE.fullmatch(line) or line.rstrip('"').endswith("::") for line in lines):
         return _from_cvat(lines)
+    if not lines:
+        raise ValueError("it lists no classes")
     if lines[:1] == ["__ignore__"]:  # labelme stores it as -1, which its PNGs turn into 255.
         return replace(spec_of_names(list(enumerate(lines[1:]))), ignore=(-1, VOID))
     return _from_table(lines) or spec_of_names(_from_numbered(lines) or _from_plain(lines, stands_apart))
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith(("#", "```")) and not _HEX_COLOUR.match(line)
 
 
 def _from_cvat(lines: list[str]) -> Spec:
@@ -54,53 +67,52 @@ def _from_cvat(lines: list[str]) -> Spec:
         if not match or len(channels) not in (0, 3) or max(channels, default=0) > 255:
             raise ValueError(f"expected name:R,G,B:parts:actions, not {line[:60]!r}")
         names.append(match[1])
-        colours.append(channels)
-    return _with_colours(spec_of_names(list(enumerate(names))), colours)
+        colours.append(_colour(channels))
+    named = list(enumerate(names))
+    if len(names) > 1 and names[-1] == "ignored":  # Datumaro's name for the borders of VOC
+        named[-1] = (VOID, names[-1])
+    return spec_of_names(named, colours)
 
 
-def _with_colours(spec: Spec, by_class: list[list[int]]) -> Spec:
-    colours: dict[str, int] = {}
-    for number, channels in enumerate(by_class):
-        if channels and colours.setdefault("#" + bytes(channels).hex(), number) != number:
-            raise ValueError(f"{spec.names[number]!r} has the colour of an earlier label")
-    return replace(spec, colours=colours)
+def _colour(channels: list[int]) -> str:
+    return "#" + bytes(channels).hex() if channels else ""
 
 
 def _from_table(lines: list[str]) -> Spec | None:
-    """Rows with a name and numbers. Whatever stands above the first of them is a title or a header."""
-    for separator in "\t;,":
-        rows = [[cell.strip() for cell in row] for row in _split(lines, separator)]
-        start = next((number for number, row in enumerate(rows) if _has_name_and_number(row)), None)
-        if start is not None and all(len(row) > 1 for row in rows[start:]):
-            return _from_rows([cell.lower() for cell in rows[start - 1]] if start else [], rows[start:])
-    return None
+    """Whatever stands above the first row with a name and a number or colour is a title or a header."""
+    separator, table = read_rows("\n".join(lines)) if re.search("[\t;|,]", lines[-1]) else (None, [])
+    rows = [cells for _, cells in table] if separator else []
+    start = next((at for at, row in enumerate(rows) if len({_is_name(one) for one in row if one}) == 2), None)
+    if start is None:  # Names alone, as under `name,description`
+        headers = (
+            at for at, row in enumerate(rows) if any(_NAME_HEADING.fullmatch(one.lower()) for one in row)
+        )
+        start = next(headers, len(rows)) + 1
+    if start >= len(rows) or any(len(row) < 2 for row in rows[start:]):
+        return None
+    return _from_rows([cell.lower() for cell in rows[start - 1]] if start else [], rows[start:])
 
 
 def _from_rows(header: list[str], rows: list[list[str]]) -> Spec:
-    numeric = [column for column, cell in enumerate(rows[0]) if whole_number(cell) is not None]
-    textual = [column for column, cell in enumerate(rows[0]) if cell and column not in numeric]
-    names = (_titled(header, _NAME_HEADING, textual) or textual)[0]
-    ids = _titled(header, _ID_HEADING, numeric)
-    channels = [_titled(header, re.compile(f"{colour[0]}|{colour}"), numeric) for colour in _CHANNELS]
-    if not ids and all(channels):
-        named = [(number, _cell(row, names)) for number, row in enumerate(rows)]
-        return _with_colours(
-            spec_of_names(named), [[_number(row, one[0]) for one in channels] for row in rows]
-        )
-    if not ids and len(numeric) > 1:
+    columns = list(range(max(len(header), len(rows[0]))))
+    numeric = [at for at, cell in enumerate(rows[0]) if whole_number(cell) is not None]
+    textual = [at for at, cell in enumerate(rows[0]) if cell and _is_name(cell)]
+    names = (_titled(header, _NAME_HEADING, textual) or textual or [0])[0]
+    channels = [_titled(header, re.compile(f"{colour[0]}|{colour}"), columns) for colour in _CHANNELS]
+    hexes = [at for at, cell in enumerate(rows[0]) if _HEX_COLOUR.fullmatch(cell)]
+    colours = [_cell(row, hexes[0]).lower() for row in rows] if hexes else []
+    if all(channels):
+        colours = [_colour([_number(row, one[0], range(256)) for one in channels]) for row in rows]
+        numeric = [at for at in numeric if [at] not in channels]
+    ids = _titled(header, _ID_HEADING, numeric) or numeric
+    if len(ids) > 1 and not _titled(header, _ID_HEADING, numeric):
         raise ValueError("several columns hold numbers; add a header that calls one of them id")
-    return spec_of_names([(_number(row, (ids or numeric)[0]), _cell(row, names)) for row in rows])
+    named = [(_number(row, ids[0]) if ids else at, _cell(row, names)) for at, row in enumerate(rows)]
+    return spec_of_names(named, colours)
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise ValueError(str(error)) from None
-
-
-def _has_name_and_number(row: list[str]) -> bool:
-    return len({whole_number(cell) is None for cell in row if cell}) == 2
+def _is_name(cell: str) -> bool:
+    return whole_number(cell) is None and not _HEX_COLOUR.fullmatch(cell)
 
 
 def _titled(header: list[str], heading: re.Pattern[str], columns: list[int]) -> list[int]:
@@ -111,8 +123,8 @@ def _cell(row: list[str], column: int) -> str:
     return row[column] if column < len(row) else ""
 
 
-def _number(row: list[str], column: int) -> int:
-    if (number := whole_number(_cell(row, column))) is None:
+def _number(row: list[str], column: int, allowed: range | None = None) -> int:
+    if (number := whole_number(_cell(row, column))) is None or (allowed and number not in allowed):
         raise ValueError(f"expected a whole number in column {column + 1} of {', '.join(row)[:60]!r}")
     return number
 

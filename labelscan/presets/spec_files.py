@@ -1,44 +1,56 @@
 """Reads the classes from the files in which training tools keep them."""
 
 import json
+import os
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelscan.common.errors import UsageError
+from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.formats.io.lines import read_small_text
 from labelscan.model.spec import VOID, Spec
 from labelscan.presets.name_lists import read_name_list, spec_of_names, whole_number
 
-MOST_BYTES = 64 << 20
 _EXPECTED = 'expected "labels", "names" or "id2label", a map from ids to names, or a list of names'
+
+
+class _NoClassesError(ValueError):
+    """The file is sound, and is about something else."""
 
 
 def read_spec_file(path: str) -> Spec:
     try:
-        with open(path, "rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
-        return _parse(content.decode("utf-8-sig"), Path(path).suffix.lower())
+        return _read(path)
     except OSError as error:
         cause = str(error.strerror)
-    except UnicodeDecodeError:
-        cause = "it is not UTF-8 text; save it as UTF-8"
     except RecursionError:
         cause = "it is nested too deeply"
-    except ValueError as error:
+    except (ValueError, UnreadableError) as error:
         cause = str(error)
     raise UsageError(f"cannot read the classes from {path}: {cause}")
 
 
-def _parse(text: str, suffix: str) -> Spec:
-    if "\0" in text:
+def lists_classes(path: str) -> bool:
+    """Other tools call their files dataset.json too. A broken one counts, so that the user hears of it."""
+    try:
+        return os.path.isfile(path) and bool(_read(path, found=True))
+    except (_NoClassesError, OSError, UnreadableError):
+        return False
+    except (ValueError, RecursionError):
+        return True
+
+
+def _read(path: str, found: bool = False) -> Spec:
+    """A file that was `found`, and not named, must call its classes "labels" or "names"."""
+    text, suffix = read_small_text(path), Path(path).suffix.lower()
+    if re.search("[\udc80-\udcff]", text) and not found:
         raise ValueError("it is not UTF-8 text; save it as UTF-8")
     if suffix in (".yaml", ".yml"):
-        return _from_document(_load_yaml(text))
+        return _from_document(_load_yaml(text), found)
     if suffix == ".json" or re.match(r'\s*[{\[]\s*"', text):
-        return _from_document(_load_json(text))
+        return _from_document(_load_json(text), found)
     return read_name_list(text)
 
 
@@ -66,12 +78,18 @@ def _load_yaml(text: str) -> Any:
         raise ValueError(f"invalid YAML: {' '.join(str(error).split())}") from None
 
 
-def _from_document(document: Any) -> Spec:
+def _from_document(document: Any, found: bool) -> Spec:
+    fields = (
+        {key.strip().lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
+    )
+    if found and not (isinstance(fields.get("labels"), dict) or "names" in fields or "nc" in fields):
+        raise _NoClassesError
     if not isinstance(document, dict):
         return spec_of_names(_names(document))
-    fields = {key.strip().lower(): value for key, value in document.items()}
     if isinstance(fields.get("id2label"), dict):
-        return spec_of_names(_names(fields["id2label"]))
+        spec = spec_of_names(_names(fields["id2label"]))
+        ignored = whole_number(fields.get("semantic_loss_ignore_index"))  # Of Transformers' models
+        return spec if ignored is None else replace(spec, ignore=tuple(sorted({*spec.ignore, ignored})))
     if isinstance(fields.get("labels"), dict):
         return _from_nnunet(fields["labels"])
     if "names" in fields or "nc" in fields:
@@ -134,4 +152,8 @@ def _from_yolo(fields: dict[str, Any]) -> Spec:
     spec = spec_of_names(_names(fields["names"])) if fields.get("names") or not count else Spec(count)
     if count not in (None, spec.classes):
         raise ValueError(f"nc is {count}, but there are {spec.classes} names")
-    return Spec(spec.classes, (VOID,) if "masks_dir" in fields else spec.ignore, spec.names)
+    if "masks_dir" not in fields:
+        return Spec(spec.classes, spec.ignore, spec.names)
+    if spec.classes == 1:  # Ultralytics then trains on background and foreground.
+        return Spec(2, (VOID,), {0: "background", 1: spec.names.get(0, "foreground")})
+    return Spec(spec.classes, (VOID,), spec.names)

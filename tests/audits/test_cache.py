@@ -11,13 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from audit_support import as_json
-from support import blocks, codes, prepared, save_image, save_masks
+from support import blocks, codes, copy_of_labelscan, prepared, run_json, save_image, save_masks
 
 from labelscan import UsageError, scan
-from labelscan.audit import incremental as survey
-from labelscan.audit import provenance, refresh, stamped
+from labelscan.audit import refresh, stamps
 from labelscan.counting import cluster
-from labelscan.formats.base import Source
+from labelscan.storage.source import Source
 
 
 def assert_as_fresh(*arguments, cache="census.npz", **options):
@@ -324,12 +323,12 @@ def test_awkward_names_survive(counted):
 
 
 def test_positions_equal_a_dictionary(monkeypatch):
-    monkeypatch.setattr(stamped, "_PATHS_PER_STEP", 7)
+    monkeypatch.setattr(stamps, "_PATHS_PER_STEP", 7)
     random = np.random.default_rng(0)
     for share in (0, 0.3, 0.95, 1):
         paths, among = (sorted(str(n) for n in range(200) if random.random() < own) for own in (0.95, share))
         index = {path: at for at, path in enumerate(among)}
-        assert stamped.positions(paths, among).tolist() == [index.get(path, -1) for path in paths]
+        assert stamps.positions(paths, among).tolist() == [index.get(path, -1) for path in paths]
 
 
 def test_twin_folder_written_in_the_same_tick_is_counted(monkeypatch):
@@ -344,12 +343,11 @@ def test_twin_folder_written_in_the_same_tick_is_counted(monkeypatch):
         assert scan("current", 2, cache="census.npz").ok == (name == "train")
 
 
-def test_edited_reader_invalidates_the_cache(monkeypatch, counted):
+@pytest.mark.parametrize("reader", ["formats/png/decoder.py", "formats/tiff/count.py", "counting/samples.py"])
+def test_edited_reader_invalidates_the_cache(reader):
     save_masks([0, 1], 2)
-    monkeypatch.setattr(provenance, "_PACKAGE", Path("package"))
-    monkeypatch.setattr(survey, "describe_readers", provenance.describe_readers.__wrapped__)
-    for source, files in (("a = 1", 2), ("a = 1", 0), ("a = 2", 2)):
-        prepared("package/formats/png.py").write_text(source)
-        counted.clear()
-        scan("masks", cache="census.npz")
-        assert len(counted) == files
+    copy_of_labelscan()
+    assert [run_json("masks", "--cache", "census.npz")[1]["decoders"]["cache"] for _ in range(2)] == [0, 2]
+    with open(f"labelscan/{reader}", "a") as source:
+        source.write("# An edit\n")
+    assert run_json("masks", "--cache", "census.npz")[1]["decoders"]["cache"] == 0

@@ -8,11 +8,11 @@ from support import blocks, codes, save_image, save_masks
 from labelscan import scan
 from labelscan.checks.changes.drift import drift
 from labelscan.model.census import Census, Sample
-from labelscan.model.changes import BaselineDiff
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Traits
 from labelscan.model.values import Counts
+from labelscan.results.changes import BaselineDiff
+from labelscan.results.evidence import Evidence
 
 PNG = Traits("png", "uint8")
 

@@ -1,7 +1,7 @@
 import json
 import shutil
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,7 @@ from support import blocks, codes, prepared, save_masks
 from labelscan import scan
 from labelscan.api.merges import merge
 from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile, write_saved
-from labelscan.audit.stamped import NOTHING, Stamped
-from labelscan.model.census import Census, Sample
+from labelscan.model.census import EMPTY, Census, Sample
 from labelscan.model.listing import Listing, Selection
 from labelscan.model.traits import Header, Traits
 from labelscan.model.values import Counts, Other
@@ -52,7 +51,7 @@ def test_version_1_opens():
         "data/masks/palette.png": ((2, 2), "uint8", [0, 1], [1, 3]),
     }
     assert {"unreadable", "shape-mismatch", "missing-mask", "stray-files"} <= {*codes(report)}
-    assert load(SAMPLE).labels.census.traits[3].palette == bytes([0, 0, 0, 128, 0, 0])
+    assert load(SAMPLE).labels.traits[3].palette == bytes([0, 0, 0, 128, 0, 0])
 
 
 def test_version_1_is_a_baseline_and_may_be_replaced():
@@ -92,20 +91,20 @@ def test_every_field_survives():
         Sample("root/b", Header((2**40, 1), traits), counts),
         Sample("root/c", error="caf\u00e9\n"),
     ]
-    labels = Stamped(Census.of(samples), np.arange(9).reshape(3, 3) * 2**58)
+    labels = replace(Census.of(samples), stamps=np.arange(9).reshape(3, 3) * 2**58)
     selection = Selection(("*.png",), ("old",), "column", "key")
     listing = Listing(
         ("root",), selection, [], {"root/d": "gone"}, ["root/.e"], {"why": ["root/f"]}, ["note"], "g"
     )
     origin = Origin(("root",), (), "root/", "", selection)
     with open("census.npz", "wb") as file:
-        write_saved(file, Saved(origin, labels, NOTHING, listing))
+        write_saved(file, Saved(origin, labels, EMPTY, listing))
 
     saved = load()
-    assert (saved.origin, saved.listing, contents(saved.labels.census)) == (
+    assert (saved.origin, saved.listing, contents(saved.labels)) == (
         origin,
         listing,
-        contents(labels.census),
+        contents(labels),
     )
     assert saved.labels.stamps.tolist() == labels.stamps.tolist()
     with np.load("census.npz", allow_pickle=False) as plain:
@@ -125,7 +124,7 @@ def test_fields_of_other_releases_are_tolerated(counted):
         origin=as_text(lambda origin: origin | {"later": 1, "readers": "9.0"}),
         listing=as_text(lambda listing: {"later": 1}),
     )
-    assert load().labels.census.traits.table == [Traits("png")]
+    assert load().labels.traits.table == [Traits("png")]
     counted.clear()
     assert scan("masks", 2, cache="census.npz", baseline="census.npz").findings == []
     assert len(counted) == 2
@@ -160,14 +159,14 @@ def test_nonsense_is_damage(changes):
 def test_no_flipped_bit_changes_a_count():
     np.save(prepared("masks/a.npy"), blocks([0, 1, 300], dtype=np.int16))
     scan("masks", cache="census.npz")
-    data, expected = Path("census.npz").read_bytes(), contents(load().labels.census)
+    data, expected = Path("census.npz").read_bytes(), contents(load().labels)
     random, refused = np.random.default_rng(0), 0
     for at in random.integers(len(data), size=300).tolist():
         flipped = bytearray(data)
         flipped[at] ^= 1 << random.integers(8)
         Path("flipped.npz").write_bytes(flipped)
         try:
-            assert contents(load("flipped.npz").labels.census) == expected
+            assert contents(load("flipped.npz").labels) == expected
         except DamagedError:
             refused += 1
     assert refused > 100

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from labelscan.checks import run_checks
 from labelscan.model.census import Census, Sample
 from labelscan.model.counter import Counter
-from labelscan.model.evidence import Evidence
 from labelscan.model.listing import Listing
 from labelscan.model.traits import Header, Traits
 from labelscan.presets import resolve_spec
+from labelscan.results.evidence import Evidence
 
 WHOLES = st.integers(-2, 8) | st.sampled_from(
     [33, 38, 127, 254, 255, 26000, 26001, -9999, -(2**63), 2**63 - 1]

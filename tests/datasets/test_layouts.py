@@ -9,12 +9,11 @@ import numpy as np
 import pytest
 from support import prepared
 
-from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
 from labelscan.discovery.layouts import apply_layout
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
 from labelscan.discovery.pairing.pairs import pair
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.model.census import Census, Sample
 from labelscan.model.listing import Folder, Listing, Selection
 from labelscan.model.traits import Header, Traits
@@ -176,7 +175,7 @@ def pairs_of(listing):
     labels, images = (
         Census.of([Sample(p, header(p)) for p in paths]) for paths in (listing.files, listing.images)
     )
-    return pair(labels, listing, ComputeOptions(), images)[0]
+    return pair(labels, listing, lambda paths: images)[0]
 
 
 @pytest.mark.parametrize("name", TREES)
@@ -258,7 +257,7 @@ def test_large_mixed_folders_are_sorted_out_in_full():
 
 
 def test_every_mask_format_is_a_picture():
-    assert set(ALL_MASK_SUFFIXES) <= set(PICTURE_SUFFIXES)
+    assert set(MASK_SUFFIXES) <= set(PICTURE_SUFFIXES)
 
 
 @pytest.mark.parametrize(("root", "labels"), REAL_LABELS.items())

@@ -11,8 +11,8 @@ from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
 from labelscan.common.errors import UsageError
+from labelscan.counting.headers import read_headers
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.discovery.pairing.headers import read_headers
 
 MASK = blocks([0, 1])[:48]
 
@@ -136,7 +136,7 @@ def test_unreadable_files_are_no_orphans():
     Path("d/images/b.jpg").write_bytes(b"")
     report = labelscan.scan("d", 2)
     assert codes(report) == ["unreadable"]
-    assert "d/images/b.jpg: the file is empty" in report._evidence.listing.notes[-1]
+    assert "d/images/b.jpg: the file is empty" in report.evidence.listing.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labelscan.audit.stamped import positions
+from labelscan.audit.stamps import positions
 from labelscan.model import census as census_module
 from labelscan.model import totals
 from labelscan.model.census import Census, Sample

@@ -1,10 +1,11 @@
 import threading
+import time
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from labelscan.audit import stamped
+from labelscan.audit import stamps
 from labelscan.counting import io_threads as readers
 from labelscan.counting.pool import Pool
 
@@ -61,16 +62,16 @@ def test_an_interrupt_stops_the_workers():
     assert unwound.wait(30)
 
 
-@pytest.mark.parametrize(("allowed", "waits", "hired"), [(True, 100, [30]), (True, 3, []), (False, 100, [])])
-def test_a_slow_disk_gets_more_readers_once(monkeypatch, allowed, waits, hired):
+@pytest.mark.parametrize(("allowed", "sleeps", "hirings"), [(True, 100, 1), (True, 0, 0), (False, 100, 0)])
+def test_a_thread_that_sleeps_for_each_file_gets_helpers_once(monkeypatch, allowed, sleeps, hirings):
     pool, found = Pool(2), []
     monkeypatch.setattr(pool, "add_threads", found.append)
-    monkeypatch.setattr(readers, "_waits", iter([0, waits] * 2).__next__)
     extra = readers.IoThreads(pool, allowed)
     for _ in range(2):
         with extra.watching(100):
-            pass
-    assert found == hired
+            for _ in range(sleeps):
+                time.sleep(0.0002)  # As a read from a slow disk does
+    assert len(found) == hirings and all(threads > pool.jobs for threads in found)
 
 
 @pytest.mark.parametrize(("jobs", "hirings"), [(None, 1), (2, 0)])
@@ -82,7 +83,7 @@ def test_stamps_on_a_slow_disk_get_more_readers_and_keep_their_order(monkeypatch
     monkeypatch.setattr(
         Pool, "add_threads", lambda pool, threads: found.append(threads) or add_threads(pool, threads)
     )
-    monkeypatch.setattr(stamped, "usable_cores", lambda: 2)
+    monkeypatch.setattr(stamps, "usable_cores", lambda: 2)
     monkeypatch.setattr(readers, "_waits", count(step=10**6).__next__)
-    assert stamped.read_stamps(paths * 30, jobs)[:, stamped.SIZE].tolist() == [*range(300)] * 30
+    assert stamps.read_stamps(paths * 30, jobs)[:, 0].tolist() == [*range(300)] * 30
     assert len(found) == hirings

@@ -239,7 +239,8 @@ def test_a_read_only_folder_is_refused_before_any_change(monkeypatch):
 
 def before_each_rewrite(monkeypatch, hook):
     rewrite = png.rewrite
-    monkeypatch.setattr(png, "rewrite", lambda source, *rest: (hook(source.path), rewrite(source, *rest)))
+    hooked = png.READER._replace(rewrite=lambda source, *rest: (hook(source.path), rewrite(source, *rest)))
+    monkeypatch.setattr(png, "READER", hooked)
 
 
 def test_a_second_fix_is_locked_out_of_the_same_tree(monkeypatch):
@@ -283,7 +284,7 @@ def test_a_faulty_rewriter_damages_nothing(monkeypatch, result):
 
     save_masks([0, 255])
     before = snapshot()
-    monkeypatch.setattr(png, "rewrite", faulty)
+    monkeypatch.setattr(png, "READER", png.READER._replace(rewrite=faulty))
     with pytest.raises(UsageError, match="its new version"):
         labelscan.fix("masks", {255: 1}, write=True)
     assert snapshot(journal=True) == before

@@ -23,8 +23,8 @@ from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.counting import read
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
-from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 TESTS = Path(__file__).resolve().parents[1]
 OUT = TESTS.parent / "build/fuzz-formats"

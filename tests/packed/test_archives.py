@@ -13,7 +13,8 @@ from support import blocks, codes, numpy_counts
 import labelscan
 from labelscan.common.errors import UsageError
 from labelscan.counting.devices import Devices
-from labelscan.counting.read import open_sample
+from labelscan.counting.reread import open_sample
+from labelscan.model.census import Sample
 from labelscan.model.listing import Selection
 
 ARCHIVES = ["a.zip", "a.tar", "a.tar.gz", "a.tar.bz2", "a.tar.xz"]
@@ -46,7 +47,10 @@ def test_members_count_as_numpy_does_and_can_be_read_again(name):
         f"{name}::{member}": numpy_counts(array) for member, array in arrays.items()
     }
     assert paths(report) == sorted(paths(report))
-    assert open_sample(f"{name}::masks/7.png", Selection()).data == members["masks/7.png"]
+    assert (
+        open_sample(Sample(f"{name}::masks/7.png", container=name), Selection()).data
+        == members["masks/7.png"]
+    )
 
 
 def test_png_members_go_to_the_run_decoder_in_batches_of_bounded_bytes(monkeypatch):

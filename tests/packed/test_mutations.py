@@ -1,29 +1,31 @@
 """Each parser answers or refuses, whatever it is given."""
 
+import csv
 import gzip
 import io
+import json
 import random
+import re
 import tarfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 from packing import example, mask, records, save_archive, write
+from PIL import Image
 
+import labelscan
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.counting import read
-from labelscan.counting.devices import Devices
-from labelscan.counting.pool import Pool
-from labelscan.formats.base import Source
-from labelscan.model.listing import Selection
+from labelscan.counting import samples
 
 ROUNDS = 250
 MEMBERS = {f"{'long/' * 25 * number}{number}.png": mask([0, number]) for number in range(3)}
 TEXTS = {
-    "a.csv": b'Title\nimage,label\n"a,b",1\nb,2.0\nc,\n',
-    "list.txt": b"path label\na.jpg 1\nb c.jpg 2\n",
-    "yolo.txt": b"0 0.5 0.5 0.1 0.1\n12 0.5 0.5 0.1 0.1\n",
-    "a.json": b'{"a":[1],"annotations":[{"category_id":1},{"segments_info":[{}]}],"categories":[{"id":1}]}',
+    "a.csv": b'image,label\n"a,b",1\nb.jpg,20\nc.jpg,3\nd.jpg,3\n',
+    "list.txt": b"path label\nanimal.jpg 1\nbig cat.jpg 20\ndog.jpg 300\n",
+    "labels/a.txt": b"0 0.5 0.5 0.1 0.1\n12 0.5 0.5 0.1 0.1\n",
+    "a.json": b'{"about":"some dataset","annotations":[{"category_id":1},{"category_id":20}],"categories":[]}',
 }
 
 
@@ -52,26 +54,63 @@ def count(monkeypatch):
 
     def count(name, data, key=None):
         try:
-            sources = [Source(write(name, data))]
-            census = read.count_sources(sources, Selection(key=key), pool, devices)
+            files = labelscan.scan(write(name, data), key=key, jobs=1).files
         except UsageError:
             return None
-        if census.unreadable.any():
+        if any(file.error for file in files):
             return None
-        return len(census), sorted(zip(census.values.tolist(), census.counts.tolist(), strict=True))
+        return sum((Counter(dict(zip(file.values, file.counts, strict=True))) for file in files), Counter())
 
-    pool = Pool(1)
-    devices = Devices("cpu", pool)
-    monkeypatch.setattr(read, "describe_failure", describe_failure)
-    yield count
-    devices.close()
+    monkeypatch.setattr(samples, "describe_failure", describe_failure)
+    return count
+
+
+def agree(count, name, variants, oracle, key=None):
+    """Whatever is answered, and that the oracle can read too, must have the oracle's counts."""
+    compared = refused = 0
+    for data in variants:
+        found = count(name, data, key)
+        refused += found is None
+        try:
+            expected = Counter(oracle(data))
+        except Exception:
+            continue
+        if found is not None:
+            assert found == expected, data
+            compared += 1
+    assert compared >= 5 and refused >= 5
+
+
+def last_cells(data):
+    """Of a table that still has its header, and two cells in each row."""
+    header, *rows = csv.reader(io.StringIO(data.decode(), newline=""), strict=True)
+    assert header == ["image", "label"]
+    return [int(label) for name, label in rows if not name.startswith("#")]
+
+
+def last_words(data):
+    header, *rows = data.decode("ascii").splitlines()
+    assert header == "path label" and all(re.fullmatch(r"[\w ]+\.jpg \d+", row) for row in rows)
+    return [int(row.split()[-1]) for row in rows]
+
+
+def category_ids(data):
+    return [int(str(one["category_id"])) for one in json.loads(data)["annotations"]]
+
+
+ORACLES = {
+    "a.csv": last_cells,
+    "list.txt": last_words,
+    "labels/a.txt": lambda data: [int(line.split()[0]) for line in data.splitlines() if line.strip()],
+    "a.json": category_ids,
+}
 
 
 @pytest.mark.parametrize("name", TEXTS)
 def test_text(name, count):
+    Path("labels").mkdir()
     chance = random.Random(name)
-    answered = [bool(count(name, mutated(TEXTS[name], chance))) for _ in range(ROUNDS)]
-    assert any(answered) and not all(answered)
+    agree(count, name, (mutated(TEXTS[name], chance) for _ in range(3 * ROUNDS)), ORACLES[name])
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.tar", "a.tar.gz", "a.tfrecord"])
@@ -98,30 +137,45 @@ def test_tar_headers_past_their_checksum(count):
     save_archive("a.tar", MEMBERS, format=tarfile.PAX_FORMAT)
     data, chance = Path("a.tar").read_bytes(), random.Random(0)
     starts = [at for at in range(0, len(data), 512) if data[at + 257 : at + 262] == b"ustar"]
-    answered = []
-    for _ in range(ROUNDS):
-        damaged, start = bytearray(data), chance.choice(starts)
-        damaged[start + chance.choice([0, 124, 130, 134, 156, 345, *range(512, 522)])] = chance.choice(
-            b"\0\x80\xff01279xLKS ="
-        )
-        damaged[start + 148 : start + 156] = b" " * 8
-        damaged[start + 148 : start + 155] = b"%06o\0" % sum(damaged[start : start + 512])
-        answered.append(bool(count("a.tar", bytes(damaged))))
-    assert any(answered) and not all(answered)
+
+    def variants():
+        for _ in range(ROUNDS):
+            damaged, start = bytearray(data), chance.choice(starts)
+            place = start + chance.choice([0, 124, 130, 134, 156, 345, *range(512, 522)])
+            damaged[place] = chance.choice(b"\0\x80\xff01279xLKS =")
+            damaged[start + 148 : start + 156] = b" " * 8
+            damaged[start + 148 : start + 155] = b"%06o\0" % sum(damaged[start : start + 512])
+            yield bytes(damaged)
+
+    def pixels(data):
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            assert archive.getnames() == list(MEMBERS) and all(one.isreg() for one in archive)
+            return [
+                value for one in archive for value in np.ravel(Image.open(archive.extractfile(one))).tolist()
+            ]
+
+    agree(count, "a.tar", variants(), pixels)
 
 
-@pytest.mark.parametrize("key", ["label", "mask"])
-def test_records_past_their_checksums(key, count):
-    payload, chance = example(label=[1, 300], mask=[mask([0])]), random.Random(key)
-    answered = [
-        bool(count("a.tfrecord", records([payload, mutated(payload, chance)]), key)) for _ in range(ROUNDS)
-    ]
-    assert any(answered) and not all(answered)
+def test_a_mask_in_a_record_is_refused_or_unchanged(count):
+    """A record's checksum is made after the damage, but the PNG inside has its own."""
+    payload, chance = example(label=[1, 300], mask=[mask([0, 7])]), random.Random(0)
+    once = count("a.tfrecord", records([payload]), "mask")
+    variants = (records([payload, mutated(payload, chance)]) for _ in range(ROUNDS))
+    found = [count("a.tfrecord", data, "mask") for data in variants]
+    assert None in found and all(one in (None, once, once + once) for one in found)
 
 
 def test_stylegan_rows(count):
     file, chance = io.BytesIO(), random.Random(0)
     np.save(file, np.eye(3, dtype=np.float32))
-    header, rows = file.getvalue()[:128], file.getvalue()[128:]
-    answered = [bool(count("a-rxx.labels", header + mutated(rows, chance))) for _ in range(ROUNDS)]
-    assert any(answered) and not all(answered)
+    header = file.getvalue()[:128]
+
+    def classes(data):
+        rows = np.load(io.BytesIO(data))
+        assert ((rows == 0) | (rows == 1)).all() and (rows.sum(1) == 1).all()
+        return rows.argmax(1).tolist()
+
+    rows = (np.eye(3, dtype=np.float32)[chance.choices(range(3), k=3)].tobytes() for _ in range(ROUNDS))
+    variants = (header + (mutated(one, chance) if chance.random() < 0.8 else one) for one in rows)
+    agree(count, "a-rxx.labels", variants, classes)

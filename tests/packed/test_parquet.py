@@ -10,8 +10,9 @@ from support import blocks, codes, prepared
 
 import labelscan
 from labelscan.common.errors import UsageError
-from labelscan.counting.read import open_sample
+from labelscan.counting.reread import open_sample
 from labelscan.counting.sinks import CountingSink
+from labelscan.model.census import Sample
 from labelscan.model.listing import Selection
 
 
@@ -36,7 +37,9 @@ def test_each_mask_of_an_image_column_is_an_entry():
         "a.parquet::annotation/4/e.png": "only its path is stored (e.png); scan that file itself",
     }
     assert message_of(report, "missing-label").endswith("row 1")
-    assert open_sample("a.parquet::annotation/3/d.png", Selection()).data == mask([3])
+    assert open_sample(
+        Sample("a.parquet::annotation/3/d.png", container="a.parquet"), Selection()
+    ).data == mask([3])
     assert counts_of("a.parquet", glob="d.png") == {3: 4096}
     assert counts_of("a.parquet", column="scene") == {1: 5}
 

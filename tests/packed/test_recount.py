@@ -10,11 +10,11 @@ from packing import encoded, example, records, save_archive, write
 
 import labelscan
 from labelscan.counting.pool import Pool
-from labelscan.counting.read import second_reader
+from labelscan.counting.reread import second_reader
 from labelscan.counting.sinks import RangeSink
-from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
 from labelscan.model.spec import Spec
+from labelscan.storage.source import Source
 
 DISTINCT = 70_000
 LABELS = np.random.default_rng(0).permutation(np.resize(np.arange(-5, DISTINCT - 5, dtype=np.int32), 72_000))

@@ -168,11 +168,16 @@ def test_auto_hands_large_batches_to_a_gpu(dataset, on_cpu, eager, monkeypatch):
     assert batches[0] == 1024
 
 
-def test_auto_leaves_cuda_alone_for_a_short_scan(dataset, monkeypatch):
+@pytest.mark.parametrize(
+    ("fewest_files", "seconds", "starts"), [(1, 0.0, True), (10**6, 0.0, False), (1, 1e6, False)]
+)
+def test_auto_needs_both_many_files_and_enough_work(dataset, monkeypatch, fewest_files, seconds, starts):
     started = []
-    stand_in_gpus(monkeypatch, started.append)
-    labelscan.scan(sorted(dataset.iterdir())[:100])
-    assert not started
+    stand_in_gpus(monkeypatch, lambda device: started.append(device) or [_cpu.count_pngs])
+    monkeypatch.setattr(devices, "_GPU_MIN_WAITING", fewest_files)
+    monkeypatch.setattr(devices, "_GPU_PAYS_SECONDS", seconds)
+    labelscan.scan(dataset, jobs=1)
+    assert bool(started) == starts
 
 
 def test_every_gpu_is_used(dataset, on_cpu, monkeypatch):

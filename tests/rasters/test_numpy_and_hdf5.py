@@ -28,8 +28,8 @@ from raster_support import (
 
 from labelscan.common.errors import UsageError
 from labelscan.formats.arrays import hdf5
-from labelscan.formats.base import Source
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 ARRAYS = label_arrays([1, 2, 3], [*NUMBER_TYPES, "f2", "?"], 12)
 PATHS = ["a.npy", "a.npz", "a.h5"]

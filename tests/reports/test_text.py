@@ -13,17 +13,17 @@ from hypothesis import strategies as st
 from support import blocks, prepared, save_image, save_masks
 
 import labelscan
+from labelscan.api.report import Report
 from labelscan.checks import all_checks
 from labelscan.model.census import Census, Sample
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.listing import Listing
-from labelscan.model.report import Report
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Traits
 from labelscan.model.values import Counts
 from labelscan.output import text
 from labelscan.output.screen import wrapped
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Finding
 
 
 def printed(report, listed=None):

@@ -8,8 +8,8 @@ from PIL import Image
 from support import blocks, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.api import thumbnails
-from labelscan.api.thumbnails import make_thumbnails
+from labelscan.output import thumbnails
+from labelscan.output.thumbnails import make_thumbnails
 
 RED = (0xF0, 0x28, 0x3C)
 

@@ -10,9 +10,9 @@ from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.census import Census
 from labelscan.model.column import Column
-from labelscan.model.evidence import Evidence
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags, Integers
+from labelscan.results.evidence import Evidence
 
 _CHANCE = 1e-3  # Anything likelier than this in an ordinary batch passes.
 _SIZE_FACTOR = 2
@@ -75,7 +75,7 @@ def _holders(census: Census, rows: Flags) -> Integers:
 
 
 def _new_sizes(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:
-    grids = census.traits.where(lambda traits: traits.unit in ("pixel", "voxel"))
+    grids = census.traits.where(lambda traits: traits.is_grid)
     grids &= census.shapes.where(lambda shape: shape and len(shape) > 1)  # Tables may have any length.
     new, old = new & grids, old & grids
     if not (new.any() and old.any()):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
+from labelscan.results.evidence import Evidence
 
 
 @check("files-vanished", "error", Scope.CHANGE, rank=10)

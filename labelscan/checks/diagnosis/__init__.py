@@ -17,9 +17,9 @@ from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
 from labelscan.checks.diagnosis.voids import voids_among
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
 
 _MOST_STRAYS_IN_A_FILE = 3
 

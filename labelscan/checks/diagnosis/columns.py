@@ -7,27 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan.formats.registry import format_in
 from labelscan.model.census import Census
 from labelscan.model.spec import Spec
 from labelscan.model.totals import Totals
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags, Integers, Kind, Value
 
-PICTURE_FORMATS = ("png", "tiff", "gif", "bmp", "jpeg", "webp")
-
-
-def is_mask(traits: Traits) -> bool:
-    """Whether a sample is one picture or volume, as opposed to a table or a shard."""
-    return traits.unit in ("pixel", "voxel") and traits.format != "tfrecord"
-
 
 def has_colour_channels(traits: Traits) -> bool:
     """As opposed to bands or layers, whose values are each counted."""
-    return traits.channels > 1 and traits.format in PICTURE_FORMATS and not traits.detail("bands")
-
-
-def masks(census: Census) -> Flags:
-    return census.traits.where(is_mask) & census.shapes.where(lambda shape: shape and len(shape) > 1)
+    return traits.channels > 1 and format_in(traits).family == "picture" and not traits.detail("bands")
 
 
 def files_with(census: Census, entries: Flags) -> Flags:

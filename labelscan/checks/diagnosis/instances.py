@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import Found, files_holding, masks, part, whole_totals
+from labelscan.checks.diagnosis.columns import Found, files_holding, part, whole_totals
+from labelscan.formats.registry import masks
 from labelscan.model.census import Census
 from labelscan.model.spec import Spec
 from labelscan.model.values import Flags

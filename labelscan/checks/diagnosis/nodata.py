@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import entries_of, files_with, masks
+from labelscan.checks.diagnosis.columns import entries_of, files_with
 from labelscan.checks.diagnosis.texture import numbers_of
-from labelscan.model.evidence import Evidence
+from labelscan.formats.registry import masks
 from labelscan.model.values import Flags, Kind, Value
+from labelscan.results.evidence import Evidence
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _USUAL_FILLS = (-999, -9999, -99999, -32767, -32768, -(2**31), -_FLOAT32_MAX, _FLOAT32_MAX)

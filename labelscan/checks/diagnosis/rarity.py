@@ -13,7 +13,7 @@ def stray_values(found: Found, spec: Spec) -> set[int]:
 
 
 def slips(found: Found, spec: Spec) -> set[int]:
-    """Bad values that are both, and so are accidents even if they look like a void."""
+    """Bad values that are specks and also in hardly any file. Even a usual void is then an accident."""
     return specks(found, spec) & _rarities(found, spec)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from labelscan.checks.diagnosis.columns import Found, files_holding, with_neighbours
 from labelscan.checks.diagnosis.numbering import Numbering, Question, is_mostly_kept, numberings
 from labelscan.checks.diagnosis.rarity import odd_values
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import VOID
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
 
 
 class Extent(Enum):

@@ -14,14 +14,14 @@ from labelscan.checks.diagnosis.columns import (
     files_with,
     has_colour_channels,
     is_float,
-    masks,
     with_neighbours,
 )
 from labelscan.checks.diagnosis.voids import USUAL_VOIDS
+from labelscan.formats.registry import masks
 from labelscan.model.census import Census
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
 from labelscan.model.values import ROUND_TOLERANCE, Flags, Integers, Kind
+from labelscan.results.evidence import Evidence
 
 _FILES_PER_STEP = 4096
 _FEWEST_BLENDS = 3

@@ -7,16 +7,17 @@ import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import PICTURE_FORMATS, files_with, masks, part
+from labelscan.checks.diagnosis.columns import files_with, part
 from labelscan.checks.files.loaders import disagreements
 from labelscan.checks.files.pairs import rotated_pairs
 from labelscan.checks.support.remedy import fault_in, fix_command
 from labelscan.checks.support.threshold_cure import threshold_remedy
 from labelscan.common.phrases import amount, first_few
+from labelscan.formats.registry import masks, of_family
 from labelscan.model.column import Column
-from labelscan.model.evidence import Evidence
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
 
 
 @check("lossy-format", "warning", Scope.FILE, rank=10)
@@ -90,7 +91,7 @@ def mixed_encoding(evidence: Evidence) -> Fault | None:
     Save the files named here in the same way as the others.
     """
     census = evidence.census
-    among = census.traits.where(lambda traits: traits.format in PICTURE_FORMATS) & _real_masks(evidence)
+    among = of_family(census, "picture") & _real_masks(evidence)
     encodings = [_encoding(traits) for traits in census.traits.table]
     files: Counter[str] = Counter()
     for encoding, count in zip(encodings, np.bincount(census.traits.ids[among]).tolist(), strict=False):

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
+from labelscan.formats.registry import format_in
 from labelscan.model.traits import Header, Shape
+from labelscan.results.evidence import Evidence
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
-_VOLUME_FORMATS = ("nifti", "nrrd", "metaimage")
-_ARRAY_FORMATS = ("npy", "npz", "hdf5")
 _MOST_CHANNELS = 4
 
 
@@ -142,12 +141,12 @@ def _compare(
 
 def _fits(mask: Header, image: Header) -> bool:
     own, other = _grids(mask), _grids(image)
-    volumes = (mask.traits.format in _VOLUME_FORMATS) + (image.traits.format in _VOLUME_FORMATS)
+    volumes = sum(format_in(one.traits).family == "volume" for one in (mask, image))
     if volumes == 1:  # Pictures, stacks and arrays list the axes slowest first, and volumes fastest first.
         other |= {grid[::-1] for grid in other}
     elif not volumes and len(mask.shape or ()) == len(image.shape or ()):
         # With equally many axes, one may differ only where it plainly holds the image's channels.
-        other = _grids(image, _MOST_CHANNELS if image.traits.format in _ARRAY_FORMATS else 1)
+        other = _grids(image, _MOST_CHANNELS if format_in(image.traits).family == "array" else 1)
     return not own.isdisjoint(other)
 
 
@@ -155,7 +154,7 @@ def _grids(header: Header, most_channels: float = np.inf) -> set[Shape]:
     """What the spatial size may be, since a first or last axis can hold channels, layers or time."""
     shape = header.shape or ()
     grids = [shape]
-    if header.traits.format in _VOLUME_FORMATS:
+    if format_in(header.traits).family == "volume":
         grids = [shape[:3]]
     elif len(shape) > 2:
         grids += [shape[1:]] * (shape[0] <= most_channels) + [shape[:-1]] * (shape[-1] <= most_channels)

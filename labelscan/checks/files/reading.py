@@ -2,7 +2,7 @@
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
+from labelscan.results.evidence import Evidence
 
 
 @check("unreadable", "error", Scope.FILE, rank=20)

@@ -10,10 +10,10 @@ import numpy as np
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.patterns import Patterns
 from labelscan.common.phrases import amount, first_few
+from labelscan.formats.registry import of_family
 from labelscan.model.census import MEMBER_SEPARATOR, Census
-from labelscan.model.evidence import Evidence
+from labelscan.results.evidence import Evidence
 
-_SHARDS = ("tfrecord", "tar", "zip", "parquet", "csv", "coco", "imagefolder")
 _NUMBERED = re.compile(
     r"(.*[-_])(\d{1,9})(-of-\d{1,9})(?:-[0-9a-f]{16})?"  # Hugging Face has added a hash to each.
     r"((?:\.(?:tfrec(?:ords?)?|record|parquet|pq|zip|tar|t[gx]z|[ct]sv|json))?(?:\.(?:gz|bz2|xz))?)",
@@ -39,7 +39,7 @@ def empty_shard(evidence: Evidence) -> Fault | None:
     pick them with `--glob` or `--key`, or leave the archive out with `--exclude`.
     """
     census = evidence.census
-    empty = census.traits.where(lambda traits: traits.format in _SHARDS)
+    empty = of_family(census, "shard", "table")
     empty &= census.shapes.where(lambda shape: shape == (0,))
     if not empty.any():
         return _no_objects(census)
@@ -76,9 +76,9 @@ def count_mismatch(evidence: Evidence) -> Fault | None:
 
 def _no_objects(census: Census) -> Fault | None:
     """One empty YOLO file is a background image, but all of them are a failed export."""
-    if len(census.values) or {traits.format for traits in census.traits.table} != {"yolo"}:
+    if len(census.values) or not len(census) or not of_family(census, "sidecar").all():
         return None
-    return Fault(f"no objects in {amount(len(census), 'YOLO file')}", census.paths)
+    return Fault(f"no objects in {amount(len(census), 'file')}", census.paths)
 
 
 def _missing_shards(evidence: Evidence) -> Iterator[_Mismatch]:

@@ -8,7 +8,7 @@ import numpy as np
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.common.phrases import amount, first_few
 from labelscan.model.census import Census
-from labelscan.model.evidence import Evidence
+from labelscan.results.evidence import Evidence
 
 _CLASS = "class:"
 

@@ -12,12 +12,12 @@ from labelscan.checks.check import Fault
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.support.selecting import select_files
 from labelscan.common.phrases import amount
-from labelscan.formats.rewritable import encoding_refusal
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure
+from labelscan.formats.registry import rewrite_refusal
 from labelscan.model.spec import VOID
 from labelscan.model.traits import Traits
 from labelscan.model.values import Flags, Value
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure
 
 _LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
 _LONGEST_QUOTED = 60  # Characters of a cure inside a message
@@ -78,9 +78,9 @@ def fix_command(evidence: Evidence, rows: Flags, remedy: Remedy) -> str | None:
     if diagnosis := diagnose(evidence):
         spared |= diagnosis.texture.pictures | diagnosis.texture.coloured
     spared &= ~rows
-    selection = select_files(census.paths, listing, rows, spared | census.unreadable, _LONGEST_COMMAND)
+    selection = select_files(census, listing, rows, spared | census.unreadable, _LONGEST_COMMAND)
     if selection is None and census.unreadable.any():  # A fix only complains about those.
-        selection = select_files(census.paths, listing, rows, spared, _LONGEST_COMMAND)
+        selection = select_files(census, listing, rows, spared, _LONGEST_COMMAND)
     if selection is None:
         return None
     ignore = [word for value in remedy.ignore for word in ("--ignore", str(value))]
@@ -102,9 +102,9 @@ def can_store(evidence: Evidence, rows: Flags, values: tuple[int, ...]) -> bool:
 
 def read_only(evidence: Evidence) -> Flags:
     traits = evidence.census.traits
-    refused = evidence.members | traits.where(partial(encoding_refusal, takes_colours=False))
+    refused = evidence.census.members | traits.where(partial(rewrite_refusal, takes_colours=False))
     if diagnosis := diagnose(evidence):
-        refused |= diagnosis.texture.coloured & traits.where(partial(encoding_refusal, takes_colours=True))
+        refused |= diagnosis.texture.coloured & traits.where(partial(rewrite_refusal, takes_colours=True))
     return refused
 
 

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from itertools import chain, compress
 
 from labelscan.common.patterns import Patterns
-from labelscan.formats.suffixes import container_of
-from labelscan.model.census import MEMBER_SEPARATOR
+from labelscan.model.census import Census
 from labelscan.model.listing import Folder, Listing
 from labelscan.model.values import Flags
 
@@ -47,14 +46,14 @@ class _Sorted:
 
 
 def select_files(
-    paths: list[str], listing: Listing, taken: Flags, spared: Flags, limit: int
+    census: Census, listing: Listing, taken: Flags, spared: Flags, limit: int
 ) -> list[str] | None:
     """Files that are neither taken nor spared may go either way. None if it takes over `limit` characters."""
     if not spared.any():
         return _as_scanned(listing)
-    wanted, unwanted = (_Sorted(list(compress(paths, rows.tolist()))) for rows in (taken, spared))
-    if MEMBER_SEPARATOR in "\0".join(unwanted.paths):
-        unwanted = _Sorted(sorted(set(map(container_of, unwanted.paths))))
+    wanted, unwanted = _Sorted(census.paths_at(taken)), _Sorted(census.paths_at(spared))
+    if census.members[spared].any():
+        unwanted = _Sorted(sorted(set(compress(census.files(), spared.tolist()))))
     roots = [Folder(root, "", []).prefix for root in listing.roots]
     options = [_within(limit, _by_naming(listing, roots, wanted, unwanted))]
     if not any(wanted.has(root) or unwanted.has(root) for root in listing.roots):

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import masks
 from labelscan.checks.diagnosis.texture import extreme_channels
 from labelscan.checks.support.remedy import Remedy
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure
+from labelscan.formats.registry import masks
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure
 
 
 def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | None]:

@@ -7,8 +7,8 @@ from labelscan.checks.diagnosis.columns import whole_totals
 from labelscan.checks.diagnosis.numbering import Question, fitting_presets
 from labelscan.checks.support.remedy import fault_in
 from labelscan.common.phrases import first_few
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
+from labelscan.results.evidence import Evidence
 
 _ORIGINS = {254: "255 lowered by one", 156: "-100 stored in a byte"}
 

@@ -8,10 +8,10 @@ from labelscan.checks.diagnosis.columns import files_with, part
 from labelscan.checks.diagnosis.palettes import Palette, palettes_for
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Flags, Kind, Value
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure
 
 _BLACK = "#000000"
 _MOST_COLOURS = 256

@@ -10,7 +10,7 @@ from labelscan.checks.diagnosis.columns import part
 from labelscan.checks.support.remedy import fault_in
 from labelscan.checks.support.threshold_cure import threshold_remedy
 from labelscan.common.phrases import first_few
-from labelscan.model.evidence import Evidence
+from labelscan.results.evidence import Evidence
 
 
 @check("instance-ids", "error", Scope.CAUSE, rank=150)

@@ -6,12 +6,13 @@ import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, masks, whole_totals
+from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, whole_totals
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
 from labelscan.common.phrases import first_few
-from labelscan.model.evidence import Evidence
+from labelscan.formats.registry import masks, of_family
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
 
 _FEWEST_TO_COMPARE = 3
 
@@ -87,7 +88,7 @@ def all_ignored(evidence: Evidence) -> Fault | None:
     """
     census, spec = evidence.census, evidence.spec
     few_values = np.diff(census.offsets) <= len(spec.stored_ignore)
-    rows = few_values & (census.sizes > 0) & census.traits.where(lambda traits: traits.format != "yolo")
+    rows = few_values & (census.sizes > 0) & ~of_family(census, "sidecar")
     if not rows.any():
         return None
     rows &= ~files_with(census, ~census.entries_among(as_int64(spec.stored_ignore))) & ~_withheld(evidence)

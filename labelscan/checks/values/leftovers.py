@@ -9,9 +9,9 @@ from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import entries_of, files_with
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import VOID
 from labelscan.model.values import Value
+from labelscan.results.evidence import Evidence
 
 _MOST_MAPPED = 64
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_holding, masks, whole_totals
+from labelscan.checks.diagnosis.columns import files_holding, whole_totals
 from labelscan.checks.diagnosis.scope import Match
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure
+from labelscan.formats.registry import masks
 from labelscan.model.spec import VOID
 from labelscan.model.values import Flags
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure
 
 
 @check("unconverted-ids", "error", Scope.CAUSE, rank=70)

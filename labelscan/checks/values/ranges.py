@@ -8,11 +8,11 @@ from labelscan.checks.diagnosis.columns import files_with, is_float, part
 from labelscan.checks.diagnosis.texture import distance_to_whole, numbers_of
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, read_only
 from labelscan.common.phrases import amount, first_few
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Cure
 from labelscan.model.spec import VOID
 from labelscan.model.totals import Totals
 from labelscan.model.values import ROUND_TOLERANCE, Flags, Value
+from labelscan.results.evidence import Evidence
+from labelscan.results.findings import Cure
 
 _MOST_SHOWN = 6
 

@@ -13,7 +13,7 @@ from labelscan.discovery.layouts.vocabulary import (
     TEXT_SUFFIXES,
     YOLO_FILES,
 )
-from labelscan.formats.suffixes import JPEG_SUFFIXES
+from labelscan.formats.registry import JPEG_SUFFIXES
 from labelscan.model.listing import Folder, Listing, ending_in
 from labelscan.model.splits import read_split
 

@@ -3,10 +3,10 @@
 Words are regular expressions in lower case, in which 0 stands for any digit.
 """
 
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.formats.registry import MASK_SUFFIXES
 
 # Whatever a mask or its image may be saved as. The last few only ever hold images.
-PICTURE_SUFFIXES = (*ALL_MASK_SUFFIXES, ".dcm", ".jp2", ".jfif", ".ppm", ".pgm", ".avif", ".heic")
+PICTURE_SUFFIXES = (*MASK_SUFFIXES, ".dcm", ".jp2", ".jfif", ".ppm", ".pgm", ".avif", ".heic")
 TEXT_SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".xml", ".parquet")
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
 YOLO_FILES = frozenset({"data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt"})

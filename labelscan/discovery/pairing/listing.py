@@ -7,9 +7,10 @@ from contextlib import suppress
 from labelscan.common.errors import UsageError
 from labelscan.discovery.layouts import IMAGES, apply_layout
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
+from labelscan.discovery.walk import Walk
+from labelscan.formats.registry import STORAGE
 from labelscan.model.listing import Folder, Listing, ending_in
 from labelscan.model.splits import folders_of
-from labelscan.storage.walk import Walk, identity_of
 
 
 def list_images(listing: Listing) -> None:
@@ -40,14 +41,14 @@ def list_spares(listing: Listing, trees: list[str], named: list[str], aliases: d
     if listing.selection.glob or listing.selection.exclude:
         everything = Listing(selection=listing.selection)
         for root in trees:
-            labels += _pictures(apply_layout(list(Walk(root, everything).folders()), everything))
+            labels += _pictures(apply_layout(Walk(root, everything).folders(), everything))
         unselected = [
             path for root in listing.image_roots for path in _images_under(Walk(root, Listing()), listing)
         ]
         images += unselected if listing.image_roots else everything.images
     for prefix in {path[: path.rfind("/") + 1] for path in named}:
         with suppress(OSError):
-            folder = Folder(prefix or ".", "", sorted(os.listdir(prefix or ".")))
+            folder = Folder(prefix or ".", "", STORAGE.contents(prefix or ".").files)
             kept = [name for one in apply_layout([folder], Listing()) for name in one.names]
             labels += [prefix + name for name in ending_in(kept, PICTURE_SUFFIXES)]
     if labels or images:
@@ -57,7 +58,7 @@ def list_spares(listing: Listing, trees: list[str], named: list[str], aliases: d
 
 def _images_under(walk: Walk, listing: Listing) -> list[str]:
     """The pictures that are not labels, which may lie among them."""
-    folders = list(walk.folders())
+    folders = walk.folders()
     pictures = _pictures(folders)
     paths = _without(pictures, listing.files)
     if len(paths) < len(pictures):
@@ -70,7 +71,10 @@ def _images_under(walk: Walk, listing: Listing) -> list[str]:
 def _without(paths: list[str], others: list[str]) -> list[str]:
     """The paths that are not among the others, however their folders are spelled."""
     own, foreign = folders_of(paths), folders_of(others)
-    own_homes, foreign_homes = list(map(identity_of, own.table)), list(map(identity_of, foreign.table))
+    own_homes, foreign_homes = (
+        list(map(STORAGE.identity, own.table)),
+        list(map(STORAGE.identity, foreign.table)),
+    )
     if {*own_homes}.isdisjoint(filter(None, foreign_homes)):
         return paths
     taken = set(zip(map(foreign_homes.__getitem__, foreign.ids), map(os.path.basename, others), strict=True))

@@ -1,22 +1,20 @@
 """Pairs the labels with their images, of which only the headers are read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from labelscan.common.phrases import amount
-from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
 from labelscan.discovery.pairing.folders import Place
-from labelscan.discovery.pairing.headers import read_headers
 from labelscan.discovery.pairing.names import Matching, Side
+from labelscan.formats.registry import format_in, is_mask
 from labelscan.model.census import Census
 from labelscan.model.listing import Listing, ending_in
 from labelscan.model.pairs import Pairs
 from labelscan.model.splits import read_split, words_of
-from labelscan.model.traits import Traits
 from labelscan.model.values import Integers
 
 
@@ -27,9 +25,9 @@ def image_paths(listing: Listing) -> list[str]:
 
 
 def pair(
-    census: Census, listing: Listing, compute: ComputeOptions, headers: Census | None
+    census: Census, listing: Listing, headers_of: Callable[[list[str]], Census]
 ) -> tuple[Pairs | None, list[str]]:
-    """The pairs, and notes on what was compared. `headers` are those of `image_paths`, if at hand."""
+    """The pairs, and notes on what was compared. `headers_of` may give more images than it is asked for."""
     if not listing.images:
         return None, []
     if not len(rows := _pairable_rows(census)):
@@ -40,10 +38,9 @@ def pair(
         Side(labels + listing.spare_labels, listing.roots),
         Side(listing.images + listing.spare_images, listing.image_roots or listing.roots),
     )
-    sized = np.flatnonzero(census.traits.where(_is_picture)[rows])
+    sized = np.flatnonzero(census.traits.where(is_mask)[rows])
     own, paths = _compared(matching, sized.tolist(), listing.images)
-    if headers is None:
-        headers = read_headers(sorted(set(paths)), compute)
+    headers = headers_of(sorted(set(paths)))
     row_of = {path: row for row, path in enumerate(headers.paths)}
     image_rows = np.array([row_of.get(path, -1) for path in paths], np.int64)
     # YOLO takes an image without a label file for one without objects.
@@ -69,15 +66,11 @@ def _compared(matching: Matching, labels: list[int], images: list[str]) -> tuple
     return own, paths
 
 
-def _is_picture(traits: Traits) -> bool:
-    return traits.unit in ("pixel", "voxel") and traits.format not in ("", "tfrecord")
-
-
 def _pairable_rows(census: Census) -> Integers:
     """Masks, readable or not, and YOLO files."""
     is_flat = census.shapes.where(lambda shape: shape is not None and len(shape) < 2)
-    chosen = (census.traits.where(_is_picture) & ~is_flat) | census.traits.where(
-        lambda one: one.format == "yolo"
+    chosen = (census.traits.where(is_mask) & ~is_flat) | census.traits.where(
+        lambda one: format_in(one).family == "sidecar"
     )
     for row in np.flatnonzero(census.unreadable).tolist():
         chosen[row] = census.paths[row].lower().endswith(PICTURE_SUFFIXES)

@@ -14,14 +14,15 @@ from labelscan.arrays.remapping import Remapper
 from labelscan.common.errors import UsageError
 from labelscan.fixing.actions import Action
 from labelscan.fixing.colours import has_alpha, is_colour
-from labelscan.formats import format_of
-from labelscan.formats.base import Piece, Sink, Source
+from labelscan.formats.base import Piece, Sink
 from labelscan.formats.images.pixels import GREY_RAMP
+from labelscan.formats.registry import format_of
 from labelscan.model.census import Sample
 from labelscan.model.counter import Counter
 from labelscan.model.listing import Selection
 from labelscan.model.spec import VOID, Spec
 from labelscan.model.values import Counts, Other, Value, json_value
+from labelscan.storage.source import Source
 
 _INDEX_LIMITS = (0, 65535)
 
@@ -137,7 +138,9 @@ class FileChange:
     def read_outcome(self, selection: Selection) -> tuple[Outcome, int]:
         """The new counts, and how many labels change, for a file whose values are not all listed."""
         source, sink = Source(self._sample.path), _ChangingSink(self)
-        format_of(source).read(source, selection, sink)
+        read = format_of(source).reader.read
+        assert read
+        read(source, selection, sink)
         return Outcome.of(sink.counter.counts()), sink.changed
 
     def check_fit(self, limits: tuple[int, int] | None) -> None:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 
-from labelscan.common.errors import UsageError
+from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.paths import is_within, with_ancestors
+from labelscan.discovery.walk import Walk
 from labelscan.fixing.journal.marks import store_in
 from labelscan.fixing.journal.records import STORE
-from labelscan.formats import is_table
+from labelscan.formats.registry import format_of
 from labelscan.model.listing import Listing
-from labelscan.storage.walk import Walk
+from labelscan.storage.source import Source
 
 _MOST_LINKS = 40  # As many as Linux follows
 
@@ -149,7 +151,9 @@ def _stands_alone(path: str) -> bool:
         suffix = os.path.splitext(path)[1]
         if sum(name.endswith(suffix) for name in os.listdir()) == 1:
             return True
-    return is_table(path)
+    with suppress(OSError, UnreadableError):
+        return format_of(Source(path)).family in ("table", "shard")
+    return False
 
 
 def _checked_rename(given: str) -> tuple[str, str]:

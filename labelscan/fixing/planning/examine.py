@@ -11,11 +11,11 @@ from labelscan.fixing.planning.answers import Answers
 from labelscan.fixing.planning.change import FileChange, Outcome, Rules
 from labelscan.fixing.planning.destinations import Places
 from labelscan.fixing.planning.photographs import is_photograph
-from labelscan.formats import format_of
-from labelscan.formats.base import Outlook, Source
-from labelscan.formats.rewritable import encoding_refusal, kind_refusal
+from labelscan.formats.base import Outlook
+from labelscan.formats.registry import format_in, rewrite_refusal
 from labelscan.model.census import Sample
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 _DOUBTS = {
     Standing.ONLY_PATH: "it has changed since this fix met it",
@@ -97,7 +97,7 @@ class Examiner:
 
     def _rewritten(self, sample: Sample, change: FileChange) -> Verdict:
         traits = sample.header.traits
-        if refusal := kind_refusal(sample.path, traits) or encoding_refusal(traits, change.takes_colours):
+        if refusal := rewrite_refusal(traits, change.takes_colours, bool(sample.container)):
             raise UsageError(refusal)
         outlook = self._outlook(sample, change)
         change.check_fit(outlook.limits)
@@ -110,10 +110,10 @@ class Examiner:
 
     def _outlook(self, sample: Sample, change: FileChange) -> Outlook:
         source = Source(sample.path)
-        module = format_of(source)
-        if not hasattr(module, "outlook"):
+        reader = format_in(sample.header.traits).reader
+        if reader.outlook is None:
             return Outlook()
-        outlook: Outlook = module.outlook(source, self.selection, sample.header.traits, change)
+        outlook = reader.outlook(source, self.selection, sample.header.traits, change)
         if outlook.suffix is None or sample.path.lower().endswith(outlook.suffix):
             return Outlook(limits=outlook.limits)
         if self.places.in_place and os.path.islink(sample.path):

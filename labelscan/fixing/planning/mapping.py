@@ -1,25 +1,24 @@
 """Reads the argument of --map: pairs, a preset's name, or a JSON or CSV file."""
 
-import csv
 import json
-import math
 import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, TypeAlias
 
-from labelscan.common.errors import UsageError
+from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.fixing.actions import Map
+from labelscan.formats.io.lines import read_small_text
+from labelscan.formats.tables.cells import parse_number
+from labelscan.formats.tables.dialect import read_rows
 from labelscan.model.values import Value, json_value
 from labelscan.presets import preset_mapping
 
 MapSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str]
 
-MAX_FILE_BYTES = 64 << 20
 _COLOUR = re.compile(r"#(?:[0-9a-f]{6}|[0-9a-f]{8}|[0-9a-f]{12}|[0-9a-f]{16})")
-_COMMENT = re.compile(r"#\s")
+_TYPED = re.compile(r"(?:[,;\s]*+[^:,;\s]++\s*+:\s*+[^:,;\s]++)++[,;\s]*+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _OLD_WORDS = frozenset({"old", "from", "source", "src", "raw", "original", "orig", "before", "input"})
 _NEW_WORDS = frozenset({"new", "to", "target", "dst", "train", "after", "output", "mapped"})
@@ -31,9 +30,7 @@ def read_map(given: MapSource) -> Map:
     text = os.fspath(given)
     if isinstance(given, str) and not os.path.isfile(text):
         if ":" in text and "/" not in text:
-            return _checked(
-                map(_split_pair, filter(None, re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", text))))
-            )
+            return _checked(_typed_pairs(text))
         if (pairs := preset_mapping(text)) == {}:
             raise UsageError(
                 f"the labels of {text} are published ready to train on; there is nothing to convert"
@@ -44,11 +41,15 @@ def read_map(given: MapSource) -> Map:
             f"--map takes pairs such as 255:1,2:0, a preset's name or a file; {text!r} is none of them"
         )
     try:
-        return _checked(_file_pairs(Path(text)))
-    except (ValueError, csv.Error, RecursionError) as error:
+        return _checked(_file_pairs(text))
+    except (ValueError, UnreadableError, RecursionError) as error:
         raise UsageError(f"{text}: {error}") from None
     except OSError as error:
         raise UsageError(f"{text}: {error.strerror}") from None
+
+
+def _typed_pairs(text: str) -> list[tuple[Any, Any]]:
+    return list(map(_split_pair, filter(None, re.split(r"[,;\s]+", re.sub(r"\s*:\s*", ":", text)))))
 
 
 def _split_pair(text: str) -> tuple[str, str]:
@@ -79,45 +80,30 @@ def _value(given: Any) -> Value | None:
     if isinstance(given, tuple | list):
         is_rgb = len(given) in (3, 4) and all(channel in range(256) for channel in given)
         return "#" + bytes(map(int, given)).hex() if is_rgb else None
-    text = str(given).strip().lower().replace("\N{MINUS SIGN}", "-")
-    if _COLOUR.fullmatch(text):
-        return text
-    try:
-        number = int(text) if text.lstrip("+-").isdecimal() else float(text)
-    except ValueError:
-        return None
-    return (
-        int(number) if isinstance(number, float) and math.isfinite(number) and number.is_integer() else number
-    )
+    text = str(given).strip().lower()
+    return text if _COLOUR.fullmatch(text) else parse_number(text)
 
 
-def _file_pairs(path: Path) -> list[tuple[Any, Any]]:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise UsageError(f"a map file may have up to {MAX_FILE_BYTES >> 20} MB")
-    text = path.read_text("utf-8-sig", "replace")  # Only names, which are passed over, have accents.
-    if "\0" in text:
-        raise UsageError("it has zero bytes, so it is not text or is UTF-16; save it as UTF-8")
-    if not text.lstrip().startswith(("{", "[")):
-        return _csv_pairs(text)
+def _file_pairs(path: str) -> list[tuple[Any, Any]]:
+    text = read_small_text(path)
+    if not text.lstrip().startswith(("{", "[")):  # Not by its suffix, as a map may come through a pipe.
+        return _typed_pairs(text) if _TYPED.fullmatch(text) else _table_pairs(text)
     pairs = json.loads(text, object_pairs_hook=list)  # A dict would hide a repeated key.
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise UsageError('expected an object such as {"255": 1}, or a list of pairs such as [[255, 1]]')
     return list(map(tuple, pairs))
 
 
-def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
+def _table_pairs(text: str) -> list[tuple[Any, Any]]:
     """Two columns of values. Columns of words, and rows of words above the first pair, are passed over."""
-    lines = text.strip().splitlines()
-    separator = next((one for one in ";\t|,:" if lines and one in lines[-1]), " ")
+    found, table = read_rows(text)
+    separator = found or " "
     header: dict[int, str] = {}
     rows: dict[int, dict[int, str]] = {}  # The cells by line and column
-    reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
-        if not cells or _COMMENT.match(separator.join(row)):
-            continue
+    for line, row in table:
+        cells = {column: cell for column, cell in enumerate(row) if cell}
         if rows or any(_value(cell) is not None for cell in cells.values()):
-            rows[reader.line_num] = cells
+            rows[line] = cells
         else:
             header = cells
     columns = sorted(
@@ -126,7 +112,7 @@ def _csv_pairs(text: str) -> list[tuple[Any, Any]]:
     if len(columns) != 2:
         raise UsageError(f"expected JSON, or two columns of values, old and new; there are {len(columns)}")
     first = [next(iter(rows.values())).get(column, "") for column in columns]
-    if not header and separator != ":" and first == list(map(str, columns)):
+    if not header and first == list(map(str, columns)):
         raise UsageError(
             f"its first row, {separator.join(first)}, may be a pair or the header that pandas writes. "
             f"Start the file with the header old{separator}new, and keep that row only if it is a pair"

@@ -6,8 +6,8 @@ import numpy as np
 
 from labelscan.fixing.actions import Action
 from labelscan.model.census import Census, Sample
-from labelscan.model.evidence import Evidence
 from labelscan.model.spec import Spec
+from labelscan.results.evidence import Evidence
 
 _MANY_VALUES = 64
 _SHORT_RUN = 4  # Labels in a run, on average. Masks have hundreds.
@@ -35,7 +35,7 @@ def busy_files(census: Census) -> set[str]:
 def is_photograph(sample: Sample, action: Action, spec: Spec, busy: Container[str]) -> bool:
     """Many values in short runs, and nothing that vouches for them."""
     counts = sample.counts
-    if len(counts.values) <= _MANY_VALUES or sample.header.traits.unit not in ("pixel", "voxel"):
+    if len(counts.values) <= _MANY_VALUES or not sample.header.traits.is_grid:
         return False
     if len(sample.header.shape or (0, 0)) < 2 or not (_has_short_runs(sample) or sample.path in busy):
         return False

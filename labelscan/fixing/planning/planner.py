@@ -8,7 +8,7 @@ from typing import TypeVar
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import amount
 from labelscan.counting.pool import Pool
-from labelscan.counting.read import describe_failure
+from labelscan.counting.samples import describe_failure
 from labelscan.fixing.companions import caches_of, check_descriptions, check_lists
 from labelscan.fixing.disk import content_hash
 from labelscan.fixing.journal.history import File, Standing

@@ -20,12 +20,12 @@ from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.planning.planner import Planner
 from labelscan.fixing.planning.remarks import about, report_on
 from labelscan.fixing.summary import FixReport
-from labelscan.formats.rewritable import kind_refusal
+from labelscan.formats.registry import format_in, rewrite_refusal
 from labelscan.model.census import Census
-from labelscan.model.findings import Finding
 from labelscan.model.listing import Listing
 from labelscan.model.spec import Spec
 from labelscan.model.values import Value, json_value
+from labelscan.results.findings import Finding
 
 _WRONG_ARGUMENTS = ("too-few-classes", "undeclared-ignore")
 
@@ -171,9 +171,8 @@ def _touches(action: Action, value: Value) -> bool:
 
 def _refuse_if_unwritable(census: Census) -> None:
     """Shards are refused as such, even where no label in them would change."""
-    if (
-        len(census)
-        and not census.unreadable.any()
-        and all(map(kind_refusal, census.paths, census.traits.tolist()))
-    ):
-        raise UsageError(f"{census.paths[0]}: {kind_refusal(census.paths[0], census.traits[0])}")
+    refused = census.members | census.traits.where(lambda traits: format_in(traits).refusal)
+    if len(census) and not census.unreadable.any() and refused.all():
+        raise UsageError(
+            f"{census.paths[0]}: {rewrite_refusal(census.traits[0], False, bool(census.members[0]))}"
+        )

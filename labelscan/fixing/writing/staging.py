@@ -9,14 +9,14 @@ from typing import BinaryIO
 from labelscan.common.errors import UnreadableError
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
-from labelscan.counting.read import count_source, describe_failure
+from labelscan.counting.samples import count_source, describe_failure
 from labelscan.fixing import disk
 from labelscan.fixing.planning.change import FileChange, Outcome
 from labelscan.fixing.planning.plan import Job, Plan
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
+from labelscan.formats.registry import format_in
 from labelscan.model.census import Sample
 from labelscan.model.traits import Traits
+from labelscan.storage.source import Source
 
 CHANGED = "it changed during the fix"
 _KEPT_TRAITS = ("pages", "orientation", "affine", "key")
@@ -73,7 +73,9 @@ class Stager:
                 disk.link_or_copy(product, staged)
             else:
                 with disk.new_file(staged, disk.Access.of(entry.source)) as file, self.cores:
-                    format_of(source).rewrite(source, plan.selection, change, file)
+                    rewrite = format_in(before.header.traits).reader.rewrite
+                    assert rewrite  # The plan has refused every other format.
+                    rewrite(source, plan.selection, change, file)
         except Exception as error:  # Libraries raise anything at all.
             if isinstance(error, OSError) and error.errno and error.filename not in (job.path, entry.source):
                 raise  # The disk's fault, which the next file would meet too
@@ -89,12 +91,13 @@ class Stager:
     def _lost(self, job: Job, old: Traits, new: Traits, staged: str) -> str | None:
         if name := next((name for name in _KEPT_TRAITS if getattr(old, name) != getattr(new, name)), None):
             return f"its {name}"
-        module = format_of(source := Source(job.path))
+        lost = format_in(old).reader.lost
         try:
             return (
-                hasattr(module, "lost")
-                and module.lost(source, _Staged(job.path, location=staged), self.plan.selection)
-            ) or None
+                lost(Source(job.path), _Staged(job.path, location=staged), self.plan.selection)
+                if lost
+                else None
+            )
         except (UnreadableError, OSError) as error:
             return f"it readable ({describe_failure(error)})"
 

@@ -6,7 +6,8 @@ from typing import Any
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import first_few
 from labelscan.formats.annotations.json_stream import JsonStream
-from labelscan.formats.base import Sink, Source
+from labelscan.formats.base import Sink
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.lines import open_text
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import (
@@ -21,6 +22,22 @@ from labelscan.formats.tables.row_locations import (
 )
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="coco",
+    title="COCO files",
+    family="table",
+    suffixes=(".json",),
+    text=True,
+    catch_all=True,
+    usual_names=r"(?!captions|image_info|.*categories)"
+    r"(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
+    outranks="photographs",
+    sure_names=r"(?:\.coco|^instances_.*)\.json$",
+    refusal="COCO files are not rewritten, as other files refer to their ids; map the ids in the loader",
+)
+
 
 _KEY = "category_id"
 
@@ -111,3 +128,6 @@ def _category(entry: Any) -> tuple[str, int, Number | str] | None:
     """Its name, and its id as a number and as stored."""
     number = parse_cell(str(entry.get("id"))) if isinstance(entry, dict) else None
     return (str(entry.get("name", number)), number, entry["id"]) if isinstance(number, int) else None
+
+
+READER = Reader(read=read, locate=locate)

@@ -1,4 +1,7 @@
-"""Walks a large JSON document, holding one value of it at a time."""
+"""Walks a large JSON document, holding one value of it at a time.
+
+Each value is parsed by the json module. A streaming library would hold a value of any size, and we limit it.
+"""
 
 import json
 import re
@@ -9,7 +12,7 @@ from labelscan.common.errors import UnreadableError
 
 MAX_VALUE_CHARACTERS = 32 << 20
 _STEP = 1 << 20
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 _NUMBER_GOES_ON = re.compile(r"[0-9.eE+-]*\Z")
 

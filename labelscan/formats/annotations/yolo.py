@@ -5,23 +5,36 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from labelscan.common.errors import UnreadableError
-from labelscan.discovery.picking import in_label_folder, is_list_name
-from labelscan.formats.base import Change, Sink, Source
-from labelscan.formats.io.lines import MARK, encoded, read_lines
+from labelscan.formats.base import Change, Sink
+from labelscan.formats.format import Format, Reader
+from labelscan.formats.io.lines import copy_mark, decoded, encoded, read_lines
+from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.cells import changed_cell, is_number, parse_cell, shown
 from labelscan.formats.tables.row_locations import IsBad, Number, count_blocks, first_places, in_blocks
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="yolo",
+    title="YOLO labels",
+    family="sidecar",
+    suffixes=(".txt",),
+    text=True,
+    outranks="fewer masks",
+    sure_names=r"(?:^|[/:])(?:labels?|obj_[a-z]+_data)/",
+)
+
 
 _COORDINATE = r"[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"
-_OBJECT = re.compile(rf"{MARK}?\s*+(\S++)(?:\s++{_COORDINATE}){{4,}}+\s*+")
+_OBJECT = re.compile(rf"\s*+(\S++)(?:\s++{_COORDINATE}){{4,}}+\s*+")
 _PLAIN_FILE = re.compile(rb"(?:(?:[0-9]{1,9}+(?: [0-9]++(?:\.[0-9]++)?+){4,}+ ?+)?+(?:\r?+\n|\Z))*+")
 _FIRST_FIELDS = re.compile(rb"^[0-9]++", re.MULTILINE)
 
 
-def is_yolo(path: str, head: bytes) -> bool:
+def recognises(path: str, head: bytes) -> bool:
     """Tells YOLO from the tables that are also called .txt, by the first line and else by the place."""
-    text = head.decode("utf-8-sig", "replace").lstrip()
+    text = decoded(head).lstrip()
     if not text:
         return True
     first, *rest = text.splitlines()[0].split()[:5]
@@ -31,7 +44,7 @@ def is_yolo(path: str, head: bytes) -> bool:
         fractional = "." in rest[0] and len(rest) > 1
         if (is_number(first) and (fractional or len(rest) == 4)) or (fractional and len(rest) == 4):
             return True
-    return in_label_folder(path) and not is_list_name(path.rpartition("/")[2])
+    return FORMAT.is_sure(path) and not FORMATS["csv"].usual([path.rpartition("/")[2]])
 
 
 def yolo_traits(dtype: str = "int64") -> Traits:
@@ -53,6 +66,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    copy_mark(source, target)
     for line in read_lines(source):
         if found := _OBJECT.fullmatch(line):
             line = line[: found.start(1)] + changed_cell(found[1], change) + line[found.end(1) :]
@@ -61,7 +75,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 def _classes(source: Source) -> Iterator[tuple[int, Number]]:
     for number, line in enumerate(read_lines(source), 1):
-        if not (text := line.removeprefix(MARK).strip()):
+        if not (text := line.strip()):
             continue
         if not (found := _OBJECT.fullmatch(line)):
             raise UnreadableError(f"line {number} is not a class and four or more coordinates: {shown(text)}")
@@ -69,3 +83,6 @@ def _classes(source: Source) -> Iterator[tuple[int, Number]]:
         if not isinstance(label, int | float):
             raise UnreadableError(f"line {number} has a class name in place of a number: {shown(found[1])}")
         yield number, label
+
+
+READER = Reader(read=read, recognises=recognises, locate=locate, rewrite=rewrite)

@@ -19,22 +19,29 @@ from labelscan.formats.arrays.selection import (
     choose_labels,
     is_vector,
 )
-from labelscan.formats.base import Change, Sink, Source, refusing
+from labelscan.formats.base import Change, Sink, refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.flat import Blocks, check_label_type, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.tables.row_locations import IsBad
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Shape
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="hdf5",
+    title="HDF5",
+    family="array",
+    suffixes=(".h5", ".hdf5"),
+    signature=b"(?:.{512})?\x89HDF\r\n\x1a\n",  # MATLAB puts text first.
+    any_name=3,
+    extra="hdf5",
+)
+
 
 Box: TypeAlias = tuple[slice, ...]
 
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_USER_BLOCK = 512  # MATLAB puts this much text first.
 _BOX_BYTES = 1 << 22  # Each read costs h5py tens of microseconds.
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(_SIGNATURE) or head.startswith(_SIGNATURE, _USER_BLOCK)
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -160,3 +167,6 @@ def _written_boxes(dataset: Any) -> Iterator[Box]:
 
 def _box(corner: Shape, sides: Shape) -> Box:
     return tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))
+
+
+READER = Reader(read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite)

@@ -9,13 +9,20 @@ import numpy as np
 
 from labelscan.common.errors import UnreadableError
 from labelscan.formats.arrays.selection import array_header, bad_rows, is_vector
-from labelscan.formats.base import Change, Sink, Source, refusing
+from labelscan.formats.base import Change, Sink, refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.flat import Blocks, check_label_type, read_blocks, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly
 from labelscan.formats.tables.row_locations import IsBad
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Shape
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="npy", title=".npy files", family="array", suffixes=(".npy",), signature=b"\x93NUMPY", any_name=3
+)
+
 
 _MAGIC = b"\x93NUMPY"
 _MAX_HEADER_BYTES = 10_000  # NumPy's own limit
@@ -69,10 +76,6 @@ def read_layout(stream: Readable) -> Layout:
     return Layout(shape, dtype, fortran, start + text)
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(_MAGIC)
-
-
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
         layout = read_layout(file)
@@ -100,3 +103,6 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
         read_layout(file).rewrite(file, change, target)
+
+
+READER = Reader(read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite)

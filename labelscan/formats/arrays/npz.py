@@ -11,23 +11,29 @@ from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import printable
 from labelscan.formats.arrays.npy import Layout, read_layout
 from labelscan.formats.arrays.selection import Arrays, array_header, choose_image, choose_labels
-from labelscan.formats.base import BLOCK_BYTES, Change, Sink, Source, refusing
+from labelscan.formats.base import BLOCK_BYTES, Change, Sink, refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.tables.row_locations import IsBad
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header
+from labelscan.storage.source import Source
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
+
+FORMAT = Format(
+    name="npz", title=".npz files", family="array", suffixes=(".npz",), signature=b"PK\3\4.{26}", any_name=3
+)
+
 
 _SUFFIX = ".npy"
 _CENSUS_MEMBER = "labelscan_census.npy"
 _NAME_OFFSET = 30
 
 
-def recognises(head: bytes) -> bool:
-    if not head.startswith(b"PK\3\4") or len(head) < _NAME_OFFSET:
-        return False
+def recognises(path: str, head: bytes) -> bool:
+    """Whether the first member is an array."""
     (length,) = struct.unpack_from("<H", head, 26)
     return head[_NAME_OFFSET : _NAME_OFFSET + length].endswith(_SUFFIX.encode())
 
@@ -115,3 +121,14 @@ def _arrays(archive: "ZipFile") -> Arrays:
                 layout = read_layout(member)
             arrays[name.removesuffix(_SUFFIX)] = layout.shape, layout.dtype
     return arrays
+
+
+READER = Reader(
+    lost=lost,
+    read=read,
+    recognises=recognises,
+    read_header=read_header,
+    planes=planes,
+    locate=locate,
+    rewrite=rewrite,
+)

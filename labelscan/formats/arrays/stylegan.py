@@ -8,11 +8,23 @@ import numpy as np
 
 from labelscan.common.errors import UnreadableError
 from labelscan.formats.arrays.npy import read_layout
-from labelscan.formats.base import BLOCK_BYTES, Sink, Source
+from labelscan.formats.base import BLOCK_BYTES, Sink
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.streams import read_exactly
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, first_places
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="stylegan",
+    title="StyleGAN labels",
+    family="shard",
+    suffixes=(".labels",),
+    signature=b"\x93NUMPY",
+    refusal="shards and their labels are not rewritten; write them again from corrected labels",
+)
+
 
 _MAX_ROW_BYTES = 1 << 24
 
@@ -65,3 +77,6 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
     with source.open() as file:
         return first_places("row", _Reader(file).blocks(), is_bad)
+
+
+READER = Reader(read=read, locate=locate)

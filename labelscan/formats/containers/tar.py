@@ -11,11 +11,25 @@ from typing import BinaryIO
 from zlib_ng import zlib_ng
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Source
+from labelscan.formats.base import BLOCK_BYTES
 from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
-from labelscan.formats.containers.container import Member, check_member_count, plain_name
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.streams import Codec, read_exactly
+from labelscan.formats.members import Container, Member, check_member_count, plain_name
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="tar",
+    title="tar archives",
+    family="shard",
+    suffixes=(".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz"),
+    any_name=2,
+    catch_all=True,
+    has_members=True,
+    refusal="archives are not rewritten; unpack the labels, fix them and pack them again",
+)
+
 
 MAX_PASSED_BYTES = 8 << 30  # Of any member of a compressed tar, where passing it means decompressing it
 _MAX_EXTENSION_BYTES = 1 << 20
@@ -28,7 +42,9 @@ _LONG_NAMES = {ord("L"): b"path", ord("K"): b"linkpath"}
 _EXTENSIONS = b"LKxXg"
 
 
-def recognises(head: bytes) -> bool:
+def recognises(path: str, head: bytes) -> bool:
+    if not any(head):  # An archive without members
+        return path.lower().endswith(FORMAT.suffixes)
     # bzip2 and xz yield nothing until a whole block is read, and hold no other label format.
     if codec_of(head) == "gzip":
         head = inflated_head(head, _BLOCK)
@@ -170,3 +186,6 @@ def _number(field: bytes) -> int:
     if digits.strip(b"01234567"):
         raise UnreadableError("damaged: a member's size is not a number")
     return int(digits or b"0", 8)
+
+
+READER = Reader(recognises=recognises, container=Container(list_members, read_members, reads_in_order))

@@ -11,16 +11,39 @@ from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import first_few
-from labelscan.formats import format_of
-from labelscan.formats.base import Piece, Sink, Source
+from labelscan.formats.base import Piece, Sink
 from labelscan.formats.containers.tf_example import parse_features, values_of
 from labelscan.formats.containers.tfrecord_framing import read_records, starts_with_record
+from labelscan.formats.format import Format, Reader
+from labelscan.formats.io.lines import decoded
+from labelscan.formats.registry import format_of
 from labelscan.formats.tables.cells import shown
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
 
-recognises = starts_with_record
+FORMAT = Format(
+    name="tfrecord",
+    title="TFRecord shards",
+    family="shard",
+    suffixes=(
+        ".tfrecord",
+        ".tfrecords",
+        ".tfrec",
+        ".record",
+        ".tfrecord.gz",
+        ".tfrecords.gz",
+        ".tfrec.gz",
+        ".record.gz",
+    ),
+    any_name=1,  # It starts with a length, which can look like any signature.
+    catch_all=True,
+    usual_names=r".*\.(?:tfrec(?:ords?)?|record)(?:\.gz)?"
+    r"|(?:[^.]*|.*\.(?:tf)?records?)[-_]\d{1,9}-of-\d{1,9}(?:\.gz)?",
+    refusal="shards are not rewritten; write them again from corrected labels",
+)
+
 
 _LONG_LIST = 64  # From here, a record's numbers are worth an array of their own.
 
@@ -148,19 +171,18 @@ def _count_masks(feature: _Feature, source: Source, key: str, sink: Sink) -> Tra
 def _read_mask(mask: tuple[int, bytes], shard: Source, key: str, sink: Sink) -> Traits:
     number, data = mask
     source = Source("", data)
-    if 0 < len(data) < 100 and data.decode(errors="replace").isprintable():
+    if 0 < len(data) < 100 and decoded(data).isprintable():
         raise UsageError(
             f"{shard.path}: {key!r} holds text or class names in place of numbers, "
-            f"such as {shown(data.decode(errors='replace'))} in record {number}"
+            f"such as {shown(decoded(data))} in record {number}"
         )
     try:
-        module = format_of(source)
-        if hasattr(module, "list_members") or module.recognises is recognises:
+        format = format_of(source)
+        if format.family == "shard" or format.reader.read is None:
             raise UnreadableError("an archive inside a record is not opened")
-        traits: Traits = module.read(source, Selection(), sink).traits
+        return format.reader.read(source, Selection(), sink).traits
     except UnreadableError as error:
         raise UnreadableError(f"the mask of record {number}: {error}") from None
-    return traits
 
 
 def _one_by_one(lists: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[tuple[int, Any]]:
@@ -171,3 +193,6 @@ def _listed(names: list[str], most: int = 16) -> str:
     """Those that sound like labels come first."""
     names = sorted(names, key=lambda name: not any(word in name.lower() for word in ("label", "mask", "seg")))
     return first_few([shown(name) for name in names], most) or "no named features"
+
+
+READER = Reader(read=read, locate=locate, recognises=lambda path, head: starts_with_record(head))

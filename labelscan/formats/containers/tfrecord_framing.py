@@ -6,8 +6,8 @@ from itertools import count
 from typing import BinaryIO
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Source
 from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
+from labelscan.storage.source import Source
 
 MAX_RECORD_BYTES = 256 << 20
 _HEADER = struct.Struct("<QI")

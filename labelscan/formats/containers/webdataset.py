@@ -3,16 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from types import ModuleType
 
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import first_few
-from labelscan.discovery.picking import in_image_folder
-from labelscan.formats.base import Source
-from labelscan.formats.containers.container import Member
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES, JPEG_SUFFIXES
+from labelscan.formats.io.lines import decoded
+from labelscan.formats.members import Container, Member
+from labelscan.formats.registry import JPEG_SUFFIXES, MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import Gaps, Number
+from labelscan.model.splits import in_image_folder
+from labelscan.storage.source import Source
 
 _CLASS_FIELD = re.compile(r"(?:.*\.)?cls2?|class|label")  # The last suffix says how a field is encoded.
 _LABEL_FIELD = re.compile(r"mask|seg|label|ann|target|(?<![a-z])gt(?![a-z])")
@@ -35,7 +35,7 @@ def is_class_field(field: str) -> bool:
 
 
 def holds_number(field: str) -> bool:
-    return not f".{field}".endswith(ALL_MASK_SUFFIXES)
+    return not f".{field}".endswith(MASK_SUFFIXES)
 
 
 def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None:
@@ -84,14 +84,14 @@ def _evident(fields: list[str]) -> list[str]:
 
 
 def class_labels(
-    source: Source, container: ModuleType, members: Sequence[Member], gaps: Gaps
+    source: Source, container: Container, members: Sequence[Member], gaps: Gaps
 ) -> Iterator[tuple[int, Number]]:
     """The number in each member, with the member's place in the list."""
     for member in members:
         if member.fault or member.size > _MAX_CLASS_BYTES:
             raise UnreadableError(f"{member.name}: {member.fault or f'holds {_NO_LABEL}'}")
     for place, data in enumerate(container.read_members(source, members)):
-        label = parse_cell(data.decode("utf-8-sig", "replace"))
+        label = parse_cell(decoded(data))
         if isinstance(label, str):
             held = f"{shown(label)}, a name in place of a number" if label.isprintable() else _NO_LABEL
             raise UnreadableError(f"{members[place].name} holds {held}")

@@ -8,27 +8,39 @@ from typing import TYPE_CHECKING, BinaryIO
 from zlib_ng import zlib_ng
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Source, refusing
-from labelscan.formats.containers.container import MAX_MEMBER_BYTES, Member, check_member_count, plain_name
+from labelscan.formats.base import refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.streams import read_exactly
+from labelscan.formats.members import (
+    MAX_MEMBER_BYTES,
+    Container,
+    Member,
+    check_member_count,
+    plain_name,
+)
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
+
+FORMAT = Format(
+    name="zip",
+    title="zip archives",
+    family="shard",
+    suffixes=(".zip",),
+    signature=b"PK(?:\3\4|\5\6)",
+    any_name=4,  # After .npz, which is a zip too
+    has_members=True,
+    refusal="archives are not rewritten; unpack the labels, fix them and pack them again",
+)
+
 
 _SIGNATURE = b"PK\x03\x04"
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _STORED, _DEFLATE, _BZIP2 = 0, 8, 12
 _LINK_MODE = 0o12
 _ZIP64_END_BYTES = 56 + 20 + 22  # With its locator and the plain end record
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith((_SIGNATURE, b"PK\x05\x06"))
-
-
-def reads_in_order(source: Source) -> bool:
-    return False
 
 
 def list_members(source: Source, selection: Selection) -> list[Member]:
@@ -115,3 +127,6 @@ def _unpack(stored: bytes, method: int, member: Member) -> bytes:
         from bz2 import BZ2Decompressor
 
         return BZ2Decompressor().decompress(stored, member.size + 1)
+
+
+READER = Reader(container=Container(list_members, read_members, reads_in_order=lambda source: False))

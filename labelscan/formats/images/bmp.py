@@ -1,4 +1,4 @@
-"""BMP, read here because libraries turn its palette indices into greys or colours."""
+"""BMP. It is read here because libraries cannot rewrite it in place, and imagecodecs refuses run lengths."""
 
 import struct
 from dataclasses import replace
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.formats.format import Format, Reader, one_plane
 from labelscan.formats.images.bmp_layout import (
     CORE_BYTES,
     FILE_HEADER_BYTES,
@@ -22,10 +23,13 @@ from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(name="bmp", title="BMP", family="picture", suffixes=(".bmp",), signature=b"BM", any_name=3)
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"BM") and int.from_bytes(head[14:18], "little") in HEADER_SIZES
+def recognises(path: str, head: bytes) -> bool:
+    return int.from_bytes(head[14:18], "little") in HEADER_SIZES
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -162,3 +166,13 @@ def _patch_sizes(target: BinaryIO, layout: Layout, pixel_bytes: int, moved: int)
     for offset, value in fields.items():
         target.seek(offset)
         target.write(struct.pack("<I", value % 2**32))
+
+
+READER = Reader(
+    read=read,
+    recognises=recognises,
+    read_header=read_header,
+    outlook=outlook,
+    rewrite=rewrite,
+    planes=one_plane(preview),
+)

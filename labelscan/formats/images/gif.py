@@ -8,12 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source, refusing
+from labelscan.formats.base import Change, Sink, refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.images.pixels import GREY_RAMP, reordered, shown_palette
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="gif", title="GIF", family="picture", suffixes=(".gif",), signature=b"GIF8[79]a", any_name=3
+)
+
 
 _EXTENSION, _IMAGE, _TRAILER = b"!,;"
 _GRAPHIC_CONTROL = 0xF9
@@ -107,10 +114,6 @@ def _palette_bytes(flags: int) -> int:
     return 6 << (flags & _PALETTE_SIZE) if flags & _HAS_PALETTE else 0
 
 
-def recognises(head: bytes) -> bool:
-    return head.startswith((b"GIF87a", b"GIF89a"))
-
-
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     gif = _Gif.load(source)
     for frame in gif.frames:
@@ -153,3 +156,6 @@ def _adapt_palette(data: bytearray, flags: int, start: int, highest: int, change
         data[flags] |= _PALETTE_SIZE
     end = start + _palette_bytes(data[flags])
     data[start:end] = reordered(bytes(data[start:end]), 3, change)
+
+
+READER = Reader(read=read, read_header=read_header, planes=planes, rewrite=rewrite)

@@ -8,17 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, refusing
+from labelscan.formats.format import Format, Reader, one_plane
 from labelscan.formats.images.pixels import add_pixels, exif_orientation, index_dtype
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="jpeg",
+    title="JPEG",
+    family="picture",
+    suffixes=(".jpg", ".jpeg"),
+    signature=b"\xff\xd8\xff",
+    any_name=3,
+)
+
 
 _END_OF_IMAGE = b"\xff\xd9"
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"\xff\xd8\xff")
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -95,3 +103,8 @@ def _bands(image: Any) -> Iterator[NDArray[np.uint8]]:
     step = max(1, BLOCK_BYTES // image.width)
     for top in range(0, image.height, step):
         yield np.asarray(image.crop((0, top, image.width, min(top + step, image.height))))
+
+
+READER = Reader(
+    read=read, read_header=read_header, outlook=outlook, rewrite=rewrite, planes=one_plane(preview)
+)

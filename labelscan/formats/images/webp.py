@@ -8,19 +8,22 @@ from typing import Any, BinaryIO
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, Source, refusing
+from labelscan.formats.base import Change, Sink, refusing
+from labelscan.formats.format import Format, Reader, one_plane
 from labelscan.formats.images.pixels import change_pixels, exif_orientation
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.io.streams import file_size, read_exactly
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="webp", title="WebP", family="picture", suffixes=(".webp",), signature=b"RIFF....WEBP", any_name=3
+)
+
 
 _LOSSLESS, _LOSSY = b"VP8L", b"VP8 "
 _SIDE_MASK = (1 << 14) - 1
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"RIFF") and head.startswith(b"WEBP", 8)
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -90,3 +93,14 @@ def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
         if position > end + 1:
             raise UnreadableError("damaged: a chunk runs past the end of the file")
         yield kind, size
+
+
+def obstacle(traits: Traits, takes_colours: bool) -> str | None:
+    if traits.lossy:
+        return "a lossy WebP cannot hold labels exactly; convert it to PNG first"
+    return "WebP cannot hold a one-channel mask; convert it to PNG first" if takes_colours else None
+
+
+READER = Reader(
+    read=read, read_header=read_header, obstacle=obstacle, rewrite=rewrite, planes=one_plane(preview)
+)

@@ -1,20 +1,43 @@
 """Text files, line by line and without loss."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
+from typing import BinaryIO
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Source
+from labelscan.storage.source import Source
 
 MAX_LINE_CHARACTERS = 16 << 20
 _STEP = 1 << 16
-MARK = "\ufeff"
+_MOST_SMALL_BYTES = 64 << 20
 
 
 def open_text(source: Source) -> io.TextIOWrapper:
-    return io.TextIOWrapper(source.open(), "utf-8", "surrogateescape", newline="")
+    return io.TextIOWrapper(source.open(), "utf-8-sig", "surrogateescape", newline="")
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def copy_mark(source: Source, target: BinaryIO) -> None:
+    """Reading drops a byte-order mark, so a rewrite starts with this."""
+    if source.head(len(BOM_UTF8)) == BOM_UTF8:
+        target.write(BOM_UTF8)
+
+
+def read_small_text(path: str) -> str:
+    """A map or a list of classes, which may come through a pipe."""
+    with open(path, "rb") as file:
+        data = file.read(_MOST_SMALL_BYTES + 1)
+    if len(data) > _MOST_SMALL_BYTES:
+        raise UnreadableError(f"it is larger than {_MOST_SMALL_BYTES >> 20} MB, the limit")
+    if b"\0" in data:
+        raise UnreadableError("it has zero bytes, so it is not UTF-8 text; save it as UTF-8")
+    return decoded(data)
 
 
 def encoded(text: str) -> bytes:
@@ -22,7 +45,7 @@ def encoded(text: str) -> bytes:
 
 
 def read_lines(source: Source) -> Iterator[str]:
-    """With their line ends, and the first with its byte-order mark."""
+    """With their line ends."""
     return chain.from_iterable(map(partial(io.StringIO, newline=""), _stretches(source)))
 
 

@@ -1,4 +1,7 @@
-"""Byte streams that are decompressed a block at a time, and that fail unless they end properly."""
+"""Byte streams that are decompressed a block at a time, and that fail unless they end properly.
+
+bz2.open and lzma.open accept trailing junk, and bare zlib has no such call, so one class serves all codecs.
+"""
 
 import zlib
 from collections.abc import Iterable, Iterator

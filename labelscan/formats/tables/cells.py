@@ -6,7 +6,7 @@ from functools import lru_cache
 from labelscan.formats.base import Change
 from labelscan.formats.tables.row_locations import Number
 
-_WHOLE = re.compile(r"([+-]?[0-9]{1,19})(?:[.,]0{0,2}|\.0*)?")
+_WHOLE = re.compile(r"([+-]?[0-9]{1,20})(?:[.,]0{0,2}|\.0*)?")
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|nan|inf|infinity)")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,(?![0-9]{3}$)[0-9]+")  # 1,000 could be either.
 _ZERO_FRACTION = re.compile(r"[.,]0*$")
@@ -50,12 +50,19 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
+def parse_number(text: str) -> Number | None:
+    """The one reader of numbers: in cells, maps and lists of classes. Whole ones are exact."""
+    text = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    if not (_NUMBER.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text)):
+        return None
+    number = float(text.replace(",", "."))
+    return int(number) if number.is_integer() else number
+
+
 @lru_cache(1 << 16)
 def _parse(text: str) -> Number | str | None:
-    if (whole := _WHOLE.fullmatch(text)) and -(2**63) <= int(whole[1]) < 2**63:
-        return int(whole[1])
-    lower = text.lower()
-    if _NUMBER.fullmatch(lower) or _DECIMAL_COMMA.fullmatch(text):
-        number = float(text.replace(",", "."))
-        return int(number) if number.is_integer() and abs(number) < 2**63 else number
-    return _WORDS.get(lower, text)
+    if (number := parse_number(text)) is None:
+        return _WORDS.get(text.lower(), text)
+    return number if -(2**63) <= number < 2**63 else float(number)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from labelscan.common.errors import UnreadableError, UsageError
 from labelscan.common.phrases import first_few
-from labelscan.formats.suffixes import ALL_MASK_SUFFIXES
+from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import Gaps, Number
 
@@ -77,7 +77,7 @@ def label_in(cell: str, row: int, path: str, column: Candidate, gaps: Gaps) -> N
         gaps.note(row)
     if not isinstance(label, str):
         return label
-    if column.holds == "text" and label.lower().endswith(ALL_MASK_SUFFIXES):
+    if column.holds == "text" and label.lower().endswith(MASK_SUFFIXES):
         raise UsageError(
             f"{path}: column {shown(column.name)} holds paths, such as {shown(label)}. "
             "Scan those files themselves, or choose another column with --column"

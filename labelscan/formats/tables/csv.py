@@ -8,14 +8,28 @@ from typing import BinaryIO
 import numpy as np
 
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source
-from labelscan.formats.io.lines import encoded, read_lines
+from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.formats.format import Format, Reader
+from labelscan.formats.io.lines import copy_mark, encoded, read_lines
 from labelscan.formats.tables.cells import changed_cell
 from labelscan.formats.tables.columns import check_chosen, label_in
-from labelscan.formats.tables.csv_layout import Layout, Row, find_layout
+from labelscan.formats.tables.csv_layout import Layout, find_layout
+from labelscan.formats.tables.dialect import Row
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, Number, count_blocks, first_places
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="csv",
+    title="tables",
+    family="table",
+    suffixes=(".csv", ".tsv", ".tab", ".txt", ".lst", ".list"),
+    text=True,
+    catch_all=True,
+    usual_names=r".*\.[ct]sv|(?:labels|(?:train|val|valid|trainval|test)(?:[-_]?(?:list|labels|20\d\d))?)\.txt",
+)
+
 
 _BLOCK_ROWS = 1 << 16
 _LONGEST_KNOWN = 32
@@ -43,6 +57,7 @@ def outlook(source: Source, selection: Selection, traits: Traits, change: Change
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
+    copy_mark(source, target)
     changed = lru_cache(1 << 12)(partial(changed_cell, change=change))
     for before, cell, after in _split_rows(source, find_layout(source, selection)):
         target.write(encoded(before + (cell and changed(cell)) + after))
@@ -102,3 +117,6 @@ def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
             yield np.array(numbers), np.array(labels)
     if last[1][0].strip(" :").lower() in _TOTALS:
         raise UnreadableError(f"row {last[0]} holds a total, which a loader takes for a sample; remove it")
+
+
+READER = Reader(lost=lost, outlook=outlook, read=read, locate=locate, rewrite=rewrite)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Outlook, Sink, Source
-from labelscan.formats.containers.container import Member, check_member_count, check_repeats
+from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.formats.format import Format, Reader
+from labelscan.formats.members import Container, Member, check_member_count, check_repeats
 from labelscan.formats.tables.columns import check_chosen, label_in
 from labelscan.formats.tables.parquet_columns import Table, opened
 from labelscan.formats.tables.row_locations import (
@@ -20,17 +21,21 @@ from labelscan.formats.tables.row_locations import (
 )
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="parquet",
+    title="Parquet",
+    family="shard",
+    suffixes=(".parquet", ".pq"),
+    signature=b"PAR1",
+    any_name=3,
+    has_members=True,
+)
+
 
 _IMAGES_PER_BATCH = 16
 _LARGE_CHUNK_BYTES = 16 << 20  # Any one image may be as large as its chunk.
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"PAR1")
-
-
-def reads_in_order(source: Source) -> bool:
-    return True
 
 
 def list_members(source: Source, selection: Selection) -> list[Member] | None:
@@ -119,3 +124,22 @@ def _blocks(table: Table, source: Source, gaps: Gaps) -> Iterator[Block]:
             yield from in_blocks((row, label) for row, label in labels if label is not None)
         else:
             yield rows, values
+
+
+def obstacle(traits: Traits, takes_colours: bool) -> str | None:
+    if traits.detail("converted"):
+        return "only a Parquet column of plain numbers is rewritten, not lists, text or categories"
+    if any(name.startswith("class:") for name, _ in traits.details):
+        return "its ClassLabel names would go stale; map the ids with the datasets library"
+    return None
+
+
+READER = Reader(
+    lost=lost,
+    outlook=outlook,
+    read=read,
+    locate=locate,
+    obstacle=obstacle,
+    rewrite=rewrite,
+    container=Container(list_members, read_members, reads_in_order=lambda source: True, holds_rows=True),
+)

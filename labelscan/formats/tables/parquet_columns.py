@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import BLOCK_BYTES, Source, refusing
+from labelscan.formats.base import BLOCK_BYTES, refusing
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of
 from labelscan.formats.tables.row_locations import Block, Gaps
 from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 _ROWS_PER_BATCH = 1 << 14
 _VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.

@@ -12,13 +12,14 @@ from typing import Any, BinaryIO
 import tifffile
 
 from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Source, refusing
+from labelscan.formats.base import refusing
 from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, check_count, check_shape
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
 from labelscan.formats.tiff.layout import Layout
 from labelscan.formats.tiff.traits import with_channels
 from labelscan.model.traits import Header, Shape
+from labelscan.storage.source import Source
 
 # What tifffile would print about a damaged file is in the report instead.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

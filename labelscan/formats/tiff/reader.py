@@ -2,16 +2,24 @@
 
 from typing import BinaryIO
 
-from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.io.flat import Blocks
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="tiff",
+    title="TIFF",
+    family="picture",
+    suffixes=(".tif", ".tiff", ".btf", ".tf8"),
+    signature=rb"II[*+]\0|MM\0[*+]",
+    any_name=3,
+)
+
 
 # The other TIFF modules import tifffile, which a file that is merely tested for being a TIFF should not cost.
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -50,3 +58,8 @@ def lost(old: Source, new: Source, selection: Selection) -> str | None:
     from labelscan.formats.tiff.rewrite import lost_tag
 
     return lost_tag(old, new)
+
+
+READER = Reader(
+    lost=lost, read=read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite
+)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import Source
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_count
 from labelscan.formats.io.streams import file_size
-from labelscan.model.traits import Detail
+from labelscan.model.traits import Detail, Traits
+from labelscan.storage.source import Source
 
 LPS_TO_RAS = (-1, -1, 1)
 _MAX_LINES = 1 << 20  # 3D Slicer writes about ten for each segment.
@@ -81,3 +81,14 @@ def skip_to_last(file: BinaryIO, size: int) -> None:
 def check_rewritable(skips_data: bool) -> None:
     if skips_data:
         raise UsageError("its header skips data of unknown meaning, which would be lost; save it again first")
+
+
+def volume_obstacle(joined_suffix: str, traits: Traits, takes_colours: bool) -> str | None:
+    if name := traits.detail("detached"):
+        return (
+            f"its voxels are in another file, {name}, and two files cannot be replaced in one step; "
+            f"save the volume as {joined_suffix} first"
+        )
+    if traits.detail("colour_planes"):
+        return "its colours are stored as separate planes; save it with each voxel's colours together first"
+    return None

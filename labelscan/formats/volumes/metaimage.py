@@ -4,13 +4,15 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink, Source
+from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
@@ -24,9 +26,21 @@ from labelscan.formats.volumes.detached import (
     open_voxels,
     ras_affine,
     skip_to_last,
+    volume_obstacle,
 )
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Shape, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="metaimage",
+    title="MetaImage",
+    family="volume",
+    suffixes=(".mha", ".mhd"),
+    signature=rb"(?=[A-Za-z])(?:[^\0]*\n)?[ \t]*(?:ObjectType|NDims)[ \t]*=",
+    any_name=3,
+)
+
 
 _TYPES = {
     "MET_CHAR": "i1",
@@ -42,7 +56,6 @@ _TYPES = {
     "MET_FLOAT": "f4",
     "MET_DOUBLE": "f8",
 }
-_FIRST_FIELDS = re.compile(rb"^[ \t]*(ObjectType|NDims)[ \t]*=", re.MULTILINE)
 _COMPRESSED_SIZE = re.compile(rb"^([ \t]*CompressedDataSize[ \t]*=[ \t]*)\S+", re.MULTILINE)
 _SPOOL_BYTES = 1 << 25
 
@@ -131,10 +144,6 @@ class _MetaHeader:
         return ras_affine(axes.tolist(), self.numbers("Offset", "Position", "Origin"), LPS_TO_RAS)
 
 
-def recognises(head: bytes) -> bool:
-    return head[:1].isalpha() and b"\0" not in head[:20] and bool(_FIRST_FIELDS.search(head))
-
-
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
         header = _MetaHeader.read(file)
@@ -202,3 +211,13 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             target.write(_COMPRESSED_SIZE.sub(rb"\g<1>%d" % voxels.tell(), text))
             voxels.seek(0)
             shutil.copyfileobj(voxels, target)
+
+
+READER = Reader(
+    read=read,
+    read_header=read_header,
+    planes=planes,
+    outlook=outlook,
+    rewrite=rewrite,
+    obstacle=partial(volume_obstacle, ".mha"),
+)

@@ -2,20 +2,26 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from math import prod
 from typing import BinaryIO
 
 import numpy as np
 
 from labelscan.common.errors import UsageError
-from labelscan.formats.base import Change, Sink, Source
+from labelscan.formats.base import Change, Sink
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
 from labelscan.formats.io.streams import GZIP_MAGIC, Codec, compressed, decompressed
+from labelscan.formats.volumes.detached import volume_obstacle
 from labelscan.formats.volumes.nifti_header import STARTS, TYPE_CODES, NiftiHeader
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header
+from labelscan.storage.source import Source
+
+FORMAT = Format(name="nifti", title="NIfTI", family="volume", suffixes=(".nii", ".nii.gz"), any_name=3)
 
 
 class _Volume:
@@ -44,14 +50,15 @@ class _Volume:
                 yield block if channels == 1 else block.reshape(-1, channels)
 
 
-def recognises(head: bytes) -> bool:
+def recognises(path: str, head: bytes) -> bool:
     if not head.startswith(GZIP_MAGIC):
         return head[:4] in STARTS
     try:
         start = zlib.decompressobj(31).decompress(head, 4)
     except zlib.error:
-        return True  # Reading it will name the damage.
-    return len(start) < 4 or start in STARTS
+        start = b""
+    # Reading a damaged one will name the damage.
+    return start in STARTS or (len(start) < 4 and path.lower().endswith(FORMAT.suffixes))
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -100,3 +107,13 @@ def _changed_content(volume: _Volume, change: Change) -> Iterator[bytes]:
             raise UsageError(f"without its slope and intercept, the new labels do not fit {dtype.name}")
         yield stored.tobytes()
     yield read_padding(volume.stream)
+
+
+READER = Reader(
+    obstacle=partial(volume_obstacle, ".nii"),
+    read=read,
+    recognises=recognises,
+    read_header=read_header,
+    planes=planes,
+    rewrite=rewrite,
+)

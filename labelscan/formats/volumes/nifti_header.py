@@ -1,4 +1,7 @@
-"""The fixed header of NIfTI-1 and NIfTI-2, in either byte order."""
+"""The fixed header of NIfTI-1 and NIfTI-2, in either byte order.
+
+Importing nibabel takes 70 to 85 ms, a third of a small scan, and a rewrite must keep the header's bytes.
+"""
 
 import math
 import struct

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from math import prod
 from typing import Any, BinaryIO
@@ -9,22 +10,31 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, Source, refusing
+from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, refusing
+from labelscan.formats.format import Format, Reader
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, regroup, split_planes
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, compressed, decompressed, read_exactly
-from labelscan.formats.volumes.detached import check_rewritable, header_lines, open_voxels, skip_to_last
+from labelscan.formats.volumes.detached import (
+    check_rewritable,
+    header_lines,
+    open_voxels,
+    skip_to_last,
+    volume_obstacle,
+)
 from labelscan.formats.volumes.nrrd_header import NrrdHeader
 from labelscan.model.listing import Selection
 from labelscan.model.traits import Header, Traits
+from labelscan.storage.source import Source
+
+FORMAT = Format(
+    name="nrrd", title="NRRD", family="volume", suffixes=(".nrrd", ".nhdr"), signature=b"NRRD000", any_name=3
+)
+
 
 _SEGMENT_VALUE = re.compile(rb"^(Segment\d+)_LabelValue:=(-?\d+)", re.MULTILINE)
 _LONGEST_NUMBER = 400
-
-
-def recognises(head: bytes) -> bool:
-    return head.startswith(b"NRRD000")
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -124,3 +134,13 @@ def _changed_header(header: NrrdHeader, change: Change) -> bytes:
     return _SEGMENT_VALUE.sub(
         lambda match: b"%s_LabelValue:=%d" % (match[1], int(change.apply_value(int(match[2])))), text
     )
+
+
+READER = Reader(
+    read=read,
+    read_header=read_header,
+    planes=planes,
+    outlook=outlook,
+    rewrite=rewrite,
+    obstacle=partial(volume_obstacle, ".nrrd"),
+)

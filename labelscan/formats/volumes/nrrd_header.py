@@ -1,4 +1,4 @@
-"""The text header of NRRD."""
+"""The text header of NRRD. A rewrite edits this text, which pynrrd would write anew in its own order."""
 
 import os
 import re

@@ -5,13 +5,14 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 
+from labelscan.common.errors import UnreadableError
 from labelscan.counting.pool import Pool, usable_cores
-from labelscan.counting.read import describe_failure
+from labelscan.counting.samples import describe_failure
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.formats import format_of
-from labelscan.formats.base import Source
+from labelscan.formats.registry import format_of
 from labelscan.model.census import Census, Sample
 from labelscan.model.traits import Header
+from labelscan.storage.source import Source
 
 _MOST_IN_BATCH = 256
 _LEAD_BYTES = 4096
@@ -38,8 +39,10 @@ def read_headers(paths: list[str], compute: ComputeOptions) -> Census:
 
 
 def _read_header(source: Source) -> Header:
-    header: Header = format_of(source).read_header(source)
-    return header
+    format = format_of(source)
+    if format.reader.read_header is None:
+        raise UnreadableError(f"not an image: labelscan reads no size from {format.title}")
+    return format.reader.read_header(source)
 
 
 def _lead(path: str) -> bytes:

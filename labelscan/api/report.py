@@ -2,8 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, overload
 
@@ -12,35 +12,14 @@ from numpy.typing import NDArray
 
 from labelscan.common.errors import LabelError, UsageError
 from labelscan.common.phrases import amount, printable
-from labelscan.model.class_totals import ClassTotals, class_totals
-from labelscan.model.decoders import DecoderCounts
-from labelscan.model.evidence import Evidence
-from labelscan.model.findings import Finding
 from labelscan.model.traits import Shape
 from labelscan.model.values import Other, Value, decode_values
+from labelscan.output import text
+from labelscan.results.evidence import Evidence
+from labelscan.results.result import Result
 
 if TYPE_CHECKING:
     import pandas
-
-
-@dataclass(frozen=True, eq=False)
-class Summary(Mapping[str, int]):
-    """The dataset in five numbers, as attributes or by key."""
-
-    files: int
-    files_out_of_range: int
-    out_of_range: int
-    unreadable: int
-    skipped: int
-
-    def __getitem__(self, name: str) -> int:
-        return int(vars(self)[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
-
-    def __len__(self) -> int:
-        return len(fields(self))
 
 
 @dataclass(frozen=True)
@@ -85,52 +64,16 @@ class Files(Sequence[FileReport]):
         )
 
 
-class Report:
-    """What a scan found. `findings` lists errors first, and a cause before its symptoms.
-
-    `known` has the faults of files unchanged since the baseline, and `allowed` those that were waived.
-    """
-
-    def __init__(
-        self,
-        evidence: Evidence,
-        findings: list[Finding],
-        *,
-        known: Sequence[Finding] = (),
-        allowed: Sequence[Finding] = (),
-        strict: bool = False,
-    ) -> None:
-        self._evidence = evidence
-        self._strict = strict
-        self.findings = findings
-        self.known = list(known)
-        self.allowed = list(allowed)
-        self.files = Files(evidence)
-
-    @property
-    def ok(self) -> bool:
-        """No finding is an error, nor in a strict scan a warning."""
-        return not self._failures()
+class Report(Result):
+    """A result, with the views that the Python API documents."""
 
     @cached_property
-    def summary(self) -> Summary:
-        evidence = self._evidence
-        return Summary(
-            files=len(evidence.census),
-            files_out_of_range=int(np.count_nonzero(evidence.out_of_range)),
-            out_of_range=int(evidence.out_of_range.sum()),
-            unreadable=int(evidence.census.unreadable.sum()),
-            skipped=evidence.listing.skipped_count,
-        )
-
-    @cached_property
-    def decoders(self) -> DecoderCounts:
-        """How many files each decoder answered. Only this depends on the device and the cache."""
-        return DecoderCounts.of(self._evidence.census.decoders)
+    def files(self) -> Files:
+        return Files(self.evidence)
 
     def raise_for_errors(self) -> None:
         """Raises LabelError, with every error's message, unless the report is ok."""
-        if failures := self._failures():
+        if failures := self.failures:
             raise LabelError("\n".join(f"{one.code}: {printable(one.message)}" for one in failures))
 
     def class_weights(self) -> NDArray[np.float32]:
@@ -138,13 +81,13 @@ class Report:
 
         A class that is ignored or never occurs gets 0. Warns if bad labels or files had to be left out.
         """
-        spec, census = self._evidence.spec, self._evidence.census
+        spec, census = self.evidence.spec, self.evidence.census
         if spec.classes is None:
             raise UsageError("class weights need the classes; scan with classes=, preset= or spec=")
-        totals = self._totals.overall.take(~self._totals.bad).wholes()
+        totals = self.totals.overall.take(~self.totals.bad).wholes()
         totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
         totals = totals.take(~np.isin(totals.values, spec.ignore))
-        if left_out := int(census.sizes.sum() - self._totals.overall.counts[~self._totals.bad].sum()):
+        if left_out := int(census.sizes.sum() - self.totals.overall.counts[~self.totals.bad].sum()):
             warnings.warn(
                 f"the weights leave out {amount(left_out, 'label')} of no known class", stacklevel=2
             )
@@ -160,7 +103,7 @@ class Report:
             import pandas
         except ImportError as error:
             raise UsageError("to_pandas needs pandas; install labelscan's [pandas] extra") from error
-        evidence, census = self._evidence, self._evidence.census
+        evidence, census = self.evidence, self.evidence.census
         values, counts = decode_values(census.kinds, census.values), census.counts.tolist()
         owned = list(map(slice, census.offsets[:-1].tolist(), census.offsets[1:].tolist()))
         objects = {
@@ -180,17 +123,7 @@ class Report:
         frame["other"] = census.sizes - census.count_per_file()
         return frame
 
-    def _failures(self) -> list[Finding]:
-        return [finding for finding in self.findings if self._strict or finding.severity == "error"]
-
-    @cached_property
-    def _totals(self) -> ClassTotals:
-        return class_totals(self._evidence)
-
-    # Python and notebooks look for these two views here, so they alone reach up to output/.
     def __str__(self) -> str:
-        from labelscan.output import text
-
         stream = io.StringIO()
         text.write(self, stream, None)
         return stream.getvalue().rstrip("\n")

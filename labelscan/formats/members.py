@@ -1,16 +1,11 @@
-"""What a container format offers.
+"""What a format with members offers. Damage to a container makes all of it unreadable."""
 
-    list_members(source, selection) -> list[Member] | None    None where the file is one sample after all
-    read_members(source, members) -> Iterator[bytes]          for members in the order of their offsets
-    reads_in_order(source) -> bool                            whether reaching a member means reading
-                                                              all that lie before it
-
-Damage raises UnreadableError, and makes the whole container unreadable.
-"""
-
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from labelscan.common.errors import UnreadableError
+from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
 
 MAX_MEMBER_BYTES = 512 << 20  # A member is counted in memory.
 MAX_MEMBERS = 3_000_000
@@ -24,6 +19,16 @@ class Member(NamedTuple):
     packing: tuple[int, ...] = ()  # Whatever else its format needs to read it
     fault: str | None = None  # Why it cannot be read, in a container that is otherwise sound
     absent: bool = False  # A sample without a mask
+
+
+class Container(NamedTuple):
+    # None where the file is one sample after all
+    list_members: Callable[[Source, Selection], list[Member] | None]
+    # Takes members in the order of their offsets.
+    read_members: Callable[[Source, Sequence[Member]], Iterator[bytes]]
+    # Whether reaching a member means reading all that lie before it
+    reads_in_order: Callable[[Source], bool]
+    holds_rows: bool = False  # The members are the masks of one column, and have no names of their own.
 
 
 def check_member_count(count: int) -> None:

@@ -2,22 +2,19 @@
 
 import errno
 import os
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from heapq import heappop, heappush
-from typing import TypeAlias
 
-from labelscan import _cpu
+from labelscan.common.errors import Outage
 from labelscan.common.patterns import Patterns
-from labelscan.model.listing import Folder, Listing
+from labelscan.formats.registry import STORAGE
+from labelscan.model.listing import LITTER, Folder, Listing
+from labelscan.storage.disk import Identity
 
 _UNREMARKED = frozenset({".git", ".labelscan"})
-_LITTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "lost+found", "$RECYCLE.BIN"})
 _MOST_ALIASES = 16  # Links that lead to links would otherwise multiply without end.
-
-Identity: TypeAlias = tuple[int, int]
 
 
 class Walk:
@@ -29,16 +26,25 @@ class Walk:
         self._root, self._listing = root, listing
         self._glob, self._exclude = Patterns(glob, root), Patterns(exclude, root)
         self._visits: Counter[Identity] = Counter()
-        self._given: dict[Identity, list[str]] = {}
+        self._given: dict[Identity | None, list[str]] = {}
         self._first_prefixes: dict[Identity, str] = {}
         self._own_files = [
-            (identity_of(os.path.dirname(one)), os.path.basename(one)) for one in listing.selection.own_files
+            (STORAGE.identity(os.path.dirname(one)), os.path.basename(one))
+            for one in listing.selection.own_files
         ]
         self.excluded: dict[str, list[str]] = {}  # File names, by folder below the root
         self.aliases: dict[str, str] = {}  # Folders met again, with the prefix they were read under
 
-    def folders(self) -> Iterator[Folder]:
-        """The folders that have files passing --glob and --exclude, with their names sorted."""
+    def folders(self) -> list[Folder]:
+        """The folders that have samples passing --glob and --exclude, with their names sorted."""
+        found: dict[str, Folder] = {}
+        for folder in self._walk():
+            if (known := found.setdefault(folder.below, folder)) is not folder:
+                insort(known.names, folder.names[0])
+        return list(found.values())
+
+    def _walk(self) -> Iterator[Folder]:
+        """A folder that is one sample comes as one more name in its parent."""
         # Fewest links first, so that a file is known by its real path where it has one.
         waiting: list[tuple[int, str, frozenset[Identity | None]]] = [(0, "", _identities_above(self._root))]
         while waiting:
@@ -46,14 +52,17 @@ class Walk:
             prefix = Folder(self._root, below, []).prefix
             path = prefix[:-1] if below else self._root
             try:
-                status = os.stat(path)
-                identity = (status.st_dev, status.st_ino)
-                if not self._enters(identity, prefix, above):
+                if (identity := STORAGE.identity(path)) and not self._enters(identity, prefix, above):
                     self._listing.skip("a link back to a folder", [path])
                     continue
-                files, folders, linked, broken = _cpu.list_folder(path)
+                files, folders, linked, broken = STORAGE.contents(path)
             except OSError as error:
-                self._listing.unreachable[path] = f"the folder cannot be listed: {error.strerror}"
+                self._listing.unreachable[path] = f"{Outage.FOLDER}: {error.strerror}"
+                continue
+            if below and any(has_name(files, marker) for marker in STORAGE.markers):
+                parent, slash, name = below[:-1].rpartition("/")
+                if not self._glob or self._glob.select(parent + slash, [name]):
+                    yield Folder(self._root, parent + slash, [name])
                 continue
             for names, depth in ((folders, links), (linked, links + 1)):
                 for name in self._admitted(prefix, below, names):
@@ -68,7 +77,7 @@ class Walk:
                 self.excluded[below] = [name for name in excluded if name[0] != "."]
                 files = sorted({*files} - {*excluded})
             if names := self._files(identity, below, self._visible(prefix, files)):
-                yield Folder(self._root, below, names)
+                yield Folder(self._root, below, [*names] if STORAGE.markers else names)
 
     def _enters(self, identity: Identity, prefix: str, above: frozenset[Identity | None]) -> bool:
         if identity in above:
@@ -87,12 +96,12 @@ class Walk:
             return names
         hidden = {
             *names[bisect_left(names, ".") : bisect_left(names, "/")],
-            *(one for one in _LITTER if has_name(names, one)),
+            *(one for one in LITTER if has_name(names, one)),
         }
         self._listing.strays.extend(prefix + name for name in sorted(hidden - _UNREMARKED))
         return [name for name in names if name not in hidden] if hidden else names
 
-    def _files(self, identity: Identity, below: str, names: list[str]) -> list[str]:
+    def _files(self, identity: Identity | None, below: str, names: list[str]) -> list[str]:
         names = self._glob.select(below, names) if self._glob else names
         given = self._given.get(identity, [])
         fresh = sorted({*names} - {*given}) if given else names
@@ -106,20 +115,13 @@ def has_name(names: list[str], name: str) -> bool:
     return names[position : position + 1] == [name]
 
 
-def identity_of(path: str) -> Identity | None:
-    with suppress(OSError):
-        status = os.stat(path or ".")
-        return status.st_dev, status.st_ino
-    return None
-
-
 def _identities_above(root: str) -> frozenset[Identity | None]:
     """A link to one of these leads back into the root, by way of everything around it."""
     names = os.path.realpath(root).rstrip("/").split("/")
-    return frozenset(identity_of("/".join(names[:depth]) + "/") for depth in range(1, len(names)))
+    return frozenset(STORAGE.identity("/".join(names[:depth]) + "/") for depth in range(1, len(names)))
 
 
 def _link_fault(number: int) -> str:
     if number == errno.ENOENT:
         return "a dangling link: its target does not exist"
-    return f"the link cannot be followed: {os.strerror(number)}"
+    return f"{Outage.LINK}: {os.strerror(number)}"

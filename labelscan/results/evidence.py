@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.formats.suffixes import container_of
-from labelscan.model.census import MEMBER_SEPARATOR, Census
-from labelscan.model.changes import BaselineDiff
+from labelscan.formats.registry import of_family
+from labelscan.model.census import Census
 from labelscan.model.column import Column
 from labelscan.model.listing import Listing
 from labelscan.model.pairs import Pairs
 from labelscan.model.spec import Spec
 from labelscan.model.splits import folders_of, splits_of
 from labelscan.model.values import Flags, Kind, Other
+from labelscan.results.changes import BaselineDiff
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +54,13 @@ class Evidence:
         return counts
 
     @cached_property
-    def members(self) -> Flags:
-        """Which rows lie inside an archive or a Parquet file."""
-        paths = self.census.paths
-        return np.array([MEMBER_SEPARATOR in path and container_of(path) != path for path in paths], bool)
-
-    @cached_property
     def folders(self) -> Column[str]:
         return folders_of(self.census.paths)
 
     @cached_property
     def splits(self) -> Column[str | None]:
         """Each file's split: "train", "val", "test" or None."""
-        tables = self.census.traits.where(
-            lambda traits: traits.unit not in ("pixel", "voxel") and traits.format != "yolo"
-        )
+        tables = ~self.census.traits.where(lambda traits: traits.is_grid) & ~of_family(self.census, "sidecar")
         return splits_of(self.census.paths, self.folders, self.listing.roots, tables)
 
 

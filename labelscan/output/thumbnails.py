@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from labelscan.common.phrases import amount
-from labelscan.counting.locate import is_out_of_range
-from labelscan.counting.read import open_sample
-from labelscan.formats import format_of
+from labelscan.counting.reread import open_sample
+from labelscan.formats.registry import format_of, masks
 from labelscan.model.census import Sample
-from labelscan.model.evidence import Evidence
-from labelscan.model.report import Report
 from labelscan.model.spec import Spec
 from labelscan.model.values import Flags, Kind
 from labelscan.output.colours import OUT_OF_RANGE, colour_of
-from labelscan.output.html import Thumbnail
 from labelscan.output.rows import faulty
+from labelscan.results.evidence import Evidence
+from labelscan.results.result import Result
 
 _MOST_THUMBNAILS = 8
 _MOST_TRIES = 24
@@ -32,8 +31,15 @@ _FEW = 0.005  # Bad labels that cover less of a thumbnail are drawn larger.
 Plane = NDArray[Any]
 
 
-def make_thumbnails(report: Report) -> list[Thumbnail]:
-    evidence = report._evidence
+@dataclass(frozen=True)
+class Thumbnail:
+    path: str
+    png: bytes
+    caption: str
+
+
+def make_thumbnails(report: Result) -> list[Thumbnail]:
+    evidence = report.evidence
     thumbnails: list[Thumbnail] = []
     for row in _candidates(evidence):
         try:
@@ -47,8 +53,7 @@ def make_thumbnails(report: Report) -> list[Thumbnail]:
 
 def _candidates(evidence: Evidence) -> list[int]:
     census = evidence.census
-    masks = census.traits.where(lambda traits: traits.unit in ("pixel", "voxel"))
-    rows = np.flatnonzero(faulty(evidence) & masks & census.shapes.where(_is_drawable))
+    rows = np.flatnonzero(faulty(evidence) & masks(census) & census.shapes.where(_is_drawable))
     return list(rows[np.argsort(-evidence.out_of_range[rows], kind="stable")[:_MOST_TRIES]].tolist())
 
 
@@ -75,12 +80,9 @@ def _thumbnail(evidence: Evidence, row: int) -> Thumbnail:
 
 def _planes(sample: Sample, evidence: Evidence) -> Iterable[Plane]:
     selection = evidence.listing.selection
-    source = open_sample(sample.path, selection)
-    reader = format_of(source)
-    if hasattr(reader, "planes"):
-        planes: Iterable[Plane] = reader.planes(source, selection)
-        return planes
-    return [reader.preview(source, selection)]
+    source = open_sample(sample, selection)
+    planes = format_of(source).reader.planes
+    return planes(source, selection) if planes else []
 
 
 def _step(plane: Plane) -> int:
@@ -94,7 +96,7 @@ def _bad_labels(plane: Plane, spec: Spec) -> Flags:
     shrunk = []
     for top in range(0, len(plane), rows):
         band = plane[top : top + rows]
-        bad = is_out_of_range(spec, band.ravel()).reshape(band.shape)
+        bad = spec.rejects(band)
         if not bad.any():
             shrunk.append(bad[::step, ::step].copy())
             continue

@@ -1,0 +1,30 @@
+"""Brings a census of version 1 up to date."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+from labelscan.formats.registry import CONTAINER_SUFFIXES
+from labelscan.model.census import MEMBER_SEPARATOR, Census
+from labelscan.model.column import Column
+from labelscan.model.traits import Traits
+
+
+def from_version_1(census: Census) -> Census:
+    """Version 1 gave skipped members the format "skipped", and did not mark the paths of members."""
+    table, ids = census.traits.table, census.traits.ids
+    reasons = [str(one.detail("reason")) if one.format == "skipped" else None for one in table]
+    return replace(
+        census,
+        skipped=Column.of(reasons).take(ids),
+        traits=Column.of(Traits() if one.format == "skipped" else one for one in table).take(ids),
+        member_lengths=np.fromiter(map(_member_length, census.paths), np.int32, len(census)),
+    )
+
+
+def _member_length(path: str) -> int:
+    end = path.find(MEMBER_SEPARATOR)
+    while end >= 0 and not (path[:end].lower().endswith(CONTAINER_SUFFIXES) or os.path.isfile(path[:end])):
+        end = path.find(MEMBER_SEPARATOR, end + 1)
+    return 0 if end < 0 else len(path) - end

@@ -1,0 +1,81 @@
+"""Counts files that are one sample each, with the native batch readers or with their formats' own."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from labelscan.common.errors import Outage, UnreadableError, UsageError
+from labelscan.counting.devices import Devices
+from labelscan.counting.pool import Pool
+from labelscan.counting.sinks import CountingSink
+from labelscan.formats.format import Format
+from labelscan.formats.registry import FORMATS, format_of
+from labelscan.model.census import Census, Sample
+from labelscan.model.listing import Selection
+from labelscan.storage.source import Source
+
+CountMembers: TypeAlias = Callable[[Source, Format], Census | None]
+"""Counts a container. None where the file is one sample after all."""
+
+
+def count_sources(
+    sources: list[Source],
+    selection: Selection,
+    pool: Pool,
+    devices: Devices,
+    count_members: CountMembers | None = None,
+) -> Census:
+    """Counts what the PNG decoders were not offered, or declined. The rows are in no particular order."""
+    parts = []
+    if texts := [source for source in sources if source.path.endswith(".txt")]:
+        from labelscan.counting.yolo_batches import count_plain_yolo
+
+        counted, rest = count_plain_yolo(texts)
+        parts.append(counted)
+        sources = rest + [source for source in sources if not source.path.endswith(".txt")]
+    if tiffs := [source for source in sources if is_tiff(source.path)]:
+        counted, rest = devices.count_tiffs(tiffs)
+        parts.append(counted)
+        sources = rest + [source for source in sources if not is_tiff(source.path)]
+    results = [_count_any(source, selection, pool, count_members) for source in sources]
+    parts += [result for result in results if isinstance(result, Census)]
+    return Census.concatenate([*parts, Census.of([one for one in results if isinstance(one, Sample)])])
+
+
+def is_tiff(path: str) -> bool:
+    return path[-5:].lower().endswith(FORMATS["tiff"].suffixes)
+
+
+def count_source(source: Source, selection: Selection, pool: Pool) -> Sample:
+    """A fault in the file becomes the sample's error."""
+    result = _count_any(source, selection, pool, None)
+    assert isinstance(result, Sample)
+    return result
+
+
+def describe_failure(error: Exception) -> str:
+    if isinstance(error, UnreadableError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{Outage.FILE}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return str(Outage.MEMORY)
+    return f"damaged: {error}" if str(error) else f"damaged: {type(error).__name__}"
+
+
+def _count_any(
+    source: Source, selection: Selection, pool: Pool, count_members: CountMembers | None
+) -> Sample | Census:
+    pool.raise_if_stopped()
+    try:
+        format = format_of(source)
+        if count_members and format.has_members and (members := count_members(source, format)) is not None:
+            return members
+        if (read := format.reader.read) is None:
+            raise UnreadableError("an archive inside an archive is not opened; unpack the outer one")
+        sink = CountingSink(pool)
+        header = read(source, selection, sink)
+    except UsageError:
+        raise
+    except Exception as error:  # Libraries raise anything at all on a damaged file.
+        return Sample(source.path, error=describe_failure(error))
+    return Sample(source.path, header, sink.counter.counts())

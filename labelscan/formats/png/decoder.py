@@ -1,0 +1,113 @@
+"""The general PNG reader, and the judge of every file that the native decoders decline.
+
+No image library is strict enough for that: each returns wrong pixels for some damaged files.
+"""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from zlib_ng import zlib_ng
+
+from labelscan import _cpu
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.base import BLOCK_BYTES
+from labelscan.formats.png.chunks import Piece, read_pieces
+from labelscan.formats.png.layout import PALETTE, Layout, png_traits
+from labelscan.model.traits import Header
+
+_BAND_ROWS = 16  # The native unfilter works on this many rows at once.
+
+
+class PngReader:
+    """Reads the chunks before the pixels at once, and the rest of the file through `blocks`."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._pieces = read_pieces(file)
+        self._inflater = zlib_ng.decompressobj()
+        self._palette = self._exif = b""
+        self._transparent = False
+        piece = next(self._pieces)
+        if piece.kind != b"IHDR" or piece.length != 13:
+            raise UnreadableError("damaged: the first chunk is not a valid IHDR")
+        self.layout = Layout.parse(piece.body)
+        while (piece := next(self._pieces)).kind != b"IDAT":
+            if piece.kind == b"IEND":
+                raise UnreadableError("no pixels: there is no IDAT chunk")
+            self._note(piece)
+        if self.layout.colour_type == PALETTE and not self._palette:
+            raise UnreadableError("damaged: a palette image without a PLTE chunk")
+        self._compressed = piece.body
+
+    @property
+    def header(self) -> Header:
+        layout = self.layout
+        traits = png_traits(layout.depth, layout.colour_type, self._palette, self._transparent, self._exif)
+        return Header((layout.height, layout.width), traits)
+
+    def blocks(self, block_bytes: int = BLOCK_BYTES) -> Iterator[tuple[range, range, NDArray[Any]]]:
+        """Stored values with their rows and columns. They are verified only once the iterator has ended."""
+        for rows, columns in self.layout.passes():
+            above = np.zeros(self.layout.row_bytes(len(columns)), np.uint8)
+            step = max(1, block_bytes // len(above) // _BAND_ROWS) * _BAND_ROWS
+            step = min(step, max(1, _BAND_ROWS * BLOCK_BYTES // len(above)))
+            for start in range(0, len(rows), step):
+                some_rows = rows[start : start + step]
+                size = len(some_rows) * (len(above) + 1)
+                filtered = self._inflate(size)
+                if len(filtered) < size:
+                    raise UnreadableError("truncated: the image data ends before the last row")
+                try:
+                    unfiltered = _cpu.unfilter(filtered, above, self.layout.pixel_bytes)
+                except ValueError as error:
+                    raise UnreadableError(f"damaged: {error}") from None
+                above = unfiltered[-1].copy()
+                yield some_rows, columns, self.layout.unpack(unfiltered, len(columns))
+        if self._inflate(1):
+            raise UnreadableError("damaged: there is more image data than the header has pixels")
+        for piece in self._pieces:
+            if piece.kind not in (b"IDAT", b"IEND"):
+                self._note(piece)
+
+    def _inflate(self, size: int) -> bytes:
+        """The next `size` bytes, or fewer where the stream has ended with a correct Adler-32."""
+        parts = []
+        while size and not self._inflater.eof:
+            try:
+                part = self._inflater.decompress(self._compressed, size)
+            except zlib_ng.error as error:  # type: ignore[misc]  # Its stub calls the class an instance.
+                raise UnreadableError(f"damaged image data: {str(error).rpartition(': ')[2]}") from None
+            self._compressed = self._inflater.unconsumed_tail
+            if part:
+                parts.append(part)
+                size -= len(part)
+            if size and not self._compressed and not self._inflater.eof:
+                piece = next(self._pieces)
+                if piece.kind != b"IDAT":
+                    raise UnreadableError("truncated: the image data ends before its checksum")
+                self._compressed = piece.body
+        return b"".join(parts)
+
+    def _note(self, piece: Piece) -> None:
+        if piece.kind == b"PLTE":
+            if piece.length % 3 or not 3 <= piece.length <= 3 * 256:
+                raise UnreadableError(f"damaged: a palette of {piece.length:,} bytes")
+            self._palette = piece.body
+        elif piece.kind == b"tRNS":
+            self._transparent = True
+        elif piece.kind == b"eXIf" and not piece.start:
+            self._exif = piece.body
+        elif piece.kind == b"fdAT":
+            raise UnreadableError("an animated PNG, of which loaders read one frame; save each as a file")
+        elif piece.kind[:1].isupper():
+            raise UnreadableError(f"damaged: an unknown or repeated critical chunk, {piece.kind.decode()}")
+
+
+def read_pixels(reader: PngReader) -> NDArray[Any]:
+    layout = reader.layout
+    shape = (layout.height, layout.width, layout.channels)
+    pixels = np.empty(shape if layout.channels > 1 else shape[:2], reader.header.traits.dtype)
+    for rows, columns, block in reader.blocks():
+        pixels[rows.start : rows.stop : rows.step, columns.start :: columns.step] = block
+    return pixels

@@ -1,0 +1,137 @@
+"""Finds the formats in this package, and tells which of them a file has."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from labelscan import formats
+from labelscan.common.errors import UnreadableError
+from labelscan.formats.format import HEAD_BYTES, MASK_FAMILIES, Family, Format
+from labelscan.model.census import Census
+from labelscan.model.traits import Traits
+from labelscan.model.values import Flags
+from labelscan.storage.disk import Storage
+from labelscan.storage.source import Source
+
+_DECLARATION = re.compile(rb"\nFORMAT = (Format\((?:[^\n]+|\n.*?\n)\))\n", re.DOTALL)
+_IN_MEMORY = Format("", "labels in memory", "memory")
+
+
+def _declared(folder: str, package: str) -> Iterator[Format]:
+    """Discovery needs every record, and importing every reader for them would slow each start."""
+    for name in sorted(os.listdir(folder)):
+        if name.isidentifier() and not name.startswith("_") and os.path.isdir(f"{folder}/{name}"):
+            yield from _declared(f"{folder}/{name}", f"{package}.{name}")
+        elif name.endswith(".py") and name[:-3].isidentifier():
+            with open(f"{folder}/{name}", "rb") as file:
+                found = _DECLARATION.search(file.read())
+            if found and isinstance(call := ast.parse(found[1], mode="eval").body, ast.Call):
+                fields = {str(one.arg): ast.literal_eval(one.value) for one in call.keywords}
+                yield Format(**fields, module=f"{package}.{name[:-3]}")
+
+
+FORMATS = {one.name: one for folder in formats.__path__ for one in _declared(folder, formats.__name__)}
+
+
+def suffixes_of(*families: Family) -> tuple[str, ...]:
+    return tuple(suffix for one in FORMATS.values() if one.family in families for suffix in one.suffixes)
+
+
+MASK_SUFFIXES = suffixes_of(*MASK_FAMILIES)
+SHARD_SUFFIXES = suffixes_of("shard")
+CONTAINER_SUFFIXES = tuple(suffix for one in FORMATS.values() if one.has_members for suffix in one.suffixes)
+JPEG_SUFFIXES = FORMATS["jpeg"].suffixes
+STORAGE = Storage(tuple(marker for one in FORMATS.values() for marker in one.markers))
+
+
+def format_in(traits: Traits) -> Format:
+    """The format of a census row."""
+    return FORMATS.get(traits.format, _IN_MEMORY)
+
+
+def is_mask(traits: Traits) -> bool:
+    """Whether a sample is one grid of labels, as opposed to a table or a shard."""
+    return traits.is_grid and format_in(traits).family in (*MASK_FAMILIES, "memory")
+
+
+def masks(census: Census) -> Flags:
+    """Which rows are pictures or volumes. An array with one axis is a list of classes."""
+    return census.traits.where(is_mask) & census.shapes.where(lambda shape: shape and len(shape) > 1)
+
+
+def of_family(census: Census, *families: Family) -> Flags:
+    return census.traits.where(lambda traits: format_in(traits).family in families)
+
+
+def rewrite_refusal(traits: Traits, takes_colours: bool = False, is_member: bool = False) -> str | None:
+    """Why a census row cannot be rewritten. Both `fix` and the findings that suggest it ask here."""
+    format = format_in(traits)
+    if is_member:
+        return "archives and shards are not rewritten; unpack the labels, fix them and pack them again"
+    if format.refusal or format.family == "memory":
+        return format.refusal or None
+    reader = format.reader
+    if reader.rewrite is None:
+        return f"labelscan does not rewrite {format.title}"
+    return reader.obstacle(traits, takes_colours) if reader.obstacle else None
+
+
+def format_of(source: Source) -> Format:
+    """A suffix makes a format a candidate, and the content decides."""
+    if source.data is None and STORAGE.markers and os.path.isdir(source.path):
+        for one in FORMATS.values():
+            if Storage(one.markers).is_one_sample(source.path):
+                return one
+    path, head = source.path, source.head(HEAD_BYTES)
+    name = path.rpartition("/")[2].lower()
+    named = _named(name)
+    failure = _describe_failed_copy(head)
+    is_text = not failure and b"\0" not in head
+    for one in named:
+        if (is_text or not one.text) and one.claims(path, head):
+            return one
+    stem, _, suffix = name.rpartition(".")
+    if not named and suffix in ("gz", "bz2", "xz") and any(one.text for one in _named(stem)):
+        raise UnreadableError("a compressed table is not read; decompress it")
+    for one in sorted((one for one in FORMATS.values() if one.any_name), key=lambda one: one.any_name):
+        if one.claims(path, head):
+            return one
+    for one in named:
+        if one.text and not failure and not is_text:
+            raise UnreadableError("it has zero bytes, so it is damaged or UTF-16; save it as UTF-8")
+        if one.catch_all and not failure:
+            return one
+    raise UnreadableError(failure or _describe_unknown(head))
+
+
+def _named(name: str) -> list[Format]:
+    return _with_suffix("." + ".".join(name.split(".")[1:][-2:])) or [
+        one for one in FORMATS.values() if one.usual([name])
+    ]
+
+
+@lru_cache(256)
+def _with_suffix(ending: str) -> list[Format]:
+    """Those that take any content come last."""
+    found = [one for one in FORMATS.values() if ending.endswith(one.suffixes)]
+    return sorted(found, key=lambda one: one.catch_all)
+
+
+def _describe_failed_copy(head: bytes) -> str | None:
+    if head.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer, not the file itself; run `git lfs pull`"
+    if head.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html")):
+        return "a web page, not labels; its download probably failed"
+    if head and not head.strip(b"\0"):
+        return "the file starts with nothing but zero bytes; its copy probably failed"
+    return None
+
+
+def _describe_unknown(head: bytes) -> str:
+    if not head:
+        return "the file is empty"
+    if head.startswith(b"\x28\xb5\x2f\xfd"):
+        return "compressed with Zstandard, which is not read; decompress it, or use gzip"
+    return f"not in a known label format (it starts with the bytes {head[:8].hex(' ')})"

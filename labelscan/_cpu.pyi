@@ -51,7 +51,7 @@ def read_dlpack(capsule: object) -> tuple[int, tuple[int, int, int], list[int], 
     """The address, the type's code, bits and lanes, the shape, and the strides in elements."""
 
 def count_pngs(items: list[Any]) -> dict[str, Any]:
-    """The run decoder on paths or contents; formats/png_batches.py reads its columns."""
+    """The run decoder on paths or contents; formats/batches.py reads its columns."""
 
 def count_dense_pngs(items: list[Any]) -> dict[str, Any]:
     """The same with the dense decoder."""

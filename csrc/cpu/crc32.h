@@ -1,3 +1,4 @@
+// PNG's CRC-32. zlib-ng has the same, but the decoders link no library, and run without the GIL.
 #pragma once
 
 #include <cstddef>

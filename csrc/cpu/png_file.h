@@ -1,4 +1,4 @@
-// A PNG's chunks, for the native decoders. Accepts only what labelscan/formats/png.py accepts.
+// A PNG's chunks, for the native decoders. Accepts only what labelscan/formats/png/decoder.py accepts.
 #pragma once
 
 #include <optional>

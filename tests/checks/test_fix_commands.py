@@ -13,6 +13,7 @@ from support import blocks, prepared, save_masks
 import labelscan
 from labelscan.checks.support.selecting import select_files
 from labelscan.discovery.discover import discover
+from labelscan.model.census import Census
 from labelscan.model.listing import Listing, Selection
 
 FOLDERS = ["", "a/", "a/b/", "a_b/", "[x]/", "new\nline/"]
@@ -43,14 +44,14 @@ def test_the_selection_is_exact(wanted):
         prepared(path).touch()
     listing = discover(roots, Selection())
     taken = np.array([wanted[path] for path in listing.files])
-    words = select_files(listing.files, listing, taken, ~taken, 10_000)
+    words = select_files(Census.build(listing.files), listing, taken, ~taken, 10_000)
     assert files_taken(words) == {path for path in wanted if wanted[path]}
 
 
 def select(paths, is_wanted, limit=200):
     paths = sorted(paths)
     taken = np.array([is_wanted(path) for path in paths])
-    return select_files(paths, Listing(("d",)), taken, ~taken, limit)
+    return select_files(Census.build(paths), Listing(("d",)), taken, ~taken, limit)
 
 
 def test_thousands_of_files_take_a_few_words():

@@ -62,7 +62,8 @@ def test_nan_in_another_column_is_no_difference():
 
 def test_a_rewrite_that_loses_something_is_refused(monkeypatch):
     Path("t.csv").write_text("file,label\na.jpg,1\n")
-    monkeypatch.setattr(csv, "rewrite", lambda *given: given[-1].write(b"file,label\nA.jpg,0\n"))
+    faulty = csv.READER._replace(rewrite=lambda *given: given[-1].write(b"file,label\nA.jpg,0\n"))
+    monkeypatch.setattr(csv, "READER", faulty)
     refused("would not keep the rest of row 2", lambda: shift("t.csv"))
 
 

@@ -53,6 +53,17 @@ def test_the_same_fix_in_other_words(again):
     assert values("masks/0.png") == [0, 1, 2]
 
 
+@pytest.mark.parametrize("neighbour", ["other", "../beside/masks"])
+def test_the_values_of_a_neighbour_do_not_change_which_fix_this_is(neighbour, monkeypatch):
+    os.mkdir("here")
+    monkeypatch.chdir("here")
+    save_masks([0, 1], name=neighbour + "/{}.png")
+    labelscan.fix(neighbour, {1: 0}, write=True)
+    save_masks([1, 2, 3], dtype=np.uint16)
+    labelscan.fix("masks", {1: 0, 2: 1, 3: 2}, write=True)
+    assert len(labelscan.fix("masks", shift=-1, write=True).already_converted) == 4
+
+
 def test_a_corrected_map_is_not_applied_on_top_of_the_wrong_one():
     save_masks([1, 2, 3])
     labelscan.fix("masks", "1:0,2:1", write=True)

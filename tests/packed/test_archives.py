@@ -96,7 +96,7 @@ def test_links_inside_a_tar(mode):
 
 @pytest.mark.parametrize("links", [3, 4])
 def test_links_may_repeat_only_so_many_bytes(monkeypatch, links):
-    monkeypatch.setattr("labelscan.formats.containers.container.MAX_REPEATED_BYTES", 3 * len(mask([1])))
+    monkeypatch.setattr("labelscan.formats.members.MAX_REPEATED_BYTES", 3 * len(mask([1])))
     write("masks/a.png", mask([1]))
     write("masks/b.png", mask([2]))
     for number in range(links):
@@ -340,6 +340,6 @@ def test_a_zip_of_yolo_labels_beside_png_photographs():
 def test_too_many_members_are_refused_before_a_zips_directory_is_read(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)
     save_archive("a.zip", {f"{number}.png": b"" for number in range(3)})
-    monkeypatch.setattr("labelscan.formats.containers.container.MAX_MEMBERS", 2)
+    monkeypatch.setattr("labelscan.formats.members.MAX_MEMBERS", 2)
     monkeypatch.delattr(zipfile, "ZipFile")
     assert "more than 2 members" in counts_of("a.zip")

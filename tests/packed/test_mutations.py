@@ -25,7 +25,7 @@ TEXTS = {
     "a.csv": b'image,label\n"a,b",1\nb.jpg,20\nc.jpg,3\nd.jpg,3\n',
     "list.txt": b"path label\nanimal.jpg 1\nbig cat.jpg 20\ndog.jpg 300\n",
     "labels/a.txt": b"0 0.5 0.5 0.1 0.1\n12 0.5 0.5 0.1 0.1\n",
-    "a.json": b'{"about":"some dataset","annotations":[{"category_id":1},{"category_id":20}],"categories":[]}',
+    "a.json": b'{"about":"a dataset","annotations":[{"category_id":1},{"category_id":20}],"categories":[]}',
 }
 
 

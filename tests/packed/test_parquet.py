@@ -139,7 +139,7 @@ def test_lists_of_images_are_not_passed_over():
 
 @pytest.mark.parametrize("dictionary", [True, False])
 def test_only_bytes_that_a_dictionary_repeats_count_towards_their_limit(monkeypatch, dictionary):
-    monkeypatch.setattr("labelscan.formats.containers.container.MAX_REPEATED_BYTES", 10 * len(mask([1])))
+    monkeypatch.setattr("labelscan.formats.members.MAX_REPEATED_BYTES", 10 * len(mask([1])))
     pq.write_table(pa.table({"mask": images(*[mask([1])] * 50)}), "a.parquet", use_dictionary=dictionary)
     found = [*counted(labelscan.scan("a.parquet")).values()]
     assert "repeat over" in found[0] if dictionary else found == [{1: 4096}] * 50

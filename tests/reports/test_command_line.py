@@ -30,7 +30,7 @@ def read(*arguments, read=bmp.read):
     os.read(0, 1)
     return read(*arguments)
 
-bmp.read = read
+bmp.READER = bmp.READER._replace(read=read)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 main()
 """

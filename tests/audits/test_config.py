@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import save_masks
+from support import run, save_masks
 
 from labelscan import UsageError
 from labelscan.cli import labelscan
@@ -93,7 +93,9 @@ def test_mistakes_name_the_file_and_the_cause(command, text, cause):
         command("masks")
 
 
-def test_other_tools_mistakes_are_not_ours(command):
+@pytest.mark.parametrize("content", [b"not toml", "[tool.labelscan]\nclasses = 1\n".encode("utf-16")])
+def test_a_file_that_cannot_be_read_may_hold_our_options(content):
     save_masks([0, 1], 1)
-    Path("pyproject.toml").write_text("not toml")
-    assert command("masks")[0] == 0
+    Path("pyproject.toml").write_bytes(content)
+    assert "pyproject.toml" in run("masks").stderr
+    assert [run("masks", *flags).returncode for flags in ([], ["--no-config"])] == [2, 0]

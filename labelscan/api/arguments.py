@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]

@@ -11,8 +11,8 @@ from labelscan.arrays import losses
 from labelscan.arrays.libraries import as_labels, is_from, remapped
 from labelscan.arrays.ranges import check_range, spec_with_classes
 from labelscan.arrays.remapping import Remapper
-from labelscan.common.errors import UsageError
-from labelscan.model.spec import checked_spec
+from labelscan.common import UsageError
+from labelscan.model import checked_spec
 
 _LOSSES = {
     "cross_entropy": losses.check_cross_entropy,

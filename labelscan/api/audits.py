@@ -1,14 +1,13 @@
 """Scans that keep their census, compare it with an earlier one, or are one shard of many."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from labelscan.api.arguments import as_roots
-from labelscan.api.judging import gather_evidence
-from labelscan.api.policy import FailPolicy
+from labelscan.api.judging import FailPolicy, gather_evidence
 from labelscan.api.report import Report
 from labelscan.audit.baseline import check_comparable, compare
 from labelscan.audit.cache import Cache, partial_of, warn
@@ -18,14 +17,11 @@ from labelscan.audit.partitions import WHOLE, parse_shard
 from labelscan.audit.refresh import Count
 from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile
 from labelscan.checks import all_checks, run_checks
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import amount
+from labelscan.common import UsageError, amount
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing
-from labelscan.model.spec import Spec
+from labelscan.model import Census, Listing, Spec
 from labelscan.presets import IMAGEFOLDER
-from labelscan.results.changes import BaselineDiff
+from labelscan.results import BaselineDiff
 
 
 class Audit(ExitStack):
@@ -91,15 +87,16 @@ class Audit(ExitStack):
         spec: Spec,
         compute: ComputeOptions,
         policy: FailPolicy,
+        stale: Sequence[str] = (),
     ) -> Report:
         """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
-        changes = compare(saved, self._load_baseline()) if self._baseline else None
+        saved = replace(saved, origin=saved.origin.judged_by(spec))
         with ThreadPoolExecutor(1) as background:
             saving = background.submit(self.cache.save, saved) if self.cache and not self._one_file else None
-            report = self._judge(saved, changes, spec, compute, policy)
+            report = self._judge(saved, spec, compute, policy, stale)
         if saving:
             saving.result()
-        elif self.cache and report.ok and self._covers_baseline(changes):
+        elif self.cache and report.ok and self._covers_baseline(report.evidence.changes):
             self.cache.save(saved)
         elif self.cache:
             self.cache.save_checkpoint(saved.origin, counted())
@@ -114,26 +111,27 @@ class Audit(ExitStack):
         return False
 
     def _judge(
-        self,
-        saved: Saved,
-        changes: BaselineDiff | None,
-        spec: Spec,
-        compute: ComputeOptions,
-        policy: FailPolicy,
+        self, saved: Saved, spec: Spec, compute: ComputeOptions, policy: FailPolicy, stale: Sequence[str]
     ) -> Report:
         origin, listing = saved.origin, saved.listing
         census, whole = saved.labels, origin.shard == WHOLE
         if not whole:  # It may hold nothing but skipped members, and cannot tell which images lack a mask.
             note = f"This is shard {origin.shard} alone; `labelscan merge` judges the whole dataset"
             census, listing = census.without_skipped(), replace(listing.noting(note), images=[])
+        baseline = (
+            (lambda counted: compare(counted, origin, spec, self._load_baseline()))
+            if self._baseline
+            else None
+        )
         evidence = gather_evidence(
-            census, spec, listing, compute, saved.images.with_ordered_tables(), changes
+            census, spec, listing, compute, saved.images.with_ordered_tables(), baseline, stale
         )
         findings = [one for one in run_checks(evidence) if whole or all_checks()[one.code].scope.fits_a_shard]
-        if changes is None:
+        if self._baseline is None:
             return policy.report(evidence, findings)
+        same_spec = self._baseline.origin.own_spec(spec) == spec
         earlier = EarlierFindings(self._load_baseline, origin, spec)
-        return policy.report(evidence, *split_known(evidence, findings, earlier.get))
+        return policy.report(evidence, *split_known(evidence, findings, earlier.get, same_spec))
 
     def _load_baseline(self) -> Saved:
         """Anew each time, since it is as large as the census."""

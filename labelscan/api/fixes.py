@@ -8,8 +8,7 @@ from dataclasses import replace
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
 from labelscan.api.judging import gather_evidence
 from labelscan.checks import run_checks
-from labelscan.common.errors import UsageError
-from labelscan.common.paths import with_ancestors
+from labelscan.common import UsageError, with_ancestors
 from labelscan.counting.cluster import count_on
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions
@@ -29,11 +28,10 @@ from labelscan.fixing.planning.planner import stamps_of
 from labelscan.fixing.planning.request import Request
 from labelscan.fixing.summary import FixReport, UndoReport
 from labelscan.fixing.writing.writer import Writer
-from labelscan.model.census import Census
-from labelscan.model.listing import Selection
+from labelscan.model import Census, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
-from labelscan.results.findings import Finding
+from labelscan.results import Finding
 
 
 def fix(

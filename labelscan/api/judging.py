@@ -1,20 +1,42 @@
-"""From a census to the evidence that checks look at."""
+"""From a census to the evidence that checks look at, and from their findings to a report."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from labelscan.common.errors import UsageError
-from labelscan.counting.locate import locate_bad_labels
-from labelscan.counting.recount import recount_others
+import numpy as np
+
+from labelscan.api.arguments import as_strings
+from labelscan.api.report import Report
+from labelscan.checks import all_checks
+from labelscan.checks.diagnosis.columns import with_neighbours
+from labelscan.checks.diagnosis.texture import photographs
+from labelscan.checks.unchecked import FAILING_STRICT, unchecked
+from labelscan.common import UsageError
+from labelscan.counting.reread import locate_bad_labels, recount_others
 from labelscan.counting.schedule import ComputeOptions
+from labelscan.discovery.layouts import PHOTOGRAPHS
 from labelscan.discovery.skipped import describe_nothing, with_skipped_members
 from labelscan.fixing.journal.unfinished import unfinished_notes
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing
-from labelscan.model.spec import Spec
-from labelscan.model.splits import folders_of
-from labelscan.results.changes import BaselineDiff
-from labelscan.results.evidence import Evidence
+from labelscan.model import Census, Column, Listing, Spec, folders_of
+from labelscan.results import BaselineDiff, Evidence, Finding
+
+
+def with_photographs_skipped(census: Census, listing: Listing) -> Census:
+    """A folder whose name says nothing, beside one of labels, is left out if it holds only photographs."""
+    if not listing.unnamed_folders:
+        return census
+    folders = folders_of(census.paths)
+    rows = folders.where({*listing.unnamed_folders}.__contains__)
+    kept = rows.copy()
+    kept[rows] = ~photographs(census.take(np.flatnonzero(rows)))
+    rows &= ~with_neighbours(folders.ids, kept)
+    if not rows.any() or rows.all():
+        return census
+    reasons = Column(
+        [*census.skipped.table, PHOTOGRAPHS], np.where(rows, len(census.skipped.table), census.skipped.ids)
+    )
+    return replace(census, skipped=reasons.take(np.arange(len(census))))
 
 
 def gather_evidence(
@@ -23,10 +45,12 @@ def gather_evidence(
     listing: Listing,
     compute: ComputeOptions,
     images: Census | None = None,
-    changes: BaselineDiff | None = None,
+    baseline: Callable[[Census], BaselineDiff] | None = None,
+    stale: Sequence[str] = (),
 ) -> Evidence:
     """`images` holds the headers of the listing's images. Without it, they are read here."""
     counted = counted.with_unreachable(listing.unreachable).with_ordered_tables()
+    counted = with_photographs_skipped(counted, listing)
     census, listing = counted.without_skipped(), with_skipped_members(listing, counted)
     if len(census) < len(counted) and all(traits.detail("members") for traits in census.traits.table):
         raise UsageError(describe_nothing(listing, "--glob or --key picks members"))
@@ -46,7 +70,39 @@ def gather_evidence(
         pairs, pair_notes = pair(census, listing, headers_of)
         notes += pair_notes
     notes += unfinished_notes(listing.roots, folders_of(census.paths).table)
+    changes = baseline(counted) if baseline else None
     recounted = recount_others(census, spec, listing.selection, compute.jobs)
-    evidence = Evidence(census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes)
+    evidence = Evidence(
+        census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes, stale=stale
+    )
     places = locate_bad_labels(evidence)
     return replace(evidence, places=places) if places else evidence
+
+
+@dataclass(frozen=True)
+class FailPolicy:
+    allow: frozenset[str]
+    strict: bool
+
+    @staticmethod
+    def of(allow: str | Iterable[str] | None, strict: bool) -> "FailPolicy":
+        listed = (code for codes in as_strings(allow) for code in codes.split(","))
+        codes = [code.strip().lower().replace("_", "-") for code in listed if code.strip()]
+        for code in codes:
+            if code not in all_checks() and code not in FAILING_STRICT:
+                from difflib import get_close_matches
+
+                hint = "".join(
+                    f"; did you mean {close}?" for close in get_close_matches(code, all_checks(), 1)
+                )
+                raise UsageError(f"--allow: there is no finding {code!r}{hint}")
+        return FailPolicy(frozenset(codes), bool(strict))
+
+    def report(
+        self, evidence: Evidence, findings: Sequence[Finding], known: Sequence[Finding] = ()
+    ) -> Report:
+        kept = [finding for finding in findings if finding.code not in self.allow]
+        allowed = [finding for finding in findings if finding.code in self.allow]
+        gaps = unchecked(evidence)
+        blocking = [one for one in gaps if self.strict and one.code in FAILING_STRICT - self.allow]
+        return Report(evidence, kept, list(known), allowed, self.strict, gaps, blocking)

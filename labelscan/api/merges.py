@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from labelscan.api.audits import Audit, refusing_damage
-from labelscan.api.policy import FailPolicy
+from labelscan.api.judging import FailPolicy
 from labelscan.api.report import Report
 from labelscan.audit.cache import partial_of
-from labelscan.audit.merging import check_shards, join_shards
+from labelscan.audit.merging import check_shards, join_shards, why_incomplete, why_stale
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Saved, SavedFile
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.model.census import EMPTY
+from labelscan.model import EMPTY
 from labelscan.presets import resolve_spec
 
 
@@ -38,11 +38,15 @@ def merge(
         check_shards([(name, shard.origin) for name, shard in zip(files, shards, strict=True)])
         if len(files) > 1 and cache and os.path.realpath(cache) in map(os.path.realpath, files):
             raise UsageError(f"--cache {cache} is one of the shards; name another file for the merged census")
+        stale = [
+            reason for name, shard in zip(files, shards, strict=True) if (reason := why_stale(name, shard))
+        ]
+        stale = stale or why_incomplete(shards, (*audit.own_files, *map(os.path.realpath, files)))
         saved = join_shards(shards)
         audit.begin(saved.origin)
         if saved.listing.spec_file and wanted.classes is None:
             wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
-        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), policy)
+        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), policy, stale)
 
 
 def _load_shard(path: str) -> Saved:

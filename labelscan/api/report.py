@@ -1,7 +1,6 @@
 """The result of a scan, as `labelscan.scan` returns it."""
 
 import io
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,10 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import LabelError, UsageError
-from labelscan.common.phrases import amount, printable
-from labelscan.model.traits import Shape
-from labelscan.model.values import Other, Value, decode_values
+from labelscan.common import LabelError, UsageError, printable
+from labelscan.model import Other, Shape, Value, decode_values
 from labelscan.output import text
-from labelscan.results.evidence import Evidence
-from labelscan.results.result import Result
+from labelscan.results import Evidence, Result
 
 if TYPE_CHECKING:
     import pandas
@@ -79,20 +75,21 @@ class Report(Result):
     def class_weights(self) -> NDArray[np.float32]:
         """One weight for each class, inverse to its frequency: total / (classes present * count).
 
-        A class that is ignored or never occurs gets 0. Warns if bad labels or files had to be left out.
+        A class that is ignored or never occurs gets 0. Raises LabelError where the labels have errors, or
+        the counts are incomplete.
         """
         spec, census = self.evidence.spec, self.evidence.census
         if spec.classes is None:
             raise UsageError("class weights need the classes; scan with classes=, preset= or spec=")
+        if error := next((one for one in (*self.findings, *self.known) if one.severity == "error"), None):
+            raise LabelError(f"weights need sound labels. {error.code}: {printable(error.message)}")
+        if census.unreadable.any() or any(census.others.table):
+            raise LabelError(
+                "weights need every count, but a file is unreadable or has too many distinct values"
+            )
         totals = self.totals.overall.take(~self.totals.bad).wholes()
         totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
         totals = totals.take(~np.isin(totals.values, spec.ignore))
-        if left_out := int(census.sizes.sum() - self.totals.overall.counts[~self.totals.bad].sum()):
-            warnings.warn(
-                f"the weights leave out {amount(left_out, 'label')} of no known class", stacklevel=2
-            )
-        if unreadable := self.summary.unreadable:
-            warnings.warn(f"the weights leave out {amount(unreadable, 'unreadable file')}", stacklevel=2)
         weights = np.zeros(spec.classes, np.float32)
         weights[totals.values] = totals.counts.sum() / (len(totals) * totals.counts.astype(np.float64))
         return weights

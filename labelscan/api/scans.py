@@ -7,19 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strings
-from labelscan.api.judging import gather_evidence
-from labelscan.api.policy import FailPolicy
+from labelscan.api.judging import FailPolicy, gather_evidence
 from labelscan.api.report import Report
 from labelscan.checks import run_checks
-from labelscan.common.errors import UsageError
+from labelscan.checks.diagnosis.texture import photographs
+from labelscan.common import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
 from labelscan.counting.gpu import starting_cuda
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
-from labelscan.model.census import Census
-from labelscan.model.listing import Selection
+from labelscan.discovery.imagefolder import list_class_folders, may_be_class_folders
+from labelscan.formats.registry import suffixes_of
+from labelscan.model import Census, Listing, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
+
+_PROBED_FILES = 24
+_MOSTLY = 0.75  # A drawing or a blank frame is no photograph.
 
 
 def scan(
@@ -72,16 +76,24 @@ def scan(
 
             audit = stack.enter_context(Audit(as_file(cache), as_file(baseline), shard))
             roots, selection = audit.without_own_files(roots), replace(selection, own_files=audit.own_files)
-        if wanted.preset == IMAGEFOLDER:
-            from labelscan.discovery.imagefolder import list_class_folders
-
-            listing, named, wanted = list_class_folders(roots, selection, wanted)
-        else:
+        if wanted.preset != IMAGEFOLDER:
             with starting_cuda("cpu" if scheduler or cache else device):  # A cache may hold every file.
                 listing = discover(roots, selection, as_strings(images))
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
+            if not (wanted.preset or shard) and may_be_class_folders(listing) and _are_photographs(listing):
+                wanted = replace(wanted, preset=IMAGEFOLDER)
+        if wanted.preset == IMAGEFOLDER:
+            listing, named, wanted = list_class_folders(roots, selection, wanted)
         if audit:
             return audit.scan(listing, count, wanted, compute, policy)
     evidence = gather_evidence(count(listing.files), wanted, listing, compute)
     return policy.report(evidence, run_checks(evidence))
+
+
+def _are_photographs(listing: Listing) -> bool:
+    """Judged by a few files from all over the listing."""
+    some = listing.files[:: len(listing.files) // _PROBED_FILES + 1]
+    if not all(path.lower().endswith(suffixes_of("picture")) for path in some):
+        return False
+    return bool(photographs(count_on(None, some, listing.selection, ComputeOptions("cpu"))).mean() >= _MOSTLY)

@@ -15,8 +15,7 @@ from labelscan.arrays.dlpack import Exported
 from labelscan.arrays.encoding import Bits, ascending_bits
 from labelscan.arrays.host import HostLabels
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.model.counter import Counter
-from labelscan.model.values import Counts
+from labelscan.model import Counter, Counts
 
 if TYPE_CHECKING:
     from labelscan import _cuda

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.arrays.encoding import BFLOAT16, Encoding, encoding_of
-from labelscan.model.traits import Shape
+from labelscan.model import Shape
 
 HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost, which is pinned memory
 CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from labelscan import _cpu
 from labelscan.arrays.encoding import Encoding, ascending_bits, encoding_of
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.model.counter import Counter
-from labelscan.model.values import Counts, Kind
+from labelscan.model import Counter, Counts, Kind
 
 _GATHER_ELEMENTS = 1 << 16
 

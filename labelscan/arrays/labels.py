@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.encoding import Encoding, Number
-from labelscan.model.traits import Shape
-from labelscan.model.values import Counts
+from labelscan.model import Counts, Shape
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,8 @@ from labelscan.arrays.ranges import (
     describe_values,
     look_divided_by_255,
 )
-from labelscan.common.errors import LabelError
-from labelscan.common.phrases import first_few
-from labelscan.model.spec import Spec
-from labelscan.model.traits import Shape
+from labelscan.common import LabelError, first_few
+from labelscan.model import Shape, Spec
 
 SWAPPED = "The arguments look swapped: the model's output comes first, and the target second."
 

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.labels import Labels
-from labelscan.checks.advice import Audience
 from labelscan.checks.arrays import likely_cause
-from labelscan.common.errors import LabelError, UsageError
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.spec import Spec, checked_spec
-from labelscan.model.values import Flags
+from labelscan.checks.check import Audience
+from labelscan.common import LabelError, UsageError, amount, first_few
+from labelscan.model import Flags, Spec, checked_spec
 
 DIVIDED_BY_255 = (
     "The mask was divided by 255, as transforms for images such as ToTensor() do. "

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.arrays.encoding import Bits, Encoding, Number, encoding_of
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 
 
 class Remapper:

@@ -7,11 +7,9 @@ import numpy as np
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamps import positions, read_stamps
-from labelscan.common.errors import Outage, UsageError
-from labelscan.model.census import SIZE, Census, gather_stretches
-from labelscan.model.column import Column
-from labelscan.model.values import Flags, Integers
-from labelscan.results.changes import BaselineDiff
+from labelscan.common import Outage, UsageError
+from labelscan.model import SIZE, Census, Column, Flags, Integers, Spec, gather_stretches
+from labelscan.results import BaselineDiff
 
 _ROWS_PER_STEP = 1 << 14
 
@@ -29,9 +27,9 @@ def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
             raise UsageError(f"--baseline {path} was counted {how}, so it describes other labels")
 
 
-def compare(present: Saved, baseline: Saved) -> BaselineDiff:
-    """Skipped members get no flags, as judging drops their rows."""
-    labels, origin = present.all_rows().without_skipped(), present.origin
+def compare(counted: Census, origin: Origin, spec: Spec, baseline: Saved) -> BaselineDiff:
+    """Skipped rows get no flags, as judging drops their rows."""
+    labels = counted.without_skipped()
     earlier = baseline.all_rows().without_skipped().moved(*baseline.origin.label_move(origin))
     matches = positions(labels.paths, earlier.paths)
     rows = np.flatnonzero(matches >= 0)
@@ -40,9 +38,16 @@ def compare(present: Saved, baseline: Saved) -> BaselineDiff:
     unmatched = np.ones(len(earlier), bool)
     unmatched[matches[rows]] = False
     gone = earlier.take(np.flatnonzero(unmatched & (earlier.stamps[:, SIZE] >= 0)))
-    gone = gone.take(np.flatnonzero(positions(gone.paths, labels.paths) < 0))  # An archive can repeat a name.
-    vanished = gone.paths_at(_asked_about(gone.files(), present.labels, origin, baseline.origin))
-    return BaselineDiff(matches < 0, unchanged, vanished, len(gone) - len(vanished))
+    gone = gone.take(
+        np.flatnonzero(positions(gone.paths, counted.paths) < 0)
+    )  # An archive can repeat a name.
+    vanished = gone.paths_at(_asked_about(gone.files(), counted, origin, baseline.origin))
+    excused, own = unchanged, baseline.origin.own_spec(spec)
+    if own != spec:
+        newly_bad = own.in_range(labels.kinds, labels.values) & ~spec.in_range(labels.kinds, labels.values)
+        excused = unchanged & (labels.count_per_file(newly_bad) == 0) & ~labels.others.where(bool)
+    before = earlier.take(matches[(matches >= 0) & ~unchanged])
+    return BaselineDiff(matches < 0, unchanged, excused, before, vanished, len(gone) - len(vanished))
 
 
 def _same_files(now: Census, rows: Integers, then: Census, earlier_rows: Integers) -> Flags:

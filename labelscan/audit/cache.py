@@ -11,11 +11,9 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from labelscan.audit.saved import MARKER, DamagedError, Origin, Saved, SavedFile, write_saved
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import printable
+from labelscan.common import UsageError, printable
 from labelscan.formats.registry import FORMATS
-from labelscan.model.census import EMPTY, Census
-from labelscan.model.listing import Listing
+from labelscan.model import EMPTY, Census, Listing
 
 _ABANDONED_SECONDS = 24 * 3600  # No write takes this long.
 _FIRST_MEMBER = 30  # Where a zip file has its first member's name

@@ -3,12 +3,15 @@
 import hashlib
 import operator
 import os
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
+from labelscan import __version__, _cpu
 from labelscan.audit.cache import Cache, warn
 from labelscan.audit.partitions import WHOLE, Shard
-from labelscan.audit.provenance import describe_folder, describe_readers
 from labelscan.audit.refresh import Count, Refresh
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamps import common_folder, read_stamps
@@ -17,11 +20,10 @@ from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.pairing.pairs import image_paths
 from labelscan.formats.format import MASK_FAMILIES
 from labelscan.formats.registry import of_family
-from labelscan.model.census import CTIME, Census
-from labelscan.model.listing import Listing
-from labelscan.model.values import Flags
+from labelscan.model import CTIME, Census, Flags, Listing
 
 _PROBED_FILES = 64
+_PACKAGE = Path(__file__).parents[1]
 
 
 def origin_of(listing: Listing, shard: Shard) -> Origin:
@@ -101,3 +103,21 @@ def _usable(earlier: Saved, present: Origin) -> Flags | bool:
     if earlier.origin.selection == present.selection:
         return True
     return of_family(earlier.labels, *MASK_FAMILIES) & ~earlier.labels.members
+
+
+@cache
+def describe_readers() -> str:
+    """The release and a checksum of its code, so that no cache outlives a change to a reader."""
+    sources = sorted(_PACKAGE.rglob("*.py"))  # All of them, so that no reader can move out of sight.
+    checksum = 0
+    for path in [*sources, Path(_cpu.__file__)]:
+        checksum = zlib.crc32(path.read_bytes(), checksum)
+    return f"{__version__} {checksum:08x}"
+
+
+def describe_folder(path: str) -> tuple[int, ...]:
+    """Its inode, which survives a move, and a checksum of its real path, which survives a new mount."""
+    try:
+        return os.stat(path or ".").st_ino, zlib.crc32(os.fsencode(os.path.realpath(path)))
+    except OSError:
+        return ()

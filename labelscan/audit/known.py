@@ -11,18 +11,17 @@ from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamps import positions
 from labelscan.checks import all_checks
 from labelscan.checks.check import Scope
-from labelscan.common.phrases import amount, first_few
-from labelscan.counting.locate import locate_bad_labels
+from labelscan.common import amount, first_few
+from labelscan.counting.reread import locate_bad_labels
 from labelscan.discovery.pairing.pairs import pair
 from labelscan.discovery.skipped import with_skipped_members
-from labelscan.model.spec import Spec
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
+from labelscan.model import Spec
+from labelscan.results import Evidence, Finding
 
 
 @dataclass
 class EarlierFindings:
-    """The baseline's findings under the present spec. It is loaded and checked only when one is asked for."""
+    """The baseline's findings under its own spec. It is loaded and checked only when one is asked for."""
 
     load: Callable[[], Saved]
     present: Origin
@@ -44,11 +43,13 @@ class EarlierFindings:
         census, images = saved.all_rows().without_skipped().with_ordered_tables(), saved.images
         listing = with_skipped_members(saved.listing, saved.labels)
         pairs, _ = pair(census, listing, lambda paths: images)
-        return saved.origin, Evidence(census, self.spec, listing, defaultdict(int), pairs=pairs)
+        return saved.origin, Evidence(
+            census, saved.origin.own_spec(self.spec), listing, defaultdict(int), pairs=pairs
+        )
 
 
 def split_known(
-    evidence: Evidence, findings: Sequence[Finding], earlier: Callable[[str], Finding | None]
+    evidence: Evidence, findings: Sequence[Finding], earlier: Callable[[str], Finding | None], same_spec: bool
 ) -> tuple[list[Finding], list[Finding]]:
     """The new findings and the known ones. `earlier` gives the baseline's finding of a code.
 
@@ -56,7 +57,7 @@ def split_known(
     files is known only where the baseline has it too.
     """
     assert evidence.changes is not None
-    census, unchanged = evidence.census, evidence.changes.unchanged
+    census, unchanged = evidence.census, evidence.changes.excused
     touched = set(census.paths_at(~unchanged)) if findings else set()
     of_touched = cache(lambda: _narrowed(evidence))
     new: list[Finding] = []
@@ -71,7 +72,7 @@ def split_known(
             (known if before and before.message == finding.message else new).append(finding)
             continue
         untouched = sorted(path for path in finding.paths if path not in touched)
-        if check.scope.fits_a_shard:
+        if check.scope.fits_a_shard and (same_spec or check.scope is Scope.CAUSE):
             at = positions(untouched, census.paths).tolist()
             old = {path for path, row in zip(untouched, at, strict=True) if row >= 0}
         else:
@@ -95,11 +96,11 @@ def _only(finding: Finding, paths: list[str], of_touched: Callable[[], Evidence]
 def _narrowed(evidence: Evidence) -> Evidence:
     """The evidence on the new and changed files."""
     assert evidence.changes is not None
-    rows = np.flatnonzero(~evidence.changes.unchanged)
+    rows = np.flatnonzero(~evidence.changes.excused)
     recounted = {
         int(np.searchsorted(rows, row)): count
         for row, count in evidence.recounted.items()
-        if not evidence.changes.unchanged[row]
+        if not evidence.changes.excused[row]
     }
     narrowed = Evidence(evidence.census.take(rows), evidence.spec, evidence.listing, recounted)
     return replace(narrowed, places=locate_bad_labels(narrowed))

@@ -1,13 +1,16 @@
 """Joins the censuses of all shards into that of one scan."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Origin, Saved
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import first_few
-from labelscan.model.census import Census
+from labelscan.audit.stamps import read_stamps
+from labelscan.common import UsageError, first_few
+from labelscan.discovery.discover import discover
+from labelscan.formats.registry import STORAGE
+from labelscan.model import CTIME, Census
 
 
 def check_shards(origins: Sequence[tuple[str, Origin]]) -> None:
@@ -44,6 +47,42 @@ def _require_all(names: Mapping[int, str], count: int) -> None:
     if missing := [index for index in range(count) if index not in names]:
         subject = "shard {} of {} is" if len(missing) == 1 else "shards {} of {} are"
         raise UsageError(subject.format(first_few(missing, 10), count) + " missing (they count from 0)")
+
+
+def _home(origin: Origin) -> str | None:
+    """The start of the dataset's paths on this machine."""
+    return next((one for one in (origin.real_base + "/", origin.base) if STORAGE.identity(one)), None)
+
+
+def why_stale(name: str, shard: Saved) -> str | None:
+    """A task that never ran leaves its last file in place, so each file's stamp is read again."""
+    if shard.origin.shard == WHOLE:
+        return None
+    if (home := _home(shard.origin)) is None:
+        return f"nothing shows that {name} is current, as {shard.origin.real_base} is out of reach"
+    labels = shard.labels.moved(shard.origin.base, home)
+    # ctime differs between copies of a dataset, which the shards' machines may have.
+    parts = slice(None if home.startswith(shard.origin.real_base) else CTIME)
+    differs = (read_stamps(files := labels.files())[:, parts] != labels.stamps[:, parts]).any(axis=1)
+    return f"{files[int(differs.argmax())]} has changed since {name} was saved" if differs.any() else None
+
+
+def why_incomplete(shards: list[Saved], own_files: tuple[str, ...]) -> list[str]:
+    """All shards may be old alike, and lack the files that have come since."""
+    origin = shards[0].origin
+    if origin.shard == WHOLE or (home := _home(origin)) is None:
+        return []
+    if os.path.realpath(origin.base) == os.path.realpath(home):
+        home = origin.base  # Patterns may start with a root as it was spelt.
+    roots = [
+        home + root.removeprefix(origin.base) if root.startswith(origin.base) else home
+        for root in origin.roots
+    ]
+    present = discover(roots, replace(origin.selection, own_files=own_files)).files
+    counted = {path[len(one.origin.base) :] for one in shards for path in one.labels.files()}
+    new = [path for path in present if path[len(home) :] not in counted]
+    images = {path for one in shards[:1] for path in one.listing.images}
+    return [f"{path} has come since the shards were saved" for path in new if path not in images][:1]
 
 
 def join_shards(shards: list[Saved]) -> Saved:

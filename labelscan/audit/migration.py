@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelscan.formats.registry import CONTAINER_SUFFIXES
-from labelscan.model.census import MEMBER_SEPARATOR, Census
-from labelscan.model.column import Column
-from labelscan.model.traits import Traits
+from labelscan.model import MEMBER_SEPARATOR, Census, Column, Traits
 
 
 def from_version_1(census: Census) -> Census:

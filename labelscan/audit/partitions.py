@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 
 MOST_SHARDS = 1_000_000
 

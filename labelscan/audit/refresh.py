@@ -9,8 +9,7 @@ import numpy as np
 
 from labelscan.audit.stamps import owners, positions, read_stamps, stamped
 from labelscan.counting.cluster import OnBatch
-from labelscan.model.census import CTIME, EMPTY, SIZE, Census
-from labelscan.model.values import Flags, Integers
+from labelscan.model import CTIME, EMPTY, SIZE, Census, Flags, Integers
 
 Count: TypeAlias = Callable[[list[str], OnBatch | None], Census]
 

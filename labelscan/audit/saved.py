@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from labelscan.audit.migration import from_version_1
 from labelscan.audit.partitions import WHOLE, Shard
 from labelscan.audit.saved_columns import arrays_of, census_of, from_text, record_of, require, to_text
-from labelscan.common.errors import UsageError
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing, Selection
+from labelscan.common import UsageError
+from labelscan.model import Census, Listing, Selection, Spec
 
 VERSION = 2
 MARKER = "labelscan_census"  # The first array, which holds the version
@@ -24,6 +23,7 @@ MARKER = "labelscan_census"  # The first array, which holds the version
 _LISTING_FIELDS = (
     *("unreachable", "strays", "skipped", "notes", "spec_file"),
     *("images", "spare_labels", "spare_images"),
+    *("unnamed_folders", "class_lists", "unread_labels", "images_beside"),
 )
 
 
@@ -44,10 +44,21 @@ class Origin:
     complete: bool = True  # False for a checkpoint
     readers: str = ""  # Counts are reused only by the code that made them,
     folder: tuple[int, ...] = ()  # and only if `base` is still the same folder.
+    # The classes, ignore values and reduction that it was judged by. Version 1 does not have them.
+    spec: tuple[int | None, tuple[int, ...], bool] | None = None
     # Only shards have these, to tell whether they are parts of one dataset.
     real_base: str = ""
     names_digest: str = ""
     stamps_digest: str = ""
+
+    def judged_by(self, spec: Spec) -> "Origin":
+        return replace(self, spec=(spec.classes, spec.ignore, spec.reduce_zero_label))
+
+    def own_spec(self, present: Spec) -> Spec:
+        """The present spec, with the range that this census was judged by."""
+        if self.spec is None:
+            return present
+        return replace(present, classes=self.spec[0], ignore=self.spec[1], reduce_zero_label=self.spec[2])
 
     def label_move(self, present: "Origin") -> tuple[str, str]:
         """How paths started, and how they start now."""

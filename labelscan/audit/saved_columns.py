@@ -10,10 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.model.census import SCHEMA, Census, is_blank
-from labelscan.model.column import Column
-from labelscan.model.traits import Traits
-from labelscan.model.values import Integers, Kind, Other
+from labelscan.model import SCHEMA, Census, Column, Integers, Kind, Other, Traits, is_blank
 
 Record = TypeVar("Record")
 

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.formats.registry import STORAGE
-from labelscan.model.census import Census
-from labelscan.model.values import Integers
+from labelscan.model import Census, Integers
 
 _PATHS_PER_STEP = 1 << 12
 _STAMPS_PER_BATCH = 1 << 10

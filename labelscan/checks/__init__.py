@@ -4,11 +4,9 @@ import pkgutil
 from functools import cache
 from importlib import import_module
 
-from labelscan.checks.advice import Audience
-from labelscan.checks.check import Check, Scope
+from labelscan.checks.check import Audience, Check, Scope
 from labelscan.formats.registry import masks, of_family
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
+from labelscan.results import Evidence, Finding
 
 
 @cache

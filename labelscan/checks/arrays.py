@@ -1,15 +1,10 @@
 """The likely cause of one array's bad labels, by the same diagnosis as a scan."""
 
 from labelscan.checks import all_checks
-from labelscan.checks.advice import Audience
-from labelscan.checks.check import Scope
+from labelscan.checks.check import Audience, Scope
 from labelscan.checks.values.ranges import non_integer
-from labelscan.model.census import Census, Sample
-from labelscan.model.spec import Spec
-from labelscan.model.traits import Header, Shape, Traits
-from labelscan.model.values import Counts
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
+from labelscan.model import Census, Counts, Header, Sample, Shape, Spec, Traits
+from labelscan.results import Evidence, Finding
 
 
 def likely_cause(counts: Counts, spec: Spec, shape: Shape, audience: Audience) -> Finding | None:

@@ -1,9 +1,8 @@
 """The spec that would fit a dataset that was scanned without one."""
 
 from labelscan.checks.diagnosis.voids import voids_among
-from labelscan.model.totals import Totals
-from labelscan.model.values import Kind
-from labelscan.results.evidence import Evidence
+from labelscan.model import Kind, Totals
+from labelscan.results import Evidence
 
 _MOST_NEGATIVE = 2  # More of them are no markers of unlabelled data.
 _LEAD = "No --classes given."

@@ -12,8 +12,7 @@ from typing import NoReturn
 import click
 
 from labelscan import __version__
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import printable
+from labelscan.common import UsageError, printable
 
 COULD_NOT_RUN = 2
 COMMANDS = ("scan", "fix", "undo", "merge", "explain", "demo", "info")  # Each is a module with `command`.

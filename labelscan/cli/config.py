@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 
 _FLAGS = ("reduce-zero-label", "strict")
 _LISTS = ("allow", "exclude", "glob", "ignore", "images")

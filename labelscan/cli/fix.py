@@ -6,9 +6,9 @@ import click
 
 from labelscan.api.fixes import fix
 from labelscan.cli.options import engine_options, select_options, spec_options
-from labelscan.common.phrases import printable
+from labelscan.common import printable
 from labelscan.counting import gpu
-from labelscan.model.values import ROUND_TOLERANCE
+from labelscan.model import ROUND_TOLERANCE
 
 
 @click.command("fix")

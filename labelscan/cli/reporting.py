@@ -11,11 +11,10 @@ from typing import TextIO
 
 import click
 
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import printable
+from labelscan.common import UsageError, printable
 from labelscan.formats.registry import MASK_SUFFIXES, SHARD_SUFFIXES
 from labelscan.output.overview import verdict
-from labelscan.results.result import Result
+from labelscan.results import Result
 
 _LABEL_SUFFIXES = MASK_SUFFIXES + SHARD_SUFFIXES  # No report is named so.
 

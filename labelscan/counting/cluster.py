@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from labelscan import __version__
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.counting.schedule import ComputeOptions, Progress, count_files
-from labelscan.model.census import Census
-from labelscan.model.listing import Selection
+from labelscan.model import Census, Selection
 
 OnBatch: TypeAlias = Callable[[list[str], Census], None]
 

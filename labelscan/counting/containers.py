@@ -16,25 +16,11 @@ from labelscan.counting.sinks import CountingSink
 from labelscan.discovery.members import Choice, choose_files, choose_rows
 from labelscan.formats.containers.webdataset import class_labels, holds_number
 from labelscan.formats.format import Format
-from labelscan.formats.members import (
-    MAX_MEMBER_BYTES,
-    Container,
-    Member,
-    check_repeats,
-    fault_of,
-)
+from labelscan.formats.members import MAX_MEMBER_BYTES, Container, Member, check_repeats, fault_of
 from labelscan.formats.registry import FORMATS
-from labelscan.formats.tables.row_locations import (
-    Details,
-    Gaps,
-    count_blocks,
-    in_blocks,
-)
-from labelscan.model.census import MEMBER_SEPARATOR, Census, Sample
-from labelscan.model.column import Column
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.formats.tables.row_locations import Details, Gaps, count_blocks, in_blocks
+from labelscan.model import MEMBER_SEPARATOR, Census, Column, Header, Sample, Selection, Traits
+from labelscan.storage import Source
 
 Work: TypeAlias = Callable[[], Census]
 

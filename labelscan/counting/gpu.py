@@ -6,9 +6,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from labelscan import _cpu
-from labelscan.formats.batches import Decoder
+
+Decoder: TypeAlias = Callable[[list[Any]], dict[str, Any]]
+"""Takes paths or contents. It may stop after the first few, and says how many it tried."""
 
 _LONG_LISTING_SECONDS = 0.15  # About 100,000 files, for which a GPU pays.
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from labelscan import _cpu
 from labelscan.counting import gpu
-from labelscan.formats.batches import Decoder
+from labelscan.counting.gpu import Decoder
 
 
 def open_proven_lanes(device: int, abandoned: Callable[[], bool] = lambda: False) -> list[Decoder]:

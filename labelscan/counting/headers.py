@@ -5,14 +5,13 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.samples import describe_failure
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.formats.registry import format_of
-from labelscan.model.census import Census, Sample
-from labelscan.model.traits import Header
-from labelscan.storage.source import Source
+from labelscan.model import Census, Header, Sample
+from labelscan.storage import Source
 
 _MOST_IN_BATCH = 256
 _LEAD_BYTES = 4096

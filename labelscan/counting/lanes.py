@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.counting import gpu
-from labelscan.formats.batches import Decoder
+from labelscan.counting.gpu import Decoder
 
 
 class Lanes:

@@ -1,18 +1,26 @@
-"""Opens a census row again, for the few that need a closer look."""
+"""Reads a few samples again: to place their bad labels, or to count those that a census cannot hold."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
+from typing import Any
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Sink
-from labelscan.formats.format import Reader
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.common import UnreadableError, UsageError
+from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.samples import describe_failure
+from labelscan.counting.sinks import RangeSink
+from labelscan.formats.format import Reader, Sink
 from labelscan.formats.members import Container, Member, fault_of
-from labelscan.formats.registry import STORAGE, format_of
+from labelscan.formats.registry import STORAGE, format_in, format_of
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
-from labelscan.model.census import MEMBER_SEPARATOR, Sample
-from labelscan.model.listing import Selection
-from labelscan.model.traits import UNKNOWN, Header
-from labelscan.storage.source import Source
+from labelscan.model import MEMBER_SEPARATOR, UNKNOWN, Census, Flags, Header, Kind, Sample, Selection, Spec
+from labelscan.results import Evidence, other_in_range
+from labelscan.storage import Source
+
+_MOST_FILES = 3
 
 
 def open_sample(sample: Sample, selection: Selection) -> Source:
@@ -62,3 +70,76 @@ def _classes(
 
     members = choose_files(source.path, container.list_members(source, selection) or [], selection).members
     return members, in_blocks(class_labels(source, container, members, Gaps()))
+
+
+def recount_others(
+    census: Census, spec: Spec, selection: Selection, jobs: int | None = None
+) -> dict[int, int]:
+    """By row, how many `other` values are in range, where their lowest and highest leave that open."""
+    if spec.classes is None:
+        return {}
+    rows = np.flatnonzero(
+        census.others.where(lambda other: other and other_in_range(other, spec) is None)
+    ).tolist()
+    pool = Pool(jobs or usable_cores())
+
+    def recount(row: int) -> int:
+        sample = census[row]
+        sink = RangeSink(pool, spec)
+        try:
+            source = open_sample(sample, selection)
+            read = second_reader(source).read
+            assert read
+            read(source, selection, sink)
+        except Exception as error:
+            raise UsageError(
+                f"{sample.path} has too many distinct values to judge without reading it again, "
+                f"which failed: {describe_failure(error)}"
+            ) from error
+        kept = sample.counts
+        return sink.in_range - int(kept.counts[spec.in_range(kept.kinds, kept.values)].sum())
+
+    return dict(zip(rows, pool.run(lambda: pool.map(recount, rows)), strict=True)) if rows else {}
+
+
+def locate_bad_labels(evidence: Evidence) -> dict[str, dict[str, list[str]]]:
+    """By finding code, then by path: places such as "row 7 (255)"."""
+    census = evidence.census
+    placed = census.traits.where(
+        lambda traits: traits.unit in ("row", "object", "record") or format_in(traits).family == "shard"
+    )
+    if not placed.any():
+        return {}
+    floats = census.kinds == Kind.FLOAT
+    numbers = np.zeros(len(floats))
+    numbers[floats] = census.values[floats].astype(np.int64).view(np.float64)
+    searches: dict[str, tuple[NDArray[np.int64], IsBad]] = {
+        "out-of-range": (evidence.out_of_range, evidence.spec.rejects),
+        "non-integer": (census.count_per_file(_is_fraction(numbers)), _is_fraction),
+        "non-finite": (census.count_per_file(_is_non_finite(numbers)), _is_non_finite),
+    }
+    return {
+        code: _search(evidence, np.flatnonzero(placed & (bad > 0))[:_MOST_FILES].tolist(), is_bad)
+        for code, (bad, is_bad) in searches.items()
+    }
+
+
+def _search(evidence: Evidence, rows: list[int], is_bad: IsBad) -> dict[str, list[str]]:
+    selection = evidence.listing.selection
+    found = {}
+    for sample in map(evidence.census.__getitem__, rows):
+        # The finding stands without its places, as when a merge runs far from the files.
+        with suppress(Exception):
+            source = open_sample(sample, selection)
+            locate = second_reader(source).locate
+            if locate and (places := locate(source, selection, is_bad)):
+                found[sample.path] = places
+    return found
+
+
+def _is_fraction(labels: NDArray[Any]) -> Flags:
+    return np.asarray(np.isfinite(labels) & (labels != np.floor(labels)))
+
+
+def _is_non_finite(labels: NDArray[Any]) -> Flags:
+    return np.asarray(~np.isfinite(labels))

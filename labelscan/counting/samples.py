@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from labelscan.common.errors import Outage, UnreadableError, UsageError
+from labelscan.common import Outage, UnreadableError, UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.sinks import CountingSink
 from labelscan.formats.format import Format
 from labelscan.formats.registry import FORMATS, format_of
-from labelscan.model.census import Census, Sample
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Census, Sample, Selection
+from labelscan.storage import Source
 
 CountMembers: TypeAlias = Callable[[Source, Format], Census | None]
 """Counts a container. None where the file is one sample after all."""

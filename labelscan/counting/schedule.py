@@ -6,15 +6,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Item, Pool, usable_cores
 from labelscan.counting.samples import count_sources, is_tiff
 from labelscan.formats.format import Format
-from labelscan.model.census import Census
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Census, Selection
+from labelscan.storage import Source
 
 DEVICES = ("auto", "cpu", "cuda")
 MAX_JOBS = 1024

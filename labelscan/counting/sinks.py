@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.counting.pool import Pool
-from labelscan.formats.base import Piece, Sink
-from labelscan.model.counter import Counter
-from labelscan.model.spec import Spec
+from labelscan.formats.format import Piece, Sink
+from labelscan.model import Counter, Spec
 
 
 class CountingSink:

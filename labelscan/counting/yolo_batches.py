@@ -6,9 +6,8 @@ import numpy as np
 
 from labelscan.formats.annotations import yolo
 from labelscan.formats.registry import STORAGE
-from labelscan.model.census import Census, narrowed
-from labelscan.model.column import Column
-from labelscan.storage.source import Source
+from labelscan.model import Census, Column, narrowed
+from labelscan.storage import Source
 
 _SMALL_BYTES = 1 << 16
 _CLASS_BITS = 32

@@ -1,23 +1,30 @@
 """From the paths that were named to the files that will be counted."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from labelscan.common.errors import UsageError
-from labelscan.common.patterns import Patterns
-from labelscan.common.phrases import first_few
+from labelscan.common import Patterns, UsageError, first_few
 from labelscan.discovery.layouts import REASONS, apply_layout
 from labelscan.discovery.layouts.folders import label_folder
-from labelscan.discovery.manifests import choose_spec_file, spare_voc_images, spec_candidates
-from labelscan.discovery.pairing.listing import list_images, list_spares
+from labelscan.discovery.manifests import (
+    choose_spec_file,
+    read_class_lists,
+    spare_voc_images,
+    spec_candidates,
+)
+from labelscan.discovery.pairing.listing import images_beside, list_images, list_spares
 from labelscan.discovery.picking import pick_label_files
 from labelscan.discovery.skipped import describe_nothing
+from labelscan.discovery.unread import refuse_unread_forms
 from labelscan.discovery.walk import Walk, has_name
 from labelscan.formats.registry import CONTAINER_SUFFIXES, STORAGE
-from labelscan.model.listing import Folder, Listing, Selection
+from labelscan.model import Folder, Listing, Selection, folders_of
+
+_TOOL_FILE = re.compile(r"/\.(?!DS_Store|_|ipynb_checkpoints)[^/]*\Z")
 
 
 def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
@@ -32,14 +39,19 @@ def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] =
     if listing.image_roots:
         list_images(listing)
     _tidy(listing)
+    refuse_unread_forms(listing)
     if not listing.files and listing.unreachable.keys() <= set(listing.roots):
         raise UsageError(describe_nothing(listing))
     if any(reason in listing.skipped for reason in REASONS):
         _note_choice(picked, listing)
     choose_spec_file(specs, listing)
+    read_class_lists(listing)
+    _spare_tool_files(listing)
     if listing.images:
         list_spares(listing, trees, named, aliases)
         spare_voc_images(picked, listing)
+    elif not listing.image_roots:
+        listing.images_beside = [folder for root in trees for folder in images_beside(root)]
     return listing
 
 
@@ -74,6 +86,7 @@ def _laid_out(
     kept = apply_layout(whole, layout := Listing())
     wanted = {path for folder in folders for path in folder.paths()}
     listing.images += filter(wanted.__contains__, layout.images)
+    listing.unnamed_folders += layout.unnamed_folders
     for reason, paths in layout.skipped.items():
         listing.skip(reason, list(filter(wanted.__contains__, paths)))
     return [replace(one, names=sorted({*one.names}.difference(excluded.get(one.below, [])))) for one in kept]
@@ -122,6 +135,18 @@ def _tidy(listing: Listing) -> None:
     listing.images.sort()
 
 
+def _spare_tool_files(listing: Listing) -> None:
+    """A loader lists the folders of samples, so the dot files of git and its kin matter only there."""
+    homes = {*folders_of(listing.files).table, *folders_of(listing.images).table} if listing.strays else set()
+    spared = {
+        path
+        for path in listing.strays
+        if _TOOL_FILE.search(path) and path[: path.rfind("/") + 1] not in homes
+    }
+    listing.strays = [path for path in listing.strays if path not in spared]
+    listing.skip("a tool's own file", sorted(spared))
+
+
 def _note_choice(picked: list[Folder], listing: Listing) -> None:
     kept = (one for one in picked if one.names and has_name(listing.files, one.prefix + one.names[0]))
     if places := sorted(set(map(label_folder, kept))):
@@ -133,6 +158,8 @@ def _is_container(name: str) -> bool:
 
 
 def _is_folder(root: str) -> bool:
+    if re.match(r"[A-Za-z][\w+]+://", root):
+        raise UsageError(f"{root}: URLs are not read; download or mount the dataset, and name its folder")
     try:
         return STORAGE.is_folder(root) and not STORAGE.is_one_sample(root)
     except OSError as error:

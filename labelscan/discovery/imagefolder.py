@@ -9,22 +9,50 @@ from itertools import filterfalse
 
 import numpy as np
 
-from labelscan.common.errors import UsageError
-from labelscan.common.patterns import Patterns
-from labelscan.common.phrases import amount, first_few
+from labelscan.common import Patterns, UsageError, amount, first_few
+from labelscan.discovery.layouts.folders import LABEL_ROLES
+from labelscan.discovery.layouts.names import Role, folder_role, read_names, sample
 from labelscan.discovery.walk import Walk
 from labelscan.formats.registry import MASK_SUFFIXES, STORAGE
 from labelscan.formats.tables.row_locations import class_details
-from labelscan.model.census import Census, Sample
-from labelscan.model.column import Column
-from labelscan.model.listing import Folder, Listing, Selection, is_hidden
-from labelscan.model.spec import Spec
-from labelscan.model.traits import Header, Traits
+from labelscan.model import (
+    Census,
+    Column,
+    Folder,
+    Header,
+    Listing,
+    Sample,
+    Selection,
+    Spec,
+    Traits,
+    folders_of,
+    is_hidden,
+)
 
-_IMAGE_SUFFIXES = (*MASK_SUFFIXES, ".ppm", ".pgm")
+# ImageFolder takes no GIF. DatasetFolder takes arrays and volumes too.
+_IMAGE_SUFFIXES = (*(suffix for suffix in MASK_SUFFIXES if suffix != ".gif"), ".ppm", ".pgm")
 _SPLIT = re.compile(
     r"(?:.*[-_])?(?:train(?:ing)?|val(?:id|idation)?|test(?:ing)?|dev|eval)(?:[-_]?set|\d*)", re.I
 )
+
+
+def may_be_class_folders(listing: Listing) -> bool:
+    """Whether the files that were picked lie as images do in class folders, and no name speaks of labels."""
+    if listing.images or listing.selection.glob or len(listing.roots) > 1 or len(listing.files) < 2:
+        return False
+    root, files = listing.roots[0], sample(listing.files)
+    start = len(Folder(root, "", []).prefix)
+    places = {tuple(folder[start:].split("/")[:-1]) for folder in folders_of(listing.files).table}
+    classes = {place[1:] if place and _SPLIT.fullmatch(place[0]) else place for place in places}
+    names = {os.path.basename(root.rstrip("/")), *(name for place in places for name in place)}
+    if (
+        len(classes) < 2
+        or {*map(len, classes)} != {1}
+        or any(folder_role(name) in LABEL_ROLES for name in names)
+    ):
+        return False
+    is_plain = not any(part.role is Role.LABEL for part in read_names(list(map(os.path.basename, files))))
+    return is_plain and not any(folder_role(name) is Role.IMAGE for (name,) in classes)
 
 
 def list_class_folders(
@@ -89,7 +117,10 @@ def _rows_of_root(
             continue
         paths = folder.paths()
         images[own] += [path for path in paths if path.lower().endswith(_IMAGE_SUFFIXES)]
-        listing.skip("not an image", [path for path in paths if not path.lower().endswith(_IMAGE_SUFFIXES)])
+        listing.skip(
+            "not an image that ImageFolder takes",
+            [path for path in paths if not path.lower().endswith(_IMAGE_SUFFIXES)],
+        )
     parts = []
     for below, (name, number) in classes.items():
         traits = Traits("imagefolder", "int64", "image", details=class_details([(name, number)]))

@@ -3,15 +3,16 @@
 import os
 from contextlib import suppress
 
-from labelscan.common.errors import UnreadableError
-from labelscan.common.phrases import first_few
+from labelscan.common import UnreadableError, first_few
 from labelscan.discovery.layouts.names import Role, folder_role
+from labelscan.discovery.picking import NO_LABELS
 from labelscan.discovery.walk import has_name
-from labelscan.formats.io.lines import read_lines
+from labelscan.formats.io.lines import decoded, read_lines
 from labelscan.formats.registry import STORAGE
-from labelscan.model.listing import Folder, Listing
-from labelscan.storage.source import Source
+from labelscan.model import Folder, Listing
+from labelscan.storage import Source
 
+_MOST_LIST_BYTES = 1 << 20
 _SPECS = ("dataset.json", "data.yaml", "data.yml", "dataset.yaml")
 _VOC_MASKS = "SegmentationClass"
 _VOC_LISTS = ("train.txt", "val.txt", "trainval.txt", "default.txt")
@@ -49,6 +50,13 @@ def choose_spec_file(candidates: dict[str, str], listing: Listing) -> None:
         listing.spec_file = found[0]
     else:
         listing.notes.append(f"Did not use {first_few(found, 2)}: not for all the labels; see --spec")
+
+
+def read_class_lists(listing: Listing) -> None:
+    """labelme exports each image to a folder of its own, and numbers the classes of each anew."""
+    lists = [path for path in listing.skipped.get(NO_LABELS, ()) if path.endswith("/label_names.txt")]
+    for path, content in zip(lists, STORAGE.read_small(lists, _MOST_LIST_BYTES), strict=True):
+        listing.class_lists[path] = [name.strip() for name in decoded(content or b"").strip().splitlines()]
 
 
 def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:

@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from posixpath import basename, dirname
 
-from labelscan.common.patterns import Patterns
+from labelscan.common import Patterns
 from labelscan.discovery.layouts import apply_layout
 from labelscan.discovery.picking import pick_label_files
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.members import Member
 from labelscan.formats.registry import CONTAINER_SUFFIXES, JPEG_SUFFIXES
-from labelscan.model.listing import HIDDEN, Folder, Listing, Selection, is_hidden
-from labelscan.model.splits import in_image_folder
+from labelscan.model import HIDDEN, Folder, Listing, Selection, in_image_folder, is_hidden
 
 
 @dataclass
@@ -55,10 +56,12 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
             names = _pick_by_layout(path, names, choice, glob)
         else:
             names = _pick_field(names, members, choice)
+            if _is_webdataset(choice.key) and ".tar" in path.lower() and not choice.unlabelled:
+                choice.unlabelled = _apart(members, choice.key)
     choice.members = [by_name[name] for name in names]
     for member in repeated:
-        # WebDataset yields each sample of a repeated key. A mask's entry needs a name of its own.
-        if choice.key and holds_number(choice.key) and split_name(member.name)[1] == choice.key:
+        # WebDataset yields each sample of a repeated key.
+        if _is_webdataset(choice.key) and split_name(member.name)[1] == choice.key:
             choice.members.append(member)
         else:
             choice.skipped["replaced by a later member of the same name"].append(member.name)
@@ -102,6 +105,23 @@ def _pick_field(names: list[str], members: list[Member], choice: Choice) -> list
         labelled = {sample for sample, own_field in parts if own_field == choice.key}
         choice.unlabelled = _unlabelled([sample for sample, real in samples.items() if real], labelled)
     return picked
+
+
+def _is_webdataset(field: str | None) -> bool:
+    """Any folder of `a.jpg` and `a.png` has fields too, but only WebDataset has `cls` or `seg.png`."""
+    return bool(field and (holds_number(field) or "." in field))
+
+
+def _apart(members: list[Member], field: str) -> list[str]:
+    """WebDataset groups only neighbours, so a picture that lies apart from its label has none."""
+    parts = [split_name(member.name) for member in members if not is_hidden(basename(member.name))]
+    labelled = {sample for sample, own in parts if own == field}
+    groups = ((sample, {own for _, own in group}) for sample, group in groupby(parts, itemgetter(0)))
+    return [
+        f"sample {sample}, apart from its label"
+        for sample, own in groups
+        if sample in labelled and field not in own
+    ]
 
 
 def _unlabelled(samples: list[str], labelled: set[str]) -> list[str]:

@@ -7,12 +7,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.format import HEAD_BYTES, Family, Format
-from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES
-from labelscan.model.listing import Folder, Listing, ending_in
-from labelscan.model.splits import IMAGE_WORD
-from labelscan.storage.source import Source
+from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, format_of
+from labelscan.model import IMAGE_WORD, Folder, Listing, Selection, ending_in, read_split
+from labelscan.storage import Source
 
 _IMAGE_ARCHIVE = re.compile(
     rf"(?!.*(?:mask|label|annot|seg|gt))(?:.*[-_])?(?:{IMAGE_WORD})(?:[-_.].*)?\.zip$", re.IGNORECASE
@@ -22,6 +21,7 @@ _NOT_LABELS = re.compile(
     r"|label_?(?:map|names|colou?rs)|names|synsets?)(?:\.[a-z]+)*\.[a-z]+|.*\.labels\.txt",
     re.IGNORECASE,
 )
+NO_LABELS = "not a label file"
 _PACKED: tuple[Family, ...] = ("shard", "table")
 _NOTES_PER_TABLE = 3  # A few .txt files beside a table or a shard describe it.
 _MOST_OPENED = 32  # Of one folder's files. If there are more, the first few speak for all.
@@ -30,15 +30,50 @@ _MOST_OPENED = 32  # Of one folder's files. If there are more, the first few spe
 def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
     """The folders with only their label files, which are of one kind. The rest go to `listing.skipped`."""
     picked, kind = _most_likely(folders)
+    if (
+        kind == "tables" and _count(picked) > 1
+    ):  # A list of URLs or sizes must not stop the scan of the others.
+        sure = [replace(one, names=_holding_labels(one, listing.selection, _is_split)) for one in picked]
+        picked = sure if _count(sure) else picked
     for folder, kept in zip(folders, picked, strict=True):
         if len(kept.names) < len(folder.names):
             rest = replace(folder, names=sorted({*folder.names} - {*kept.names}))
             others = {name for family in _PACKED for name in _usual(family, rest)}
-            listing.skip(
-                f"lies beside {kind}; name it to scan it", replace(rest, names=sorted(others)).paths()
+            others.update(
+                name for one in FORMATS.values() if one.family == "sidecar" for name in _proven(one, rest)
             )
-            listing.skip("not a label file", replace(rest, names=sorted({*rest.names} - others)).paths())
+            beside = replace(rest, names=sorted(others))
+            listing.skip(f"lies beside {kind}; name it to scan it", beside.paths())
+            listing.skip(NO_LABELS, replace(rest, names=sorted({*rest.names} - others)).paths())
+            sure_names = _holding_labels(
+                replace(beside, names=beside.names[:_MOST_OPENED]), listing.selection
+            )
+            listing.unread_labels += replace(beside, names=sure_names).paths()
     return picked
+
+
+def _is_split(name: str) -> bool:
+    """train.csv and val.csv must have labels, while those of test.csv may be withheld."""
+    return read_split(name.partition(".")[0]) in (("train", 0), ("val", 0))
+
+
+def _holding_labels(
+    folder: Folder, selection: Selection, anyway: Callable[[str], bool] | None = None
+) -> list[str]:
+    def holds_labels(source: Source) -> bool:
+        try:
+            test = format_of(source).reader.holds_labels
+            return test is None or test(source, selection)
+        except UsageError:
+            return False
+        except (OSError, UnreadableError):
+            return True  # Reading it will name the damage.
+
+    return [
+        name
+        for name in folder.names
+        if (anyway and anyway(name)) or holds_labels(Source(folder.prefix + name))
+    ]
 
 
 def _most_likely(folders: list[Folder]) -> tuple[list[Folder], str]:
@@ -85,13 +120,7 @@ def _proven(format: Format, folder: Folder) -> list[str]:
     names = _usual_of(format, folder)
     if not format.signature:
         return names if format.is_sure(folder.prefix) else list(filter(format.is_sure, names))
-
-    def is_claimed(name: str) -> bool:
-        with suppress(OSError, UnreadableError):
-            return format.claims(name, Source(folder.prefix + name).head(HEAD_BYTES))
-        return False
-
-    claimed = list(filter(is_claimed, names[:_MOST_OPENED]))
+    claimed = [name for name in names[:_MOST_OPENED] if format.claims(name, _head(folder.prefix + name))]
     # One file for each image has many siblings, and a damaged one among them must not be passed over.
     return names if claimed and (format.family == "sidecar" or names[_MOST_OPENED:]) else claimed
 
@@ -108,9 +137,21 @@ def _usual_of(format: Format, folder: Folder) -> list[str]:
     names = format.usual(folder.names)
     if format.family == "shard":
         return list(filterfalse(_IMAGE_ARCHIVE.match, names))
+    kept = list(filterfalse(_NOT_LABELS.fullmatch, names))
     if format.family == "sidecar" and names:
-        names = sorted({*names} - {*FORMATS["csv"].usual(names)})  # Lists of samples, such as train.txt
-    return list(filterfalse(_NOT_LABELS.fullmatch, names))
+        kept = sorted({*kept} - {*FORMATS["csv"].usual(kept)})  # Lists of samples, such as train.txt
+        if len(kept) < len(names):  # test.txt is also the label of test.jpg.
+            heads = {name: _head(folder.prefix + name) for name in {*names} - {*kept}}
+            kept = sorted(
+                kept + [name for name, head in heads.items() if head.strip() and format.claims(name, head)]
+            )
+    return kept
+
+
+def _head(path: str) -> bytes:
+    with suppress(OSError, UnreadableError):
+        return Source(path).head(HEAD_BYTES)
+    return b""
 
 
 def _count(folders: list[Folder]) -> int:

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.census import Census
-from labelscan.model.listing import HIDDEN, Listing
+from labelscan.common import amount, first_few
+from labelscan.model import HIDDEN, Census, Listing
 
 
 def with_skipped_members(listing: Listing, census: Census) -> Listing:

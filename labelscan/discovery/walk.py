@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
-from labelscan.common.errors import Outage
-from labelscan.common.patterns import Patterns
+from labelscan.common import Outage, Patterns
 from labelscan.formats.registry import STORAGE
-from labelscan.model.listing import LITTER, Folder, Listing
-from labelscan.storage.disk import Identity
+from labelscan.model import LITTER, Folder, Listing
+from labelscan.storage import Identity
 
 _UNREMARKED = frozenset({".git", ".labelscan"})
 _MOST_ALIASES = 16  # Links that lead to links would otherwise multiply without end.

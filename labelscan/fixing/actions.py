@@ -9,13 +9,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UsageError, first_few
 from labelscan.fixing.colours import brightness, is_colour, is_two_toned, nearest, spellings
-from labelscan.model.census import Sample
-from labelscan.model.spec import Spec
-from labelscan.model.traits import Traits
-from labelscan.model.values import ROUND_TOLERANCE, Kind, Value, json_value
+from labelscan.model import ROUND_TOLERANCE, Kind, Sample, Spec, Traits, Value, json_value
 
 Others: TypeAlias = Literal["keep", "refuse", "nearest"] | int
 

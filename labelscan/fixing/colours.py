@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.model.values import Counts, Value
+from labelscan.model import Counts, Value
 
 
 def is_colour(value: Value) -> bool:

@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from labelscan.common.errors import UsageError
-from labelscan.common.paths import is_within, with_ancestors
+from labelscan.common import UsageError, is_within, with_ancestors
 from labelscan.formats.registry import suffixes_of
 
 _RASTER_CACHES = (".ovr", ".aux.xml", ".ovr.aux.xml")  # GDAL's overviews and statistics

@@ -6,8 +6,7 @@ import resource
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
-from labelscan.common.errors import UsageError
-from labelscan.common.paths import with_ancestors
+from labelscan.common import UsageError, with_ancestors
 
 _SPARE_DESCRIPTORS = 1024
 

@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from labelscan.common.phrases import amount, printable
-from labelscan.model.values import Value
+from labelscan.common import amount, printable
+from labelscan.model import Value
 
 PHOTOGRAPH = "looks like a photograph; if these are labels, pass --classes N to cover them"
 

@@ -7,22 +7,24 @@ A damaged file raises UnreadableError, never a partial count. A request that nee
 raises UsageError.
 """
 
+import errno
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, BinaryIO, Literal, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UsageError
-from labelscan.formats.base import Change, Outlook, Sink
+from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.members import Container
-from labelscan.model.listing import Selection, ending_in
-from labelscan.model.traits import Header, Traits
-from labelscan.model.values import Flags
-from labelscan.storage.source import Source
+from labelscan.model import Flags, Header, Selection, Traits, Value, ending_in
+from labelscan.storage import Source
 
+Piece = TypeVar("Piece")
+
+BLOCK_BYTES = 1 << 18  # A block of this size is still in the cache when it is counted.
 HEAD_BYTES = 1024  # How much of a file's start decides its format
 
 Family: TypeAlias = Literal[
@@ -39,6 +41,69 @@ MASK_FAMILIES: tuple[Family, ...] = ("picture", "volume", "array")
 Planes: TypeAlias = Callable[[Source, Selection], Iterable[NDArray[Any]]]
 
 
+@contextmanager
+def refusing(cause: str) -> Iterator[None]:
+    """Names the cause of a library's failure, since libraries raise anything at all on a damaged file."""
+    try:
+        yield
+    except (UnreadableError, UsageError, MemoryError):
+        raise
+    except Exception as error:
+        number = getattr(error, "errno", None)
+        if number not in (None, errno.EINVAL):  # EINVAL is a seek to a damaged offset; others are the disk's.
+            raise
+        from_codec = isinstance(error, RuntimeError | OSError) and not number
+        raise UnreadableError(f"{cause}: {error}" if from_codec else cause) from None
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a rewrite of one file can hold, and what it will be called."""
+
+    suffix: str | None = None  # Of the new file, where the format changes
+    limits: tuple[int, int] | None = None  # Lowest and highest label, where the traits do not tell
+
+
+class Sink(Protocol):
+    """Takes one sample's labels, in blocks of bounded size. Any call may raise to stop the read."""
+
+    def add(self, labels: NDArray[Any]) -> None:
+        """Bool, integers or floats, in any layout and byte order."""
+
+    def add_colours(self, pixels: NDArray[Any]) -> None:
+        """uint8 or uint16, with grey and alpha, RGB or RGBA on the last axis."""
+
+    def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
+        """One value, or one colour's channels, `count` times."""
+
+    def spread(self, read_piece: Callable[[Piece, "Sink"], None], pieces: Iterable[Piece]) -> None:
+        """Calls `read_piece` for each piece, on as many cores as are idle. `pieces` advances under a lock."""
+
+
+class Change(Protocol):
+    """A rewrite of label values. The plan has checked that its results fit the stored type."""
+
+    @property
+    def takes_colours(self) -> bool:
+        """Whether the file's pixels are colours, which become one channel of indices."""
+
+    @property
+    def palette_order(self) -> Mapping[int, int]:
+        """Where a palette's colours decide the new indices: the old entry that each new one takes."""
+
+    def apply(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """The new labels, with the same shape, dtype and byte order."""
+
+    def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """The index of each pixel, without the last axis: uint8 if all of the change's fit, else uint16."""
+
+    def apply_value(self, value: Value) -> Value:
+        """One new value, for metadata that names a label and for text."""
+
+    def apply_nodata(self, value: Value) -> Value:
+        """What a nodata tag becomes. It never comes to name a class."""
+
+
 class Reader(NamedTuple):
     """A format's abilities. None means that it lacks one."""
 
@@ -47,6 +112,8 @@ class Reader(NamedTuple):
     container: Container | None = None
     # Given a path and its first bytes, tests what a signature cannot.
     recognises: Callable[[str, bytes], bool] | None = None
+    # Whether a file that discovery has met is about labels at all. Without this, it is taken to be.
+    holds_labels: Callable[[Source, Selection], bool] | None = None
     # Reads no pixels. It serves the pairing of masks with images.
     read_header: Callable[[Source], Header] | None = None
     # The stored values of an image, or of each plane of a volume.

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from labelscan.common.errors import UnreadableError
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.common import UnreadableError
+from labelscan.model import Selection
+from labelscan.storage import Source
 
 MAX_MEMBER_BYTES = 512 << 20  # A member is counted in memory.
 MAX_MEMBERS = 3_000_000

@@ -7,13 +7,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from labelscan import formats
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.format import HEAD_BYTES, MASK_FAMILIES, Family, Format
-from labelscan.model.census import Census
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags
-from labelscan.storage.disk import Storage
-from labelscan.storage.source import Source
+from labelscan.model import Census, Flags, Traits
+from labelscan.storage import Source, Storage
 
 _DECLARATION = re.compile(rb"\nFORMAT = (Format\((?:[^\n]+|\n.*?\n)\))\n", re.DOTALL)
 _IN_MEMORY = Format("", "labels in memory", "memory")

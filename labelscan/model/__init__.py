@@ -1,1 +1,44 @@
 """The data that the stages hand to one another."""
+
+from labelscan.model.census import (
+    CTIME,
+    EMPTY,
+    MEMBER_SEPARATOR,
+    SCHEMA,
+    SIZE,
+    Census,
+    DecoderName,
+    Sample,
+    gather_stretches,
+    is_blank,
+    narrowed,
+)
+from labelscan.model.column import Column
+from labelscan.model.counter import Counter, other_of
+from labelscan.model.listing import HIDDEN, LITTER, Folder, Listing, Selection, ending_in, is_hidden
+from labelscan.model.pairs import Pairs
+from labelscan.model.spec import VOID, Spec, checked_spec
+from labelscan.model.splits import (
+    IMAGE_WORD,
+    folder_splits,
+    folders_of,
+    in_image_folder,
+    locate,
+    read_split,
+    splits_of,
+    words_of,
+)
+from labelscan.model.totals import Totals, sum_by_value
+from labelscan.model.traits import UNKNOWN, Detail, Header, Shape, Traits
+from labelscan.model.values import (
+    ROUND_TOLERANCE,
+    Counts,
+    Flags,
+    Integers,
+    Kind,
+    Other,
+    Value,
+    ascending_order,
+    decode_values,
+    json_value,
+)

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.model.column import Column
-from labelscan.model.decoders import DecoderName
 from labelscan.model.totals import Totals, sum_by_value
 from labelscan.model.traits import UNKNOWN, Header, Shape, Traits
 from labelscan.model.values import NO_COUNTS, Counts, Flags, Integers, Kind, Other
+
+DecoderName: TypeAlias = Literal["gpu", "native", "general", "cache"]
+"""What answered a file: a GPU, a batch decoder on the CPU, its format's reader, or a saved census."""
 
 MEMBER_SEPARATOR = "::"
 SIZE, MTIME, CTIME = range(3)  # The parts of a stamp

@@ -54,6 +54,11 @@ class Listing:
     # Not asked about, so never orphans themselves, but they keep their partners from being orphans.
     spare_labels: list[str] = field(default_factory=list)
     spare_images: list[str] = field(default_factory=list)
+    # Folders that only their content can tell from photographs, as the starts of their files' paths
+    unnamed_folders: list[str] = field(default_factory=list)
+    class_lists: dict[str, list[str]] = field(default_factory=dict)  # The names in each label_names.txt
+    unread_labels: list[str] = field(default_factory=list)  # Skipped, though they hold labels
+    images_beside: list[str] = field(default_factory=list)  # Folders of images that were not asked about
 
     def noting(self, *notes: str) -> "Listing":
         """Only discovery writes into a listing. Later stages make a new one."""

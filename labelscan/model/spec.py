@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.model.values import Flags, Integers, Kind, Value
 
 VOID = 255  # What most datasets and loaders ignore, and what a loader that reduces labels makes of 0
@@ -29,6 +29,7 @@ class Spec:
     file: str | None = None  # The spec file it was read from
     reduce_zero_label: bool = False
     colours: Mapping[str, int] = field(default_factory=dict)  # From "#rrggbb" to a class or ignore value
+    channels: int = 0  # How many images each label needs, where nnU-Net's dataset.json says so
     arguments: tuple[str, ...] = field(default=(), compare=False)  # The flags that ask for this spec
 
     @property

@@ -25,6 +25,7 @@ class Traits:
     nodata: int | float | str | None = None  # "nan" for nan
     scaling: tuple[float, float] | None = None  # Slope and intercept, already applied to the values
     affine: tuple[float, ...] | None = None  # Of a volume: 3 rows of 4, from voxel to RAS millimetres
+    itk_affine: tuple[float, ...] | None = None  # Where ITK places it otherwise; empty if ITK refuses it
     key: str | None = None  # The array, column or feature that was read
     details: tuple[tuple[str, Detail], ...] = ()  # Facts particular to one format
 

@@ -5,9 +5,9 @@ import io
 import re
 from typing import TextIO
 
-from labelscan.common.phrases import printable
+from labelscan.common import printable
 from labelscan.output.rows import Row, listed_rows, row_batches, spaced
-from labelscan.results.result import Result
+from labelscan.results import Result
 
 _HEADER = "path,shape,dtype,values,counts,out_of_range,error,other\n"
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -11,16 +11,15 @@ from typing import Any, TextIO
 import jinja2
 import numpy as np
 
-from labelscan.common.phrases import amount, first_few, printable
-from labelscan.model.values import Integers
+from labelscan.common import amount, first_few, printable
+from labelscan.model import Integers
 from labelscan.output import overview
-from labelscan.output.colours import colour_of
+from labelscan.output.overview import colour_of
 from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
 from labelscan.output.screen import pasteable
 from labelscan.output.thumbnails import make_thumbnails
 from labelscan.output.value_table import brief, share
-from labelscan.results.findings import Finding
-from labelscan.results.result import Result
+from labelscan.results import Finding, Result
 
 _MOST_FILES = 1000
 _MOST_VALUES, _MOST_VALUES_IN_NOTEBOOK = 256, 40
@@ -94,7 +93,7 @@ def _bars(report: Result, most: int) -> Iterator[dict[str, Any]]:
     for position, (value, bad) in enumerate(zip(some.decoded(), totals.bad[rows].tolist(), strict=True)):
         yield {
             "value": brief(value),
-            "meaning": overview.meaning(value, bad, spec),
+            "meaning": overview.meaning(value, bad, report),
             "bad": bad,
             "colour": colour_of(value, bad, spec),
             "length": round(100 * (some.counts[position] / some.counts.max()), 2),

@@ -1,4 +1,4 @@
-"""The report as one JSON object, streamed."""
+"""The report as one JSON object. It is written in pieces, as a million files would take gigabytes whole."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -6,12 +6,10 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TextIO
 
-from labelscan.model.totals import Totals
-from labelscan.model.values import Value, json_value
+from labelscan.model import Totals, Value, json_value
 from labelscan.output.overview import notes
 from labelscan.output.rows import Row, listed_rows, row_batches
-from labelscan.results.findings import Finding
-from labelscan.results.result import Result
+from labelscan.results import Finding, Result
 
 SCHEMA = 1
 _ITEMS_PER_BATCH = 1 << 14
@@ -33,6 +31,12 @@ def write(report: Result, stream: TextIO, listed: str | None) -> None:
         "findings": _joined("[]", map(_finding, report.findings), ",\n  "),
         "known": _joined("[]", map(_finding, report.known), ",\n  "),
         "allowed": _joined("[]", map(_finding, report.allowed), ",\n  "),
+        "unchecked": [_encode([one._asdict() for one in report.unchecked])],
+        **(
+            {"changed": _paths(evidence.census.paths_at(evidence.changes.changed))}
+            if evidence.changes
+            else {}
+        ),
         "notes": [_encode(list(notes(report)))],
         "skipped": _object({reason: _paths(paths) for reason, paths in evidence.listing.skipped.items()}),
         "totals": _object({name: _totals(some) for name, some in named_totals.items()}, ",\n  "),

@@ -1,16 +1,22 @@
-"""The sentences that open a report, in any format."""
+"""The sentences and colours that all forms of a report share."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from labelscan.checks.fitting import fitting_spec
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.spec import VOID, Spec
-from labelscan.model.values import Value
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
-from labelscan.results.result import Result
+from labelscan.common import amount, first_few
+from labelscan.model import VOID, Spec, Value
+from labelscan.results import Evidence, Finding, Result
+
+OUT_OF_RANGE = "#f0283c"  # No class has a colour near this red.
+IGNORED = "#d5d9e0"
+# Under these findings, the values in range are not the classes of that number.
+_RENUMBERED = ("unconverted-ids", "scaled-labels", "one-based", "sparse-ids", "instance-ids")
+_CLASSES = (
+    *("#2b4162", "#7b8799", "#9cc7ea", "#d9c08a", "#4f9f7a", "#8f83c9"),
+    *("#4aa9b8", "#a5c66f", "#5d7fc4", "#c5b3e0", "#1f6b63", "#8a7350"),
+)
 
 
 def verdict(report: Result) -> tuple[str, str]:
@@ -21,7 +27,13 @@ def verdict(report: Result) -> tuple[str, str]:
     if changes := evidence.changes:
         new, unchanged = int(changes.new.sum()), int(changes.unchanged.sum())
         state = f"{files}, {new:,} new, {summary.files - new - unchanged:,} changed"
-        state += "" if report.findings else "; no new faults" if checked else "; range not checked"
+        state += (
+            ""
+            if report.findings or report.blocking
+            else "; no new faults"
+            if checked
+            else "; range not checked"
+        )
     elif summary.out_of_range:
         state = f"labels out of range in {summary.files_out_of_range:,} of {files}"
     elif summary.unreadable:
@@ -40,6 +52,8 @@ def verdict(report: Result) -> tuple[str, str]:
 def remarks(report: Result, terse: bool = False) -> list[str]:
     """What goes under the verdict."""
     spec = report.evidence.spec
+    # Without classes, the verdict and the first note say that the range was not checked.
+    gaps = [one.message for one in report.unchecked if one.code != "range" or one in report.blocking]
     waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
     return [
         *([_describe_spec(spec)] if spec.classes is not None else []),
@@ -48,6 +62,7 @@ def remarks(report: Result, terse: bool = False) -> list[str]:
             for reason, findings in waived
             if findings
         ),
+        *[f"Not checked: {'; '.join(gaps)}"] * bool(gaps),
         *notes(report),
         *_skipped(report.evidence.listing.skipped, terse),
     ]
@@ -72,6 +87,8 @@ def notes(report: Result) -> Iterator[str]:
     if evidence.spec.classes is None:
         yield fitting_spec(evidence, report.totals.overall)
     yield from evidence.listing.notes
+    if evidence.changes and (changed := census.paths_at(evidence.changes.changed)):
+        yield f"Changed since the baseline: {first_few(changed, 3)}"
     if keys := sorted({traits.key for traits in census.traits.table if traits.key}):
         yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"
     if evidence.spec.reduce_zero_label:
@@ -98,13 +115,27 @@ def unit_of(evidence: Evidence) -> str:
     return units.pop() if len(units) == 1 else "label"
 
 
-def meaning(value: Value, bad: bool, spec: Spec) -> str:
+def meaning(value: Value, bad: bool, report: Result) -> str:
     """What a value, as loaded, stands for."""
     if bad:
         return "out of range"
-    name = spec.names.get(value, "") if isinstance(value, int) else ""
+    spec = report.evidence.spec
+    is_renumbered = any(
+        finding.code in _RENUMBERED for finding in (*report.findings, *report.known, *report.allowed)
+    )
+    name = spec.names.get(value, "") if isinstance(value, int) and not is_renumbered else ""
     return f"{name} (ignored)".lstrip() if is_ignored(value, spec) else name
 
 
 def is_ignored(value: Value, spec: Spec) -> bool:
     return value in spec.ignore or (spec.reduce_zero_label and value == VOID)
+
+
+def colour_of(value: Value, bad: bool, spec: Spec) -> str:
+    """For a value as loaded."""
+    if isinstance(value, str):
+        digits = 2 if len(value) <= len("#rrggbbaa") else 4
+        return "#" + "".join(value[1 + channel * digits :][:2] for channel in range(3))
+    if bad:
+        return OUT_OF_RANGE
+    return IGNORED if is_ignored(value, spec) or isinstance(value, float) else _CLASSES[value % len(_CLASSES)]

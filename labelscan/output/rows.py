@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelscan.model.traits import Shape, Traits
-from labelscan.model.values import Flags, Integers, Other, Value, decode_values, json_value
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
-from labelscan.results.result import Result
+from labelscan.model import Flags, Integers, Other, Shape, Traits, Value, decode_values, json_value
+from labelscan.results import Evidence, Finding, Result
 
 _ROWS_PER_BATCH = 1024
 _VALUES_PER_BATCH = 1 << 16
@@ -39,7 +36,7 @@ def listed_rows(report: Result, listed: str) -> Integers:
 def faulty(evidence: Evidence) -> Flags:
     """Which files are unreadable or have labels out of range, apart from those that a baseline knows."""
     found = (evidence.out_of_range > 0) | evidence.census.unreadable
-    return found if evidence.changes is None else found & ~evidence.changes.unchanged
+    return found if evidence.changes is None else found & ~evidence.changes.excused
 
 
 def worst_rows(evidence: Evidence, most: int) -> Integers:

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from labelscan.common.phrases import printable
+from labelscan.common import printable
 
 COLUMNS = 80
 _CUT = "..."

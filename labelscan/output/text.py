@@ -8,15 +8,13 @@ from typing import TextIO
 
 import numpy as np
 
-from labelscan.common.phrases import amount, first_few, printable
-from labelscan.model.values import decode_values
+from labelscan.common import amount, first_few, printable
+from labelscan.model import decode_values
 from labelscan.output import overview
 from labelscan.output.rows import Row, faulty, listed_rows, row_batches, spaced, worst_rows
 from labelscan.output.screen import COLUMNS, cut_end, cut_start, height, pasteable, width, wrapped
 from labelscan.output.value_table import brief, value_table
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
-from labelscan.results.result import Result
+from labelscan.results import Evidence, Finding, Result
 
 # In rows. The tables shrink to keep the usual screen, and findings only to keep the largest.
 _USUAL_SCREEN, _LARGEST_SCREEN = 23, 39  # One more holds the shell's prompt.

@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from labelscan.common.phrases import amount
+from labelscan.checks.diagnosis.texture import photographs
+from labelscan.common import amount
 from labelscan.counting.reread import open_sample
 from labelscan.formats.registry import format_of, masks
-from labelscan.model.census import Sample
-from labelscan.model.spec import Spec
-from labelscan.model.values import Flags, Kind
-from labelscan.output.colours import OUT_OF_RANGE, colour_of
+from labelscan.model import Flags, Kind, Sample, Spec
+from labelscan.output.overview import OUT_OF_RANGE, colour_of
 from labelscan.output.rows import faulty
-from labelscan.results.evidence import Evidence
-from labelscan.results.result import Result
+from labelscan.results import Evidence, Result
 
 _MOST_THUMBNAILS = 8
 _MOST_TRIES = 24
@@ -53,7 +51,9 @@ def make_thumbnails(report: Result) -> list[Thumbnail]:
 
 def _candidates(evidence: Evidence) -> list[int]:
     census = evidence.census
-    rows = np.flatnonzero(faulty(evidence) & masks(census) & census.shapes.where(_is_drawable))
+    rows = np.flatnonzero(
+        faulty(evidence) & masks(census) & ~photographs(census) & census.shapes.where(_is_drawable)
+    )
     return list(rows[np.argsort(-evidence.out_of_range[rows], kind="stable")[:_MOST_TRIES]].tolist())
 
 

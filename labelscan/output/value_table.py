@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from labelscan.common.phrases import amount, printable
-from labelscan.model.values import Value
+from labelscan.common import amount, printable
+from labelscan.model import Value
 from labelscan.output.overview import meaning, unit_of
 from labelscan.output.screen import COLUMNS, cut_end, width
-from labelscan.results.result import Result
+from labelscan.results import Result
 
 _GAP = "  "
 _NAME_COLUMNS = 24
@@ -44,7 +44,7 @@ def _columns(report: Result, most: int, split_count: Callable[[int], str]) -> li
     rows = totals.most_telling(most)
     some, everything = totals.overall.take(rows), int(evidence.census.sizes.sum())
     values, counts = some.decoded(), some.counts.tolist()
-    names = [meaning(value, bad, evidence.spec) for value, bad in zip(values, totals.bad[rows], strict=True)]
+    names = [meaning(value, bad, report) for value, bad in zip(values, totals.bad[rows], strict=True)]
     return [
         ["value", *map(brief, values)],
         *([[_CLASS, *(cut_end(printable(name), _NAME_COLUMNS) for name in names)]] if any(names) else []),

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from labelscan.common.errors import UsageError
-from labelscan.model.spec import VOID, Spec, checked_spec
-from labelscan.model.values import Value
+from labelscan.common import UsageError
+from labelscan.model import VOID, Spec, Value, checked_spec
 from labelscan.presets.datasets import ALIASES, PRESETS, Preset
 
 IMAGEFOLDER = "imagefolder"  # Takes its classes from the names of the folders

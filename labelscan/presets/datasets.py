@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from labelscan.model.spec import VOID
+from labelscan.model import VOID
 from labelscan.presets import class_names
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from labelscan.formats.tables.cells import parse_number
 from labelscan.formats.tables.dialect import read_rows
-from labelscan.model.spec import VOID, Spec
+from labelscan.model import VOID, Spec
 
 _CVAT_LINE = re.compile(r"([^:]+):(\s*\d+[,;\s]+\d+[,;\s]+\d+\s*|(?=:.*:))(?::[^:]*){0,2}")
 _ID_FIRST = re.compile(r"(-?\d{1,18})(?:\s*[:=]\s*|\.?\s+)(?!\d+\s+\d)(\S.*)")

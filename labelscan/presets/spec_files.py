@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.io.lines import read_small_text
-from labelscan.model.spec import VOID, Spec
+from labelscan.model import VOID, Spec
 from labelscan.presets.name_lists import read_name_list, spec_of_names, whole_number
 
 _EXPECTED = 'expected "labels", "names" or "id2label", a map from ids to names, or a list of names'
@@ -91,7 +91,10 @@ def _from_document(document: Any, found: bool) -> Spec:
         ignored = whole_number(fields.get("semantic_loss_ignore_index"))  # Of Transformers' models
         return spec if ignored is None else replace(spec, ignore=tuple(sorted({*spec.ignore, ignored})))
     if isinstance(fields.get("labels"), dict):
-        return _from_nnunet(fields["labels"])
+        channels = fields.get("channel_names")
+        return replace(
+            _from_nnunet(fields["labels"]), channels=len(channels) if isinstance(channels, dict) else 0
+        )
     if "names" in fields or "nc" in fields:
         return _from_yolo(fields)
     if isinstance(fields.get("labels"), list):
@@ -127,6 +130,11 @@ def _from_nnunet(labels: dict[str, Any]) -> Spec:
     names = {value: name for name, values in regions if name != "ignore" for value in values}
     if not names:
         raise ValueError("it lists no classes")
+    if ignore and ignore != [max(names) + 1]:
+        raise ValueError(
+            f"nnU-Net needs ignore to follow the last label, as {max(names) + 1}, but it is {ignore[0]}; "
+            "renumber it, or pass --classes in place of this file"
+        )
     if missing := set(range(len(names))) - set(names):
         raise ValueError(
             f"nnU-Net needs labels that count up from 0, but {min(missing)} is missing; "

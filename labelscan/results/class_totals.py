@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.model.totals import Totals, sum_by_value
-from labelscan.model.values import Flags, Kind, ascending_order
+from labelscan.model import Flags, Kind, Totals, ascending_order, sum_by_value
 from labelscan.results.evidence import Evidence
 
 _SPLIT_ORDER = {"train": 0, "val": 1, "test": 2}

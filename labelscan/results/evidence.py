@@ -1,6 +1,7 @@
 """Everything that checks and reports may look at."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,14 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.registry import of_family
-from labelscan.model.census import Census
-from labelscan.model.column import Column
-from labelscan.model.listing import Listing
-from labelscan.model.pairs import Pairs
-from labelscan.model.spec import Spec
-from labelscan.model.splits import folders_of, splits_of
-from labelscan.model.values import Flags, Kind, Other
-from labelscan.results.changes import BaselineDiff
+from labelscan.model import Census, Column, Flags, Kind, Listing, Other, Pairs, Spec, folders_of, splits_of
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineDiff:
+    """The flags have one row for each row of the census. A row with neither flag has changed."""
+
+    new: Flags  # Not in the baseline
+    unchanged: Flags
+    excused: Flags  # Unchanged, and with no value that the baseline's own spec allowed and this one does not
+    before: Census  # The changed files as they were, in their order
+    vanished: list[str]  # In the baseline, and gone
+    left_out: int = 0  # How many files of the baseline are still there, but were not asked about
+
+    @property
+    def changed(self) -> Flags:
+        return ~self.new & ~self.unchanged
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +39,7 @@ class Evidence:
     places: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     pairs: Pairs | None = None  # Where there are images to compare the labels with
     changes: BaselineDiff | None = None  # Since the baseline
+    stale: Sequence[str] = ()  # In a merge: why its shards may be out of date
 
     @cached_property
     def bad_entries(self) -> Flags:
@@ -60,8 +71,12 @@ class Evidence:
     @cached_property
     def splits(self) -> Column[str | None]:
         """Each file's split: "train", "val", "test" or None."""
-        tables = ~self.census.traits.where(lambda traits: traits.is_grid) & ~of_family(self.census, "sidecar")
-        return splits_of(self.census.paths, self.folders, self.listing.roots, tables)
+        census, folders = self.census, self.folders
+        if census.traits.where(lambda traits: traits.unit == "image").any():  # A class may be called "train".
+            above = Column.of(os.path.dirname(folder.rstrip("/")) + "/" for folder in folders.table)
+            return splits_of(census.paths, Column(above.table, above.ids[folders.ids]), self.listing.roots)
+        tables = ~census.traits.where(lambda traits: traits.is_grid) & ~of_family(census, "sidecar")
+        return splits_of(census.paths, folders, self.listing.roots, tables)
 
 
 def other_in_range(other: Other, spec: Spec) -> int | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-from labelscan.model.values import Value
+from labelscan.model import Value
 
 Severity: TypeAlias = Literal["error", "warning"]
 
@@ -37,3 +37,10 @@ class Finding:
     paths: list[str] = field(repr=False)
     fix: str | None = None
     cure: Cure | None = field(default=None, repr=False, compare=False)
+
+
+class Unchecked(NamedTuple):
+    """Something that lay within a scan's reach and was not judged. The message completes "Not checked:"."""
+
+    code: str
+    message: str

@@ -1,35 +1,33 @@
 """The evidence of a scan, with its findings and its verdict."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
+from types import SimpleNamespace
+from typing import get_args
 
 import numpy as np
 
-from labelscan.model.decoders import DecoderCounts
+from labelscan.model import DecoderName
 from labelscan.results.class_totals import ClassTotals, class_totals
 from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Finding
+from labelscan.results.findings import Finding, Unchecked
 
 
-@dataclass(frozen=True, eq=False)
-class Summary(Mapping[str, int]):
-    """The dataset in five numbers, as attributes or by key."""
-
-    files: int
-    files_out_of_range: int
-    out_of_range: int
-    unreadable: int
-    skipped: int
+class Numbers(SimpleNamespace, Mapping[str, int]):
+    """Named counts, as attributes or by key."""
 
     def __getitem__(self, name: str) -> int:
         return int(vars(self)[name])
 
     def __iter__(self) -> Iterator[str]:
-        return (field.name for field in fields(self))
+        return iter(vars(self))
 
     def __len__(self) -> int:
-        return len(fields(self))
+        return len(vars(self))
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == other
 
 
 @dataclass(eq=False, repr=False)
@@ -39,10 +37,12 @@ class Result:
     known: list[Finding] = field(default_factory=list)  # The faults that the baseline had too
     allowed: list[Finding] = field(default_factory=list)  # Those that --allow waives
     strict: bool = False
+    unchecked: list[Unchecked] = field(default_factory=list)
+    blocking: list[Unchecked] = field(default_factory=list)  # Those of `unchecked` that fail this run
 
     @property
-    def failures(self) -> list[Finding]:
-        return [finding for finding in self.findings if self.strict or finding.severity == "error"]
+    def failures(self) -> list[Finding | Unchecked]:
+        return [*(one for one in self.findings if self.strict or one.severity == "error"), *self.blocking]
 
     @cached_property
     def totals(self) -> ClassTotals:
@@ -54,9 +54,9 @@ class Result:
         return not self.failures
 
     @cached_property
-    def summary(self) -> Summary:
+    def summary(self) -> Numbers:
         evidence = self.evidence
-        return Summary(
+        return Numbers(
             files=len(evidence.census),
             files_out_of_range=int(np.count_nonzero(evidence.out_of_range)),
             out_of_range=int(evidence.out_of_range.sum()),
@@ -65,6 +65,8 @@ class Result:
         )
 
     @cached_property
-    def decoders(self) -> DecoderCounts:
+    def decoders(self) -> Numbers:
         """How many files each decoder answered. Only this depends on the device and the cache."""
-        return DecoderCounts.of(self.evidence.census.decoders)
+        column = self.evidence.census.decoders
+        files = dict(zip(column.table, np.bincount(column.ids).tolist(), strict=True))
+        return Numbers(**{name: files.get(name, 0) for name in get_args(DecoderName)})

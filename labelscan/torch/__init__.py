@@ -9,7 +9,7 @@ except ModuleNotFoundError as error:
         "labelscan.torch needs PyTorch: pip install 'labelscan[torch]'", name=error.name
     ) from error
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.torch.datasets import checked
 from labelscan.torch.scanning import scan_dataset
 

@@ -11,9 +11,8 @@ from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
 from labelscan.api.arguments import PathLike
 from labelscan.arrays.ranges import check_range, spec_with_classes
-from labelscan.common.errors import LabelError
-from labelscan.common.phrases import printable
-from labelscan.model.spec import Spec
+from labelscan.common import LabelError, printable
+from labelscan.model import Spec
 from labelscan.torch.targets import Target, labels_of, pick_target
 
 

@@ -15,7 +15,7 @@ from torch._dynamo.symbolic_convert import tls
 from torch._dynamo.utils import _get_error_on_graph_break
 from torch.overrides import TorchFunctionMode
 
-from labelscan.common.errors import LabelError
+from labelscan.common import LabelError
 from labelscan.torch.rules import RULES
 
 # torch's operators also take NumPy's names for their arguments.

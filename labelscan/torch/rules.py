@@ -11,8 +11,8 @@ from torch.nn._reduction import legacy_get_string
 
 from labelscan.arrays import losses
 from labelscan.arrays.ranges import check_range
-from labelscan.common.errors import LabelError
-from labelscan.model.spec import Spec
+from labelscan.common import LabelError
+from labelscan.model import Spec
 from labelscan.torch.tensors import TorchLabels, is_readable
 
 

@@ -14,11 +14,9 @@ from labelscan.api.report import Report
 from labelscan.arrays.labels import Labels
 from labelscan.arrays.ranges import in_range
 from labelscan.checks import run_checks
-from labelscan.common.errors import UsageError
-from labelscan.model.census import Census, Sample
-from labelscan.model.spec import Spec, checked_spec
-from labelscan.model.traits import Header, Traits
-from labelscan.results.evidence import Evidence
+from labelscan.common import UsageError
+from labelscan.model import Census, Header, Sample, Spec, Traits, checked_spec
+from labelscan.results import Evidence
 from labelscan.torch.datasets import is_map_style
 from labelscan.torch.targets import Target, labels_of, pick_target
 

@@ -5,8 +5,7 @@ from typing import Any, TypeAlias
 
 from labelscan.arrays.labels import Labels
 from labelscan.arrays.libraries import as_labels
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UsageError, first_few
 
 Target: TypeAlias = int | str | Callable[[Any], Any] | None
 

@@ -11,7 +11,7 @@ from torch._C._functorch import get_unwrapped, is_functorch_wrapped_tensor, is_g
 from labelscan.arrays.encoding import BFLOAT16, Number, encoding_of
 from labelscan.arrays.labels import Labels, Survey
 from labelscan.arrays.libraries import as_labels
-from labelscan.model.values import Counts
+from labelscan.model import Counts
 
 _ENCODINGS = {
     getattr(torch, name): encoding_of(np.dtype(name))

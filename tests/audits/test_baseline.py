@@ -10,7 +10,7 @@ from audit_support import paths_by_code
 from support import blocks, codes, prepared, run, save_image, save_masks
 
 from labelscan import UsageError, scan
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 
 @pytest.fixture

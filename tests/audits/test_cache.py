@@ -16,7 +16,7 @@ from support import blocks, codes, copy_of_labelscan, prepared, run_json, save_i
 from labelscan import UsageError, scan
 from labelscan.audit import refresh, stamps
 from labelscan.counting import cluster
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 
 def assert_as_fresh(*arguments, cache="census.npz", **options):

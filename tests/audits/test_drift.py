@@ -11,8 +11,7 @@ from labelscan.model.census import Census, Sample
 from labelscan.model.spec import Spec
 from labelscan.model.traits import Header, Traits
 from labelscan.model.values import Counts
-from labelscan.results.changes import BaselineDiff
-from labelscan.results.evidence import Evidence
+from labelscan.results.evidence import BaselineDiff, Evidence
 
 PNG = Traits("png", "uint8")
 

@@ -101,11 +101,7 @@ def test_every_field_survives():
         write_saved(file, Saved(origin, labels, EMPTY, listing))
 
     saved = load()
-    assert (saved.origin, saved.listing, contents(saved.labels)) == (
-        origin,
-        listing,
-        contents(labels),
-    )
+    assert (saved.origin, saved.listing, contents(saved.labels)) == (origin, listing, contents(labels))
     assert saved.labels.stamps.tolist() == labels.stamps.tolist()
     with np.load("census.npz", allow_pickle=False) as plain:
         assert {array.dtype.kind for array in plain.values()} <= {"i", "u"}

@@ -11,8 +11,8 @@ from PIL import Image
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.checks.advice import Audience
 from labelscan.checks.arrays import likely_cause
+from labelscan.checks.check import Audience
 from labelscan.model.counter import Counter
 from labelscan.model.spec import checked_spec
 
@@ -97,12 +97,11 @@ def test_the_fix_gives_the_intended_labels(stored, spec, code, wanted, safe, app
         (range(5), {"preset": "brats2023"}, "too-few-classes", "brats2024"),
         (range(5), {"classes": 3, "reduce_zero_label": True}, "too-few-classes", "--classes 4"),
         ([0, 1, 255], {"classes": 2}, "undeclared-ignore", "--ignore 255"),
-        ([0, 1, 255], {"classes": 3}, "undeclared-ignore", "--ignore 255"),
+        ([0, 1, 255], {"classes": 9}, "undeclared-ignore", "none of the classes that never occur"),
         ([0, 1, -1], {"classes": 2, "ignore": 255}, "undeclared-ignore", "--ignore -1"),
         ([0, 1, 2, -100], {"classes": 3}, "undeclared-ignore", "--ignore -100"),
         ([0, 1, 254], {"classes": 2, "ignore": 255}, "undeclared-ignore", "lowered by one"),
-        ([0, 1, 2, 250], {"classes": 4}, "undeclared-ignore", "--ignore 250"),
-        ([1, 255], {"classes": 2}, "undeclared-ignore", "not foreground"),
+        ([0, 1, 2, 250], {"classes": 3}, "undeclared-ignore", "--ignore 250"),
         ([0, 1, 8, 11, 13, 19], {"preset": "cityscapes"}, "too-few-classes", "--ignore 19"),
         ([0, 1, 3, 4], {"classes": 4}, "too-few-classes", "--classes 5"),
         ([0, 1, -32768], {"classes": 2}, "nodata", "--ignore -32768"),
@@ -220,7 +219,11 @@ def test_a_speck_is_a_stray(stray, apply_fix):
     assert [(one.code, one.fix) for one in labelscan.scan("masks", 3).findings[:-1]] == [
         ("stray-values", None)
     ]
-    apply_fix(labelscan.scan("masks", 3, ignore=100).findings[0])
+    finding = labelscan.scan("masks", 3, ignore=100).findings[0]
+    if stray == 3:  # It may as well be a rare class.
+        assert finding.fix is None and "--classes 4" in finding.message
+        return
+    apply_fix(finding)
     assert np.array_equal(pixels("masks/7.png"), np.where(spoiled == stray, 100, spoiled))
 
 

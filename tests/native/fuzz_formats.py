@@ -24,7 +24,7 @@ from labelscan.counting import read
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 TESTS = Path(__file__).resolve().parents[1]
 OUT = TESTS.parent / "build/fuzz-formats"

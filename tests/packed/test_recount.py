@@ -14,7 +14,7 @@ from labelscan.counting.reread import second_reader
 from labelscan.counting.sinks import RangeSink
 from labelscan.model.listing import Selection
 from labelscan.model.spec import Spec
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 DISTINCT = 70_000
 LABELS = np.random.default_rng(0).permutation(np.resize(np.arange(-5, DISTINCT - 5, dtype=np.int32), 72_000))

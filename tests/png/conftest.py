@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from labelscan import _cpu
-from labelscan.formats.batches import decode_batch
+from labelscan.counting.devices import decode_batch
 from labelscan.formats.png.layout import png_traits
 
 

@@ -12,13 +12,13 @@ import png
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from labelscan.counting.samples import count_source
 from PIL import Image
 from png_writer import assemble, blobs, chunk, encode, expected_counts, filtered
 
 from labelscan.counting.pool import Pool
+from labelscan.counting.samples import count_source
 from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 LAYOUTS = [(1, 1), (2, 1), (4, 1), (8, 1), (16, 1), (8, 2), (8, 3), (8, 4)]  # Depth and channels
 STRATEGIES = [zlib.Z_DEFAULT_STRATEGY, zlib.Z_FILTERED, zlib.Z_RLE, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY]

@@ -10,19 +10,19 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from labelscan.counting.samples import count_source
 from PIL import Image
 from png_writer import blobs
 from support import numpy_counts
 
 import labelscan
 from labelscan import _cpu
+from labelscan.counting.devices import decode_batch
 from labelscan.counting.pool import Pool
-from labelscan.formats.batches import decode_batch
+from labelscan.counting.samples import count_source
 from labelscan.formats.tiff.traits import native_traits
 from labelscan.model.census import Census
 from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 MASK = blobs([0, 3, 200, 255, 7], 90, 700).astype(np.uint8)
 CODECS = {5: imagecodecs.lzw_encode, 8: zlib.compress, 32773: imagecodecs.packbits_encode}

@@ -29,7 +29,7 @@ from raster_support import (
 from labelscan.common.errors import UsageError
 from labelscan.formats.arrays import hdf5
 from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 ARRAYS = label_arrays([1, 2, 3], [*NUMBER_TYPES, "f2", "?"], 12)
 PATHS = ["a.npy", "a.npz", "a.h5"]

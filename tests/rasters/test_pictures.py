@@ -24,7 +24,7 @@ from raster_support import (
 )
 
 from labelscan.common.errors import UsageError
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 MASKS = label_arrays([2], ["u1"], 40)
 PALETTE = bytes([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])

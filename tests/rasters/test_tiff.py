@@ -29,7 +29,7 @@ from labelscan.formats.tiff import count as tiff_count
 from labelscan.formats.tiff import decode as tiff_decode
 from labelscan.formats.tiff import reader as tiff
 from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 COMPRESSIONS = [None, "zlib", "lzw", "zstd", "packbits", "lzma"]
 COLOURS = {(0, 0, 255): 1, (255, 0, 0): 2, (0, 255, 9): 0}

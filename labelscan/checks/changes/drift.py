@@ -1,21 +1,37 @@
-"""New files that are unlike the old ones."""
+"""Files that are gone since the baseline, and new files that are unlike the old ones."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable
 
 import numpy as np
 
 from labelscan.checks.changes.drift_shares import changed_shares
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.census import Census
-from labelscan.model.column import Column
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags, Integers
-from labelscan.results.evidence import Evidence
+from labelscan.common import amount, first_few
+from labelscan.model import Census, Column, Flags, Integers, Traits
+from labelscan.results import Evidence
 
 _CHANCE = 1e-3  # Anything likelier than this in an ordinary batch passes.
 _SIZE_FACTOR = 2
+
+
+@check("files-vanished", "error", Scope.CHANGE, rank=10)
+def files_vanished(evidence: Evidence) -> Fault | None:
+    """Label files that are in the `--baseline` are gone.
+
+    A share may be only half mounted, a copy may have stopped early, or a folder was renamed. Nothing
+    fails: training runs on what is left, and a scan of what is left looks clean.
+
+    Mount or restore the files. If they were removed on purpose, save a new baseline with `--cache FILE`,
+    or pass `--allow files-vanished`.
+    """
+    if evidence.changes is None or not (paths := evidence.changes.vanished):
+        return None
+    folder, most = Counter(path.rpartition("/")[0] for path in paths).most_common(1)[0]
+    where = first_few(paths, 3) if len(paths) <= 3 else f"{most:,} of them from {folder or '.'}/"
+    gone = amount(len(paths), "file of the baseline is", "files of the baseline are")
+    return Fault(f"{gone} gone: {where}. Is everything mounted?", paths)
 
 
 @check("drift", "warning", Scope.CHANGE, rank=20)

@@ -9,10 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.model.census import Census
-from labelscan.model.spec import Spec
-from labelscan.model.totals import Totals
-from labelscan.model.values import Flags, Integers, Kind
+from labelscan.model import Census, Flags, Integers, Kind, Spec, Totals
 
 Points: TypeAlias = NDArray[np.float64]
 

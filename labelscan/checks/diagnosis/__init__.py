@@ -2,47 +2,72 @@
 
 Files that are no crisp index masks are set apart first. The values of the rest are then explained as
 fills, voids, strays and at most one numbering. What nothing explains stays a plain out-of-range.
+
+An example, with --classes 3: 100 files hold 1, 2, 3 and 255, one of them also has four pixels of 77, and
+one more file is a photograph.
+
+1. texture.py sets the photograph apart, since nearly each of its pixels starts a run.
+2. The bad values are 3, 77 and 255. voids.py takes 255 for a void, and rarity.py takes 77 for a stray.
+3. scope.py asks numbering.py about 1, 2, 3, 77 and 255, which nothing fits. Without the void and the stray,
+   "one-based" fits, in all the files.
+4. The findings are not-a-mask, one-based, undeclared-ignore and stray-values.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import Found, as_int64, files_with, is_float
-from labelscan.checks.diagnosis.instances import counted_instances, thousands_instances
-from labelscan.checks.diagnosis.nodata import Nodata, nodata_of
-from labelscan.checks.diagnosis.numbering import Question
+from labelscan.checks.diagnosis.columns import (
+    Found,
+    distance_to_whole,
+    files_with,
+    is_float,
+    numbers_of,
+    whole_totals,
+    with_neighbours,
+)
+from labelscan.checks.diagnosis.instances import counted_instances, packed_instances
+from labelscan.checks.diagnosis.numbering import FEW_CLASSES, Question
 from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
 from labelscan.checks.diagnosis.scope import Match, Search
-from labelscan.checks.diagnosis.texture import Texture, distance_to_whole, numbers_of, texture_of
-from labelscan.checks.diagnosis.voids import voids_among
-from labelscan.model.spec import Spec
-from labelscan.model.values import Flags
-from labelscan.results.evidence import Evidence
+from labelscan.checks.diagnosis.texture import Texture, texture_of
+from labelscan.checks.diagnosis.voids import Nodata, marked_voids, nodata_of, voids_among
+from labelscan.common import first_few
+from labelscan.model import Flags, Spec
+from labelscan.results import Evidence
 
 _MOST_STRAYS_IN_A_FILE = 3
+_MOST_GROUPS = 8  # Of folders with bad values of their own. More are cases of one dataset.
+_DOUBTFUL_LOG_ODDS = 1  # About 3 to 1
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(NamedTuple):
     """Bad values with one cause, and the files that have them."""
 
     values: list[int]
     rows: Flags
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    texture: Texture
-    nodata: Nodata
-    thousands: Flags  # Files of class * 1000 + instance
-    counted: Flags  # Files in which each object has its own number
+class Causes(NamedTuple):
+    """What explains the bad values of some crisp masks."""
+
     match: Match | None
+    counted: Flags  # Files in which each object has its own number
     more_classes: Question | None  # Where the values are fine and there are just more classes
     beyond: Values  # The values of those classes
     voids: Values
     strays: Values
+    unexplained: set[int]
+    doubt: str  # Two causes that fit alike, and what tells them apart
+
+
+class Diagnosis(NamedTuple):
+    texture: Texture
+    nodata: Nodata
+    packed: Flags  # Files whose values hold both a class and an instance
+    parts: list[Causes]  # One for the whole dataset, or one for each group of folders
     misnumbered: bool  # The values in range cannot be taken for their classes either.
 
 
@@ -58,43 +83,79 @@ def diagnose(evidence: Evidence) -> Diagnosis | None:
     return _DIAGNOSES[evidence]
 
 
+def causes(evidence: Evidence) -> list[Causes]:
+    return diagnosis.parts if (diagnosis := diagnose(evidence)) else []
+
+
 def _diagnose(evidence: Evidence) -> Diagnosis:
-    census, spec = evidence.census, evidence.spec
+    census = evidence.census
     texture = texture_of(evidence)
     crisp = (census.sizes > 0) & ~(texture.pictures | texture.coloured | texture.blended)
     crisp &= ~census.traits.where(lambda traits: traits.lossy)
     nodata = nodata_of(evidence, ~texture.pictures)
-    thousands = thousands_instances(census, spec, crisp)
-    pool = crisp & ~(fractional_files(evidence) | thousands | nodata.apart)
+    packed = packed_instances(census, evidence.spec, crisp)
+    pool = crisp & ~(fractional_files(evidence) | packed | nodata.apart)
+    if texture.blended.any():  # A tile of the same batch may be too plain to show its blends.
+        faint = pool & (evidence.out_of_range > 0) & with_neighbours(evidence.folders.ids, texture.blended)
+        if texture.blended.sum() > faint.sum():
+            known = whole_totals(census, texture.blended).values.tolist()
+            faint &= ~files_with(census, ~census.entries_among(known)) & (np.diff(census.offsets) > 2)
+            texture, pool = replace(texture, blended=texture.blended | faint), pool & ~faint
+    parts = [_explain(evidence, pool, nodata.fills)]
+    if not (parts[0].match or parts[0].more_classes) and (groups := _folder_groups(evidence, pool)):
+        apart = [_explain(evidence, group, nodata.fills) for group in groups]
+        parts = apart if apart[0].match or (parts[0].unexplained and not apart[0].unexplained) else parts
+    mostly_apart = 2 * pool.sum() < np.count_nonzero(census.sizes)
+    wrong = any(part.unexplained or part.match or part.more_classes or part.counted.any() for part in parts)
+    return Diagnosis(texture, nodata, packed, parts, bool(wrong or mostly_apart))
 
+
+def _folder_groups(evidence: Evidence, pool: Flags) -> list[Flags]:
+    """Folders with the same bad values, the largest group first. Each has the sound folders too."""
+    folders, faulty = evidence.folders.ids, pool & (evidence.out_of_range > 0)
+    numbers = np.flatnonzero(np.bincount(folders[faulty]))
+    if not 1 < len(numbers) <= _MOST_GROUPS**2:
+        return []
+    groups: dict[tuple[int, ...], Flags] = {}
+    for number in numbers:
+        own = pool & (folders == number)
+        bad = tuple(Found.of(evidence.census, own & faulty).bad(evidence.spec))
+        groups[bad] = groups[bad] | own if bad in groups else own
+    sound = pool & ~with_neighbours(folders, faulty)
+    ordered = sorted(groups.values(), key=lambda rows: -rows.sum())
+    return [rows | sound for rows in ordered] if 1 < len(ordered) <= _MOST_GROUPS else []
+
+
+def _explain(evidence: Evidence, pool: Flags, fills: set[int]) -> Causes:
+    census, spec = evidence.census, evidence.spec
     search = Search(evidence, pool)
     found = search.found
-    bad = set(found.bad(spec)) - nodata.fills
-    voids = voids_among(bad) - slips(found, spec)
+    bad = set(found.bad(spec)) - fills
+    marked = marked_voids(census) & bad
+    voids = (voids_among(bad) - slips(found, spec)) | marked
     strays = (_strays(search, spec) & bad) - voids
-    match = search.match(nodata.fills, voids, strays)
-    if match and texture.blended.any():
-        match, texture = _with_false_blends(evidence, match, texture, voids)
+    match = search.match(fills | marked, voids, strays)
     counted = counted_instances(census, spec, search.holding(set() if match else bad - voids))
     more_classes = None if match or counted.any() else _more_classes(spec, found, bad - voids, strays)
     beyond = bad.intersection(more_classes.values) if more_classes else set()
     renumbered = {old for old, new in match.numbering.mapping.items() if old != new} if match else set()
-    voids, strays = voids - renumbered, strays - renumbered - beyond
+    voids, strays, doubt = voids - renumbered, strays - renumbered - beyond, ""
+    if match and not match.numbering.curable and (search.holding(strays) & match.rows).any():
+        strays = set()  # In a legend of unknown codes, a rare one is nothing special.
+    last = spec.stored_classes.stop
+    if beyond == {last} and search.shift_odds(search.holding(beyond)) >= _DOUBTFUL_LOG_ODDS:
+        doubt = f"Either {last} is one more class, or its files count from 1, as none of them has a 0"
+        more_classes, beyond = None, set()
     if not match and bad - voids - strays - beyond:
         strays = set()  # Among unexplained values, the rare ones are nothing special.
-    mostly_apart = 2 * pool.sum() < np.count_nonzero(census.sizes)
-    return Diagnosis(
-        texture,
-        nodata,
-        thousands,
-        counted,
-        match,
-        more_classes,
-        beyond=Values(sorted(beyond), search.holding(beyond)),
-        voids=Values(sorted(voids), search.holding(voids)),
-        strays=Values(sorted(strays), search.holding(strays)),
-        misnumbered=bool(bad - voids - strays or match or mostly_apart),
-    )
+    absent = [value for value in spec.stored_classes[: FEW_CLASSES + 1] if value not in found.counts]
+    if not match and absent and voids - marked and len(spec.stored_classes) <= FEW_CLASSES:
+        doubt = f"Either {first_few(sorted(voids))} means unlabelled, or it is the absent class {absent[-1]}"
+        voids = marked
+    doubt += ". Look at one of these files beside its image" if doubt else ""
+    own = (Values(sorted(values), search.holding(values)) for values in (beyond, voids, strays))
+    unexplained = set() if match or counted.any() else bad - voids - strays - beyond
+    return Causes(match, counted, more_classes, next(own), next(own), next(own), unexplained, doubt)
 
 
 def _strays(search: Search, spec: Spec) -> set[int]:
@@ -106,17 +167,6 @@ def _strays(search: Search, spec: Spec) -> set[int]:
     return tiny if held > _MOST_STRAYS_IN_A_FILE * search.holding(regions).sum() else tiny | regions
 
 
-def _with_false_blends(
-    evidence: Evidence, match: Match, texture: Texture, voids: set[int]
-) -> tuple[Match, Texture]:
-    """Small regions pass for blends, until their values turn out to be the other files' classes."""
-    census = evidence.census
-    known = as_int64([*match.numbering.mapping, *voids, *evidence.spec.ignore])
-    crisp = texture.blended & ~files_with(census, ~census.entries_among(known))
-    crisp &= ~census.traits.where(lambda traits: traits.lossy)
-    return replace(match, rows=match.rows | crisp), replace(texture, blended=texture.blended & ~crisp)
-
-
 def fractional_files(evidence: Evidence) -> Flags:
     census = evidence.census
     if not is_float(census.totals.kinds).any():
@@ -126,9 +176,9 @@ def fractional_files(evidence: Evidence) -> Flags:
 
 def _more_classes(spec: Spec, found: Found, bad: set[int], strays: set[int]) -> Question | None:
     """The bad values carry on where the classes end, with few gaps."""
-    if bad <= strays:
+    if bad <= strays and (bad != {spec.stored_classes.stop} or bad <= slips(found, spec)):
         return None
-    for beyond in (bad, bad - strays):
+    for beyond in filter(None, (bad, bad - strays)):
         span = max(beyond) - spec.stored_classes.stop + 1
         dense = 2 * len(beyond) >= span or (not found.complete and span <= sum(found.counts.values()))
         if min(beyond) >= 0 and dense and (max(beyond) not in range(250, 256) or span < 100):

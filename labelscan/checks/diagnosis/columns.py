@@ -8,11 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.registry import format_in
-from labelscan.model.census import Census
-from labelscan.model.spec import Spec
-from labelscan.model.totals import Totals
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags, Integers, Kind, Value
+from labelscan.model import Census, Flags, Integers, Kind, Spec, Totals, Traits, Value
 
 
 def has_colour_channels(traits: Traits) -> bool:
@@ -105,3 +101,15 @@ class Found:
 
     def without(self, values: Collection[int]) -> list[int]:
         return [value for value in self.counts if value not in values]
+
+
+def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
+    if not kinds.any():
+        return values.astype(np.float64)
+    return np.where(is_float(kinds), values.astype(np.int64).view(np.float64), values)
+
+
+def distance_to_whole(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """nan for numbers that are not finite."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.abs(numbers - np.rint(numbers)))

@@ -1,34 +1,62 @@
 """Masks that number objects, not classes."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
 from labelscan.checks.diagnosis.columns import Found, files_holding, part, whole_totals
 from labelscan.formats.registry import masks
-from labelscan.model.census import Census
-from labelscan.model.spec import Spec
-from labelscan.model.values import Flags
+from labelscan.model import Census, Flags, Spec
 
 _FEWEST_VALUES = 5  # In a typical file
+_ORDERLY_SHARE = 0.8  # Of ids that follow one another, or of files without a gap. Objects get deleted.
+_AREA_SPREAD = 8  # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
+_SURE_OBJECTS = 40  # So many values of one size need no further sign.
+_MOST_CHANCE = 1e-3
 _NAME_HINT = re.compile(r"instance|SegmentationObject|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
 
 
-def thousands_instances(census: Census, spec: Spec, among: Flags) -> Flags:
-    """Files with ids such as 26000 and 26001: class * 1000 + instance, as in Cityscapes."""
+def packed_instances(census: Census, spec: Spec, among: Flags) -> Flags:
+    """Files with ids such as Cityscapes' 26001, class * 1000 + instance, or as `class_bits` finds them."""
     nothing = np.zeros(len(census), bool)
-    first = max(1000, spec.stored_classes.stop)
+    first = max(256, spec.stored_classes.stop)
     if census.totals.wholes().values.max(initial=0) < first:
         return nothing
     rows = among & masks(census)
     values = whole_totals(census, rows).values
-    ids = values[(values >= first) & (values < 256_000) & ~np.isin(values, [*spec.stored_ignore, 65535])]
+    if bits := class_bits(values.tolist(), spec):
+        return files_holding(census, values[values >> bits > 0].tolist()) & rows
+    ids = values[
+        (values >= max(1000, first)) & (values < 256_000) & ~np.isin(values, [*spec.stored_ignore, 65535])
+    ]
     follows = np.isin(ids - 1, ids)
     orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < 500)
     is_legend = len(np.setdiff1d(values, spec.stored_ignore)) == spec.classes
-    if is_legend or not follows.any() or orderly.mean() < 0.8:
+    if is_legend or not follows.any() or orderly.mean() < _ORDERLY_SHARE:
         return nothing
     return files_holding(census, ids.tolist()) & rows
+
+
+def class_bits(values: Collection[int], spec: Spec) -> int | None:
+    """How many low bits hold the class, where the bits above them vary, as in SemanticKITTI."""
+    for bits in (16, 8):
+        packed = [value for value in values if value >> bits > 0 and value not in spec.stored_ignore]
+        lows = {value % 2**bits for value in packed}
+        fits = all(low in spec.stored_classes or low in spec.stored_ignore for low in lows)
+        by_chance = min(1, len(spec.stored_classes) / 2**bits) ** len(packed) > _MOST_CHANCE
+        if fits and not by_chance and any(lows) and len(lows) < len(packed):
+            return bits
+    return None
+
+
+def class_channel(colours: Collection[str], spec: Spec) -> int | None:
+    """The one channel that holds classes, where another numbers the objects, as in SYNTHIA."""
+    digits = 4 if any(len(colour) > len("#rrggbbaa") for colour in colours) else 2
+    channels = [{int(colour[1 + at * digits :][:digits] or "0", 16) for colour in colours} for at in range(3)]
+    allowed = {*spec.stored_classes[: 2**16], *spec.stored_ignore}
+    fitting = [at for at, values in enumerate(channels) if len(values) > 2 and values <= allowed]
+    return fitting[0] if len(fitting) == 1 and len(allowed) < 2 ** (4 * digits - 1) else None
 
 
 def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
@@ -47,13 +75,16 @@ def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
     crowded = np.median(np.diff(census.offsets)[rows]) >= _FEWEST_VALUES
     if not background or not crowded or len(ids) < max(8, 3 * len(spec.stored_classes)):
         return nothing
-    # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
     areas = [found.counts[value] / found.files[value] for value in ids]
-    alike = max(areas) <= 8 * sum(areas) / len(areas)
-    return rows if alike and (len(ids) >= 40 or _count_up_to_varying_ends(part(census, rows))) else nothing
+    alike = max(areas) <= _AREA_SPREAD * sum(areas) / len(areas)
+    return (
+        rows
+        if alike and (len(ids) >= _SURE_OBJECTS or _count_up_to_varying_ends(part(census, rows)))
+        else nothing
+    )
 
 
 def _count_up_to_varying_ends(census: Census) -> bool:
     highest = census.values[census.offsets[1:] - 1]
     gapless = highest == np.diff(census.offsets) - 1
-    return bool(gapless.mean() >= 0.8 and len(np.unique(highest)) > 1)
+    return bool(gapless.mean() >= _ORDERLY_SHARE and len(np.unique(highest)) > 1)

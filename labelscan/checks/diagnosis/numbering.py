@@ -4,19 +4,20 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from labelscan.checks.advice import Advice, Step
+from labelscan.checks.check import Advice, Step
 from labelscan.checks.diagnosis.columns import Found
 from labelscan.checks.diagnosis.palettes import grey_levels, palettes_for
 from labelscan.checks.diagnosis.rarity import established, specks
 from labelscan.checks.diagnosis.voids import USUAL_VOIDS
-from labelscan.common.phrases import first_few
-from labelscan.model.spec import VOID, Spec
+from labelscan.common import first_few
+from labelscan.model import VOID, Spec
 from labelscan.presets.datasets import PRESETS, Preset
 
 _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids with gaps.
-_SMALLEST_STEP = 4
-_FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
-_FEWEST_FILES_FOR_CERTAINTY = 3
+_SMALLEST_STEP = 4  # With a rounding of 1 either way, any value is near a multiple of a smaller step.
+_MOST_EXTRA_IDS = 2  # Beyond a preset's raw ids. GTA5 adds one to those of Cityscapes.
+FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
+_FEWEST_FILES_FOR_CERTAINTY = 3  # One or two files may lack a class and have a stray value.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Question:
     spec: Spec
     found: Found
     values: list[int]  # Those to explain: not ignored, and not set aside as void or stray
+    whites: frozenset[int] = frozenset()  # Bad values that every palette shows as white
+    is_part: bool = False  # Of the files, whose numbering the search then tests against the others
 
     @property
     def classes(self) -> int:
@@ -45,7 +48,7 @@ class Question:
 def numberings(question: Question) -> Iterator[Numbering]:
     """The ones that fit, most specific first."""
     spec = question.spec
-    rules = (_raw_ids, _binary, _one_based, _grey_palette, _scaled, _sparse, _part_of_a_legend)
+    rules = (_raw_ids, _binary, _one_based, _grey_palette, _scaled, _sparse)
     for rule in (_sparse,) if spec.reduce_zero_label else rules:
         numbering = rule(question)
         if numbering and not _hides_a_class(numbering, spec):
@@ -63,7 +66,12 @@ def _hides_a_class(numbering: Numbering, spec: Spec) -> bool:
 def _raw_ids(question: Question) -> Numbering | None:
     for preset in PRESETS.values():
         declared = preset.name == question.spec.preset
-        if preset.classes != question.classes or not all(map(preset.raw.__contains__, question.values)):
+        extra = [value for value in question.values if value not in preset.raw]
+        end = max(preset.raw, default=0) + 1
+        spare = range(end, end + _MOST_EXTRA_IDS * (declared and len(question.values) > preset.classes / 2))
+        if preset.classes != question.classes or not all(value in spare for value in extra):
+            continue
+        if extra and not (VOID in preset.ignore and _is_telling(question, preset)):
             continue
         # Training ids with one stray value are all valid raw ids too, but mostly of ignored classes.
         lone = len(question.found.bad(question.spec)) == 1 and not preset.reduces_zero
@@ -77,10 +85,10 @@ def _raw_ids(question: Question) -> Numbering | None:
             if preset.ignore:
                 text += ". Convert them, unless the loader does"
             converted = {*preset.ignore, *(set(range(preset.classes)) - set(preset.raw))}
-            certain = declared and is_mostly_kept(question, preset.raw)
-            return Numbering(
-                "unconverted-ids", text, preset.raw, certain, True, preset.name, converted, advice
-            )
+            certain = declared and is_mostly_kept(question, preset.raw) and not extra
+            text += f". The fix ignores {first_few(extra)}, which {preset.title} lacks" if extra else ""
+            mapping = {**preset.raw, **dict.fromkeys(extra, VOID)}
+            return Numbering("unconverted-ids", text, mapping, certain, True, preset.name, converted, advice)
     return None
 
 
@@ -101,15 +109,17 @@ def is_mostly_kept(question: Question, mapping: Mapping[int, int], share: float 
 
 
 def _binary(question: Question) -> Numbering | None:
-    if question.values != [0, 255] and (question.values != [255] or question.classes != 2):
+    whites = [value for value in question.values if value]
+    if not question.whites | {255} >= {*whites} or (0 not in question.values and question.classes != 2):
         return None
-    text = "the masks are black and white: foreground is stored as 255"
+    text = f"the masks are black and white: foreground is stored as {first_few(whites)}"
+    mapping = {0: 0, **dict.fromkeys(whites, 1)}
     if question.classes == 2:
-        return Numbering("binary-255", f"{text}, but its class is 1", {0: 0, 255: 1}, 0 in question.values)
+        return Numbering("binary-255", f"{text}, but its class is 1", mapping, 0 in question.values)
     if question.classes > 1:
         text += f", which could be any of the {question.classes} classes"
     advice = [Advice(Step.CLASSES, (2,), "For one kind of object and its background")]
-    return Numbering("binary-255", text, {0: 0, 255: 1}, curable=False, advice=advice)
+    return Numbering("binary-255", text, mapping, curable=False, advice=advice)
 
 
 def _one_based(question: Question) -> Numbering | None:
@@ -117,7 +127,7 @@ def _one_based(question: Question) -> Numbering | None:
     if values[0] < 1 or values[-1] != classes or 0 in question.found.counts:
         return None
     enough = 2 * len(values) > classes or not question.found.complete
-    if not enough and (values[0] != 1 or len(values) < 3):
+    if not enough and not question.is_part and (values[0] != 1 or len(values) < 3):
         return None
     text = f"labels count from 1 to {classes}, and 0 never occurs, but classes count from 0"
     mapping = {value: value - 1 for value in values}
@@ -185,14 +195,11 @@ def _sparse(question: Question) -> Numbering | None:
     classes = spec.stored_classes
     if len(values) != len(classes) or not found.complete:
         return None
-    outside, voids = (
-        {value for value in values if value not in classes},
-        USUAL_VOIDS.intersection(values),
-    )
+    outside, voids = ({value for value in values if value not in classes}, USUAL_VOIDS.intersection(values))
     firm = outside & established(found, spec) - voids
     # One code alone tells little, and beside a void it must lie far out.
     lone = firm == outside - voids and max(firm, default=0) >= (2 if voids else 1) * len(classes)
-    if len(firm) < 2 and not (lone and len(classes) <= _FEW_CLASSES):
+    if len(firm) < 2 and not (lone and len(classes) <= FEW_CLASSES):
         return None
     clear = 2 * len(firm) > len(values)
     text = f"the classes have the ids {first_few(values, 6)}, not {classes[0]} to {classes[-1]}"
@@ -200,7 +207,8 @@ def _sparse(question: Question) -> Numbering | None:
     if rare := sorted(outside & specks(found, spec)):
         advice = [Advice(Step.MAP, when=f"If {first_few(rare)}, which hardly occurs, is a class")]
         return Numbering("sparse-ids", text, mapping, curable=False, advice=advice)
-    if outside == {classes.stop} and sum(old != new for old, new in mapping.items()) > 1:
+    moves_many = sum(old != new for old, new in mapping.items()) > 1
+    if outside == {classes.stop} and (moves_many or found.file_count < _FEWEST_FILES_FOR_CERTAINTY):
         return None  # One more class explains it as well, and moves nothing.
     if voids:
         text += f". Check that {first_few(sorted(voids))} is a class, and does not mean unlabelled"
@@ -213,16 +221,29 @@ def _sparse(question: Question) -> Numbering | None:
     )
 
 
-def _part_of_a_legend(question: Question) -> Numbering | None:
+def parts_of_a_legend(question: Question) -> Iterator[Numbering]:
+    """The last resort, since it fits many things."""
     values, classes = question.values, question.spec.stored_classes
-    outside = sum(value not in classes for value in values)
-    if not max(3, len(classes) / 2) <= len(values) < len(classes) or 3 * outside < 2 * len(values):
-        return None
-    if VOID in values or not question.found.complete:
-        return None
+    outside = {value for value in values if value not in classes} - specks(question.found, question.spec)
+    if len(values) == len(classes) <= FEW_CLASSES:
+        return  # `_sparse` has weighed this, and found it as likely to be a stray value.
+    if (
+        len(outside) < 2
+        or len(values) > len(classes)
+        or VOID in values
+        or not question.found.complete
+        or classes.start
+    ):
+        return
+    if 2 * len(outside) >= values[-1] + 1 - classes.stop or values[0] < 0:
+        return  # They carry on where the classes end.
+    if 0 in values and 2 * len(outside) < len(values):
+        return  # These are the classes, with something else among them.
+    if any(one.classes == len(classes) and one.raw.keys() >= {*values} for one in PRESETS.values()):
+        return  # They could be that preset's raw ids too.
     text = f"the ids {first_few(values)} look like {len(values)} of {len(classes)} codes of a legend"
-    return Numbering(
-        "sparse-ids", text, dict.fromkeys(values, classes.stop), curable=False, advice=[Advice(Step.MAP)]
+    yield Numbering(
+        "sparse-ids", text, dict.fromkeys(outside, classes.stop), curable=False, advice=[Advice(Step.MAP)]
     )
 
 

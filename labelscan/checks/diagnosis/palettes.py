@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from labelscan.model.spec import VOID, Spec
+from labelscan.model import VOID, Spec
 from labelscan.presets.datasets import PRESETS, voc_colour
 
 

@@ -1,10 +1,16 @@
 """Values that are too rare to be a class, and that must not decide a diagnosis."""
 
-from labelscan.checks.diagnosis.columns import Found
-from labelscan.model.spec import Spec
+import numpy as np
 
-_MOST_SPECK_PIXELS = 32  # In each file
-_FEWEST_FILES_FOR_RARITY = 10
+from labelscan.checks.diagnosis.columns import Found
+from labelscan.model import Spec
+
+_MOST_SPECK_PIXELS = 32  # In each file: one dab of a brush
+_SPECK_SHARE = 1 / 200  # Of all labels. A speck also has under a tenth of the pixels of a common class.
+_RARE_SHARE = 1 / 100  # Of the files. A rarity is also in under a tenth of the files of a usual class.
+_FEWEST_FILES_FOR_RARITY = 10  # Among fewer, one file is no small part.
+_ESTABLISHED_SHARE = 1 / 20  # Of the files
+_ODD_SHARE = 1 / 50  # Of the files, for a bad value. For 0 or 1 it is a tenth of that.
 
 
 def stray_values(found: Found, spec: Spec) -> set[int]:
@@ -19,7 +25,7 @@ def slips(found: Found, spec: Spec) -> set[int]:
 
 def established(found: Found, spec: Spec) -> set[int]:
     """Bad values that are too common to be an accident: in several files, or a fair part of all labels."""
-    fewest_files = max(2, found.file_count / 20)
+    fewest_files = max(2, found.file_count * _ESTABLISHED_SHARE)
     fewest_labels = sum(found.counts.values()) / (4 * len(found.counts))
     return {
         value
@@ -32,7 +38,7 @@ def specks(found: Found, spec: Spec) -> set[int]:
     counts = sorted(found.counts.values())
     if not counts:
         return set()
-    most = min(sum(counts) / 200, _median(counts[len(counts) // 2 :]) / 10)
+    most = min(sum(counts) * _SPECK_SHARE, np.median(counts[len(counts) // 2 :]) / 10)
     return {
         value
         for value in found.bad(spec)
@@ -43,8 +49,8 @@ def specks(found: Found, spec: Spec) -> set[int]:
 def _rarities(found: Found, spec: Spec) -> set[int]:
     if found.file_count < _FEWEST_FILES_FOR_RARITY or not found.files:
         return set()
-    usual = _median(sorted(found.files.values())[-len(spec.stored_classes) :])
-    most = min(max(1, found.file_count // 100), usual / 10)
+    usual = np.median(sorted(found.files.values())[-len(spec.stored_classes) :])
+    most = min(max(1, int(found.file_count * _RARE_SHARE)), usual / 10)
     bad = found.bad(spec)
     # Values that continue the classes without a gap could well be rare classes.
     above = (value for value in bad if value >= 0)
@@ -57,13 +63,7 @@ def odd_values(found: Found, spec: Spec) -> set[int]:
     files = sorted(found.files.values())
     if found.file_count < 3 or not files:
         return set()
-    for_bad = min(max(1, found.file_count // 50), (files[-1] + 1) // 3)
-    for_good = min(max(1, found.file_count // 500), (files[len(files) * 3 // 4] + 1) // 3)
+    for_bad = min(max(1, int(found.file_count * _ODD_SHARE)), (files[-1] + 1) // 3)
+    for_good = min(max(1, int(found.file_count * _ODD_SHARE / 10)), (files[len(files) * 3 // 4] + 1) // 3)
     odd = {value for value in found.bad(spec) if found.files[value] <= for_bad}
     return odd | {value for value in (0, 1) if 0 < found.files.get(value, 0) <= for_good}
-
-
-def _median(numbers: list[int]) -> float:
-    from statistics import median  # Slow to import, and a clean dataset never gets here.
-
-    return median(numbers)

@@ -1,5 +1,7 @@
 """Finds the numbering that explains the bad values, and the files that use it."""
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import product
@@ -7,11 +9,19 @@ from itertools import product
 import numpy as np
 
 from labelscan.checks.diagnosis.columns import Found, files_holding, with_neighbours
-from labelscan.checks.diagnosis.numbering import Numbering, Question, is_mostly_kept, numberings
+from labelscan.checks.diagnosis.numbering import (
+    Numbering,
+    Question,
+    is_mostly_kept,
+    numberings,
+    parts_of_a_legend,
+)
 from labelscan.checks.diagnosis.rarity import odd_values
-from labelscan.model.spec import VOID
-from labelscan.model.values import Flags
-from labelscan.results.evidence import Evidence
+from labelscan.model import VOID, Flags
+from labelscan.results import Evidence
+
+_SURE_LOG_ODDS = 3  # 20 to 1
+_MOST_WHITES = 16
 
 
 class Extent(Enum):
@@ -39,6 +49,12 @@ class Search:
         self._holders: dict[frozenset[int], Flags] = {}
         self.found = self._found_in(pool)
         self._bad = set(self.found.bad(self._spec))
+        self._whites = frozenset(filter(self._is_white, self._bad if len(self._bad) <= _MOST_WHITES else ()))
+
+    def _is_white(self, value: int) -> bool:
+        """Editors that save a black-and-white mask with a palette may put white anywhere in it."""
+        shown = self._census.traits.where(lambda traits: traits.palette[3 * value :][:3] == b"\xff" * 3)
+        return bool(shown.any() and shown[self.holding({value})].all())
 
     def match(self, fills: set[int], voids: set[int], strays: set[int]) -> Match | None:
         """`fills` are no classes. `voids` and `strays` may be, so they are set aside only if that helps."""
@@ -46,8 +62,9 @@ class Search:
         wary = self._bad <= fills | voids | strays
         options = (fills, fills | strays, fills | voids, fills | voids | strays)
         asides = [aside for aside in dict.fromkeys(map(frozenset, options)) if self._bad - aside]
-        for extent, without_odd, aside in product(Extent, (False, True), asides):
-            if match := self._match_within(extent, without_odd, aside, wary):
+        rules = (numberings, parts_of_a_legend)
+        for rule, extent, without_odd, aside in product(rules, Extent, (False, True), asides):
+            if match := self._match_within(rule, extent, without_odd, aside, wary):
                 return match
         return None
 
@@ -70,7 +87,12 @@ class Search:
         return suspects if extent is Extent.FILES else self._with_neighbours(suspects) & self._pool
 
     def _match_within(
-        self, extent: Extent, without_odd: bool, aside: frozenset[int], wary: bool
+        self,
+        rule: Callable[[Question], Iterator[Numbering]],
+        extent: Extent,
+        without_odd: bool,
+        aside: frozenset[int],
+        wary: bool,
     ) -> Match | None:
         suspects = self.holding(self._bad - aside)
         scope = self._scope(extent, suspects)
@@ -83,10 +105,16 @@ class Search:
                 return None
             scope = scope & ~odd
         found = self._found_in(scope)
-        question = Question(self._spec, found, found.without({*aside, *self._spec.stored_ignore}))
+        question = Question(
+            self._spec,
+            found,
+            found.without({*aside, *self._spec.stored_ignore}),
+            self._whites,
+            extent is Extent.FILES,
+        )
         if self._bad.isdisjoint(question.values):
             return None
-        for numbering in numberings(question):
+        for numbering in rule(question):
             likely = not wary or _is_beyond_chance(numbering, question)
             fits = likely and (
                 extent is Extent.DATASET or self._fits_a_part(numbering, question, extent, scope)
@@ -106,20 +134,27 @@ class Search:
         """With too few classes, some files always fit one numbering or another. So this asks for more."""
         classes, values = question.classes, question.values
         if numbering.preset or not numbering.curable:
-            return bool(numbering.preset)
+            return bool(numbering.preset) or numbering.code == "sparse-ids"
         if numbering.code == "one-based":
             in_every_file = all(question.found.files[value] == question.found.file_count for value in values)
-            complete = len(values) == classes > 1
-            return complete and (extent is Extent.FOLDERS or in_every_file or self._zero_divides(scope))
+            complete = len(values) == classes > 1 and (extent is Extent.FOLDERS or in_every_file)
+            return complete or self.shift_odds(scope) >= _SURE_LOG_ODDS
         if numbering.code == "sparse-ids":
             return len(self._bad.intersection(values)) > 1 and values[-1] >= 2 * classes
         return len(values) > 1
 
-    def _zero_divides(self, scope: Flags) -> bool:
-        """Whether 0 is a background, which every other file has, and 1 takes its place in these."""
-        rest = self._pool & ~scope
-        enough = min(np.count_nonzero(rest), np.count_nonzero(scope)) >= 3
-        return bool(enough and self.holding({0})[rest].all() and self.holding({1})[scope].all())
+    def shift_odds(self, suspects: Flags) -> float:
+        """The log odds that these files count from 1, judged by which classes the files with a 0 hold."""
+        sure, own = self._found_in(self.holding({0}) & ~suspects), self._found_in(suspects)
+        if 0 in own.files or not sure.file_count or sum(own.files.values()) == own.file_count:
+            return -math.inf  # Files of one class each lack 0 in any numbering.
+        rest, classes = np.count_nonzero(self._pool & ~suspects), self._spec.stored_classes
+        # One class more would not keep 0 out of these files.
+        odds = -own.file_count * math.log(1 - sure.file_count / (rest + 1))
+        for value in set(own.files).intersection(classes[2:] if len(classes) < 2**16 else ()):
+            ratio = (sure.files.get(value - 1, 0) + 1) / (sure.files.get(value, 0) + 1)
+            odds += own.files[value] * math.log(ratio)
+        return odds
 
     def _completed(
         self, numbering: Numbering, extent: Extent, scope: Flags, odd: Flags, aside: frozenset[int]

@@ -4,6 +4,7 @@ The run count measures how much edge a file has. A region's value covers far mor
 a blend at the edges covers about as many, and in a photograph nearly every pixel starts a run.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,25 +12,37 @@ from numpy.typing import NDArray
 
 from labelscan.checks.diagnosis.columns import (
     as_int64,
+    distance_to_whole,
     files_with,
     has_colour_channels,
     is_float,
+    numbers_of,
+    part,
     with_neighbours,
 )
 from labelscan.checks.diagnosis.voids import USUAL_VOIDS
 from labelscan.formats.registry import masks
-from labelscan.model.census import Census
-from labelscan.model.spec import Spec
-from labelscan.model.values import ROUND_TOLERANCE, Flags, Integers, Kind
-from labelscan.results.evidence import Evidence
+from labelscan.model import ROUND_TOLERANCE, Census, Flags, Integers, Kind, Spec
+from labelscan.results import Evidence
 
 _FILES_PER_STEP = 4096
-_FEWEST_BLENDS = 3
-_MANY_VALUES = 24
+_FEWEST_BLENDS = 3  # Doubling a black-and-white mask with bilinear weights leaves 10; one or two are strays.
+_MANY_VALUES = 24  # Photographs have 100 to 256 greys, and few masks show this many classes at once.
 _MOST_TINT = 24  # Between the channels of a grey that went through an editor or JPEG
-_MOST_VALUES_IN_SHORT_RUNS = 64
-_SHORT_RUN = 4  # Pixels in a run, on average. Masks have hundreds.
+_MOST_VALUES_IN_SHORT_RUNS = 64  # Land cover has short runs too, but a legend of a few dozen.
+_SHORT_RUN = 4  # Pixels in a run, on average. Cityscapes masks have 140, and photographs 1 or 2.
 _USUAL_RUN = 25  # Pixels; stands in where the runs were not counted
+_COUNTLESS = 1000  # More values than this are intensities or fractions, whose blends rarely repeat.
+_BUSY, _BUSY_IF_COUNTLESS = 0.6, 0.3  # Runs for each pixel outside the background, in a picture
+# Blends follow edges. Resized DRIVE vessels have 0.8 to 1.4 blended pixels for each run.
+_THIN = 2  # Pixels of one value, for each of the file's runs
+_WIDEST_BLEND = 4  # Pixels of all blends, likewise. Fewer than _SURE_BLENDS values get only _THIN.
+_SURE_BLENDS = 8
+_BLENDS_PER_REGION = 6  # Among the bad values. With more regions, the values are codes.
+_SPARSEST_BLEND = 20  # Runs for each blended pixel. Fewer blends are slips of the brush.
+# Background between thin objects adds runs: shrunk vessels have 1.05 to 1.2 for each pixel, a head scan 1.
+_INTERLEAVED = 1.02
+_FAINTEST_WHITE = 100  # What a line of one pixel keeps of 255 when it is blurred
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,11 @@ def texture_of(evidence: Evidence) -> Texture:
     coloured = np.zeros(len(census), bool)
     coloured[distinct > 0] = census.kinds[census.offsets[1:][distinct > 0] - 1] >= Kind.RGB.value
     countless = census.others.where(bool) | (distinct > 256)
-    pictures = coloured & countless & ((census.runs == 0) | (2 * census.runs > census.sizes))
+    pictures = coloured & countless
+    if pictures.any():  # The colours beyond a census's limit are never a background.
+        rich = part(census, pictures)
+        foreground = rich.sizes - np.maximum.reduceat(rich.counts, rich.offsets[:-1])
+        pictures[pictures] = (rich.runs == 0) | (rich.runs > np.minimum(rich.sizes / 2, _BUSY * foreground))
     blended = coloured & ~pictures & (distinct >= _MANY_VALUES)
     if blended.any():
         brightest, darkest = extreme_channels(census)
@@ -58,6 +75,10 @@ def texture_of(evidence: Evidence) -> Texture:
         histograms = _Histograms(census.take(some), evidence.spec)
         blended[some] = histograms.blended()
         pictures[some] = histograms.busy() & ~blended[some]
+    # Blends make more values than there are classes. Small regions of other codes do not.
+    held = part(census, blended).totals
+    if not held.kinds.any() and len(held) <= len(evidence.spec.stored_classes) + _FEWEST_BLENDS - 1:
+        blended[:] = False
     return Texture(pictures, blended, _with_greys(evidence, coloured & ~pictures) & ~pictures & ~blended)
 
 
@@ -65,6 +86,8 @@ def photographs(census: Census) -> Flags:
     """Which files are photographs, scans or probability maps, whatever the spec."""
     rows = np.flatnonzero(np.diff(census.offsets) >= _MANY_VALUES)
     found = np.zeros(len(census), bool)
+    if not len(rows):
+        return found
     uncounted = dict.fromkeys(range(len(rows)), 0)
     found[rows] = texture_of(Evidence(census.take(rows), Spec(2), recounted=uncounted)).pictures
     return found
@@ -93,6 +116,7 @@ def _worth_a_look(evidence: Evidence, distinct: Integers) -> Flags:
     last = census.offsets[1:][rows] - 1
     highest, below = census.values[last], census.values[last - 1]
     near_a_void = np.isin(highest, _far_values(evidence.spec)) & (below > highest // 2)
+    near_a_void |= evidence.spec.classes == 2
     unusual = (census.values[census.offsets[:-1][rows]] < 0) | is_float(census.totals.kinds).any()
     many = (distinct[rows] >= _MANY_VALUES) & (bad_values >= _MANY_VALUES)
     rows[rows] = near_a_void | unusual | many
@@ -115,18 +139,6 @@ def extreme_channels(census: Census) -> tuple[Integers, Integers]:
     return np.where(coloured, channels.max(0), grey), np.where(coloured, channels.min(0), grey)
 
 
-def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
-    if not kinds.any():
-        return values.astype(np.float64)
-    return np.where(is_float(kinds), values.astype(np.int64).view(np.float64), values)
-
-
-def distance_to_whole(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    """nan for numbers that are not finite."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.abs(numbers - np.rint(numbers)))
-
-
 class _Histograms:
     """Files that each have several entries."""
 
@@ -141,6 +153,7 @@ class _Histograms:
             census.others.ids
         ]
         self._counted_runs = census.runs
+        self._rows = np.array([math.prod((one or ())[:-1]) for one in census.shapes.table])[census.shapes.ids]
         self._runs = np.where(census.runs > 0, census.runs, self._sizes // _USUAL_RUN)
         self._foreground = self._sizes - np.maximum.reduceat(self._counts, self._first)
 
@@ -150,8 +163,8 @@ class _Histograms:
     def busy(self) -> Flags:
         """Many bad values, and a new one at nearly every pixel that is not background."""
         bad_values = self._sum(self._bad)
-        countless = (bad_values > 1000) | (self._unlisted > 0)
-        changing = self._counted_runs >= np.where(countless, 0.3, 0.6) * self._foreground
+        countless = (bad_values > _COUNTLESS) | (self._unlisted > 0)
+        changing = self._counted_runs >= np.where(countless, _BUSY_IF_COUNTLESS, _BUSY) * self._foreground
         changing |= (self._lengths > _MOST_VALUES_IN_SHORT_RUNS) & (
             _SHORT_RUN * self._counted_runs >= self._sizes
         )
@@ -160,15 +173,25 @@ class _Histograms:
     def blended(self) -> Flags:
         inner = self._bad.copy()
         inner[self._first] = inner[self._last] = False
-        thin = inner & (self._counts <= np.repeat(2 * self._runs, self._lengths))
+        thin = inner & (self._counts <= np.repeat(_THIN * self._runs, self._lengths))
         blends, pixels = self._sum(thin), self._sum(self._counts * thin) + self._unlisted
-        only_edges = (blends >= _FEWEST_BLENDS) & (6 * (self._sum(inner) - blends) <= blends)
-        few = (pixels <= 2 * self._runs) & (20 * pixels >= self._counted_runs)
-        only_edges &= np.where(blends < 8, few, pixels <= 4 * self._runs) & (2 * pixels < self._sizes)
-        only_edges &= (blends <= 1000) | (3 * self._runs < self._sizes)
+        only_edges = (blends >= _FEWEST_BLENDS) & (_BLENDS_PER_REGION * (self._sum(inner) - blends) <= blends)
+        few = (pixels <= _THIN * self._runs) & (_SPARSEST_BLEND * pixels >= self._counted_runs)
+        soft = only_edges & few & self._thin_on_black(blends)
+        only_edges &= np.where(blends < _SURE_BLENDS, few, pixels <= _WIDEST_BLEND * self._runs)
+        only_edges &= (2 * pixels < self._sizes) & ((blends <= _COUNTLESS) | (3 * self._runs < self._sizes))
         if not only_edges.any():
-            return np.asarray(only_edges)
-        return np.asarray(only_edges & (self._has_fractions(thin) | self._bridge_a_gap(thin, blends, pixels)))
+            return np.asarray(soft)
+        spread = self._has_fractions(thin) | self._bridge_a_gap(thin, blends, pixels)
+        return np.asarray(soft | (only_edges & spread))
+
+    def _thin_on_black(self, blends: Integers) -> Flags:
+        """White lines on black, which a smooth resize leaves with little or no pure white."""
+        lowest, highest = self._numbers[self._first], self._numbers[self._last]
+        on_black = (lowest == 0) & (self._counts[self._first] + self._foreground == self._sizes)
+        interleaved = self._counted_runs - self._rows >= _INTERLEAVED * self._foreground
+        is_white = (highest >= _FAINTEST_WHITE) & (highest <= 255) & (self._spec.classes == 2)
+        return np.asarray(on_black & is_white & ((blends < _MANY_VALUES) | interleaved))
 
     def _has_fractions(self, thin: Flags) -> Flags:
         """Fractions between at least two whole values that fill regions."""
@@ -188,7 +211,7 @@ class _Histograms:
         stands_out = (20 * far_count >= self._foreground) & (far_count * blends >= 5 * pixels)
         solid = (2 * far_count >= self._runs) | stands_out
         usual = np.isin(self._numbers[far], _far_values(self._spec))
-        regions = self._sum(self._counts > np.repeat(2 * self._runs, self._lengths))
+        regions = self._sum(self._counts > np.repeat(_THIN * self._runs, self._lengths))
         unusual = (
             (blends >= _MANY_VALUES) & (regions <= (self._spec.classes or 0)) & (pixels <= 2.5 * self._runs)
         )

@@ -10,14 +10,11 @@ from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_with, part
 from labelscan.checks.files.loaders import disagreements
 from labelscan.checks.files.pairs import rotated_pairs
-from labelscan.checks.support.remedy import fault_in, fix_command
-from labelscan.checks.support.threshold_cure import threshold_remedy
-from labelscan.common.phrases import amount, first_few
+from labelscan.checks.support.remedy import fault_in, fix_command, threshold_remedy
+from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks, of_family
-from labelscan.model.column import Column
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags
-from labelscan.results.evidence import Evidence
+from labelscan.model import Column, Flags, Traits
+from labelscan.results import Evidence
 
 
 @check("lossy-format", "warning", Scope.FILE, rank=10)
@@ -56,8 +53,8 @@ def loader_dependent(evidence: Evidence) -> Fault | None:
 
     labelscan reports the stored values. For a palette image Pillow returns those, but OpenCV returns the
     colours or their brightness, and PyTorch then stops with `Target 38 is out of bounds`. Loaders also
-    differ on grey stored in several channels or under 8 bits, on inverted, signed and multi-page TIFFs, on
-    EXIF rotation, and on a NIfTI intercept without a slope.
+    differ on grey stored in several channels, in 16 bits or under 8, on inverted, signed and multi-page
+    TIFFs, on EXIF rotation, and on a NIfTI intercept without a slope.
 
     The files may be fine. Check that your loader is one that returns the stored values, and then pass
     `--allow loader-dependent`. Every loader agrees on a one-channel, 8-bit PNG without a palette.

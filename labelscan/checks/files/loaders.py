@@ -7,10 +7,8 @@ import numpy as np
 
 from labelscan.checks.diagnosis.columns import files_with, has_colour_channels
 from labelscan.checks.diagnosis.palettes import luminance
-from labelscan.common.phrases import first_few
-from labelscan.model.census import Census
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags
+from labelscan.common import first_few
+from labelscan.model import Census, Flags, Traits
 
 _MOST_SHOWN = 4
 _BLACK_AND_WHITE = bytes.fromhex("000000ffffff")
@@ -108,6 +106,15 @@ def _intercept(traits: Traits, values: list[int]) -> str:
     return f"nibabel returns {_listed(values)}, but SimpleITK adds {traits.detail('unapplied_intercept')}"
 
 
+def _high_bytes(traits: Traits, values: list[int]) -> str:
+    return f"Pillow and OpenCV's imread(path, -1) return {_listed(values)}, but its other modes return only 0"
+
+
+def _all_below_256(census: Census) -> Flags:
+    """Where no file needs 16 bits, nothing has warned the user that these are."""
+    return files_with(census, census.values > 0) & bool(census.totals.values.max(initial=0) < 256)
+
+
 def _without_colours(census: Census) -> Flags:
     return ~files_with(census, census.kinds > 0)
 
@@ -140,6 +147,11 @@ _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
     ("grey in several channels", has_colour_channels, _channels),
     ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
     ("white as zero", lambda one: one.inverted, _inverted),
+    (
+        "small ids in 16 bits",
+        lambda one: (one.format, one.dtype, one.channels) == ("png", "uint16", 1),
+        _high_bytes,
+    ),
     ("signed bytes", lambda one: one.format == "tiff" and one.dtype == "int8", _signed),
     ("values of 32 bits", lambda one: one.format == "tiff" and one.dtype == "uint32", _unsigned),
     ("an orientation tag", lambda one: one.orientation != 1, _rotated),
@@ -149,6 +161,7 @@ _FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
 _NARROWER: dict[_Describe, Callable[[Census], Flags]] = {
     _palette: _with_telling_colours,
     _channels: _without_colours,
+    _high_bytes: _all_below_256,
     _signed: _with_negatives,
     _unsigned: _with_top_bit,
 }

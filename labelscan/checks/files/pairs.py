@@ -1,5 +1,6 @@
 """Labels that do not fit their images."""
 
+import re
 from collections.abc import Callable
 from itertools import product
 
@@ -7,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common.phrases import amount, first_few
+from labelscan.common import amount, first_few
 from labelscan.formats.registry import format_in
-from labelscan.model.traits import Header, Shape
-from labelscan.results.evidence import Evidence
+from labelscan.model import Header, Shape
+from labelscan.results import Evidence
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
 _MOST_CHANNELS = 4
+_CHANNEL = re.compile(r"_000\d\.[^/]*\Z")
 
 
 @check("missing-mask", "error", Scope.RELATION, rank=240, blames="images")
@@ -46,11 +48,53 @@ def missing_image(evidence: Evidence) -> Fault | None:
     sorted lists raises nothing: it gives every later image the wrong mask.
 
     Add the images, correct their names, or move the label files away.
+    nnU-Net needs an image for each channel.
     """
-    if not evidence.pairs or not (paths := evidence.pairs.lone_labels):
+    if not evidence.pairs:
         return None
+    if not (paths := evidence.pairs.lone_labels):
+        return _missing_channels(evidence)
     message = f"no image for {amount(len(paths), 'label file')}: {first_few(paths, 3)}"
     return Fault(message, paths)
+
+
+def _missing_channels(evidence: Evidence) -> Fault | None:
+    """nnU-Net reads one image for each channel: case_0000, case_0001 and so on."""
+    assert evidence.pairs
+    images, label_rows = evidence.pairs.images, evidence.pairs.label_rows
+    if not len(label_rows) or not all(map(_CHANNEL.search, images.paths_at(evidence.pairs.image_rows[:100]))):
+        return None
+    found = np.bincount(label_rows)
+    if not (rows := (found > 0) & (found < max(found.max(), evidence.spec.channels))).any():
+        return None
+    paths = evidence.census.paths_at(np.flatnonzero(rows))
+    lack = f"fewer than {max(found.max(), evidence.spec.channels)} channel images"
+    return Fault(f"{lack} for {amount(len(paths), 'label file')}: {first_few(paths, 3)}", paths)
+
+
+@check("pooled-masks", "warning", Scope.DATASET, rank=85)
+def pooled_masks(evidence: Evidence) -> Fault | None:
+    """Two folders hold masks for the same images, and the scan has counted both.
+
+    One may be a second annotator's, another task's, or the camera's field of view, as `mask` is in DRIVE.
+    Nothing fails, but every share and class weight then mixes the two.
+
+    Name the folder that you train on, or leave the other out with `--exclude`.
+    """
+    if not (pairs := evidence.pairs) or not len(pairs.label_rows):
+        return None
+    folders = evidence.folders.ids[pairs.label_rows]
+    one_folder = np.zeros(len(pairs.images), folders.dtype)
+    one_folder[pairs.image_rows] = folders
+    twice = np.isin(pairs.image_rows, pairs.image_rows[one_folder[pairs.image_rows] != folders])
+    shared = np.flatnonzero(2 * np.bincount(folders, twice) > np.maximum(np.bincount(folders), 2))
+    if len(shared) < 2:
+        return None
+    names = first_few([evidence.folders.table[number] for number in shared.tolist()], 3)
+    return Fault(
+        f"{names} hold masks for the same images",
+        evidence.census.paths_at(np.unique(pairs.label_rows[twice])),
+    )
 
 
 @check("shape-mismatch", "error", Scope.RELATION, rank=250)
@@ -82,13 +126,21 @@ def geometry_mismatch(evidence: Evidence) -> Fault | None:
 
     Usually it was saved from a bare array, without the image's header. PyTorch, Paddle and TensorFlow
     raise nothing, but any transform that resamples or reorients moves the labels off the anatomy. ITK stops
-    with `Inputs do not occupy the same physical space`. Shifts below 0.05 voxels are not reported.
+    with `Inputs do not occupy the same physical space`. Shifts below 0.05 voxels are not reported. ITK
+    reads some NIfTI headers otherwise than nibabel, and stops on sheared axes, so both readings are checked.
 
     Overlay the two arrays. If they agree, copy the image's geometry to the label, as with SimpleITK's
     `CopyInformation`. Otherwise resample the label onto the image with nearest-neighbour interpolation.
     """
+    censuses = [evidence.census, *([evidence.pairs.images] if evidence.pairs else [])]
+    refused = [
+        path
+        for one in censuses
+        for path in one.paths_at(one.traits.where(lambda traits: traits.itk_affine == ()))
+    ]
     if not (found := _compare(evidence, _geometry_fault)):
-        return None
+        text = f"ITK refuses {first_few(refused, 2)}, whose axes are sheared. Resample, or set a qform"
+        return Fault(text, sorted(refused)) if refused else None
     example, paths = found
     message = f"{amount(len(paths), 'volume')} placed differently from the image: {example}"
     return Fault(message, paths)
@@ -167,9 +219,20 @@ def _upright(header: Header) -> Header:
 
 
 def _geometry_fault(mask: Header, image: Header) -> str | None:
-    if mask.traits.affine is None or image.traits.affine is None or not _fits(mask, image):
+    """As nibabel places the two, and then as ITK does."""
+    if not _fits(mask, image):
         return None
-    own, other = (np.reshape(affine, (3, 4)) for affine in (mask.traits.affine, image.traits.affine))
+    views = [(one.traits.affine, one.traits.itk_affine or one.traits.affine) for one in (mask, image)]
+    if fault := _displacement(mask, views[0][0], views[1][0]):
+        return fault
+    fault = _displacement(mask, views[0][1], views[1][1])
+    return fault and f"{fault}, as ITK reads them"
+
+
+def _displacement(mask: Header, *affines: tuple[float, ...] | None) -> str | None:
+    if not all(affines):
+        return None
+    own, other = (np.reshape(affine or (), (3, 4)) for affine in affines)
     grid = (*(mask.shape or ()), 1, 1)[:3]
     spacings = np.linalg.norm(own[:, :3], axis=0), np.linalg.norm(other[:, :3], axis=0)
     tolerance = _TOLERANCE_VOXELS * spacings[1].min()

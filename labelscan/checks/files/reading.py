@@ -1,8 +1,8 @@
 """Files that could not be counted, or were not."""
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common.phrases import amount, first_few
-from labelscan.results.evidence import Evidence
+from labelscan.common import amount, first_few
+from labelscan.results import Evidence
 
 
 @check("unreadable", "error", Scope.FILE, rank=20)

@@ -8,11 +8,10 @@ from itertools import count, islice
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common.patterns import Patterns
-from labelscan.common.phrases import amount, first_few
+from labelscan.common import Patterns, amount, first_few
 from labelscan.formats.registry import of_family
-from labelscan.model.census import MEMBER_SEPARATOR, Census
-from labelscan.results.evidence import Evidence
+from labelscan.model import MEMBER_SEPARATOR, Census
+from labelscan.results import Evidence
 
 _NUMBERED = re.compile(
     r"(.*[-_])(\d{1,9})(-of-\d{1,9})(?:-[0-9a-f]{16})?"  # Hugging Face has added a hash to each.

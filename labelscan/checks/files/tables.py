@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.census import Census
-from labelscan.results.evidence import Evidence
+from labelscan.common import amount, first_few
+from labelscan.model import Census
+from labelscan.results import Evidence
 
 _CLASS = "class:"
 
@@ -37,12 +37,30 @@ def missing_label(evidence: Evidence) -> Fault | None:
     return Fault(message, paths)
 
 
+@check("guessed-column", "warning", Scope.FILE, rank=5)
+def guessed_column(evidence: Evidence) -> Fault | None:
+    """No column of a table is named like labels, so its only column of integers was read.
+
+    That column may hold ages or a patient's sex, while the labels are names in another. It can then be in
+    range and prove nothing.
+
+    Pass `--column` with the column that your loader reads.
+    """
+    census = evidence.census
+    if not (rows := census.traits.where(lambda traits: traits.detail("guessed"))).any():
+        return None
+    paths, name = census.paths_at(rows), census.traits[int(rows.argmax())].key
+    return Fault(
+        f"column {name!r} of {paths[0]} is only a guess at the labels; name them with --column", paths
+    )
+
+
 @check("inconsistent-ids", "error", Scope.RELATION, rank=60)
 def inconsistent_ids(evidence: Evidence) -> Fault | None:
     """A class has different ids in different splits or files, or an id belongs to no class.
 
     ImageFolder numbers the folders of each split on its own, so a class that one split lacks shifts
-    every later id. COCO files and Hugging Face shards that were exported one by one can do the same.
+    every later id. COCO files, Hugging Face shards or labelme folders exported one by one do the same.
     Nothing fails in PyTorch, Paddle or TensorFlow: training goes well, and validation accuracy stays
     near chance. A `category_id` that `categories` does not list raises `KeyError` in most loaders.
 
@@ -52,11 +70,23 @@ def inconsistent_ids(evidence: Evidence) -> Fault | None:
     census = evidence.census
     conflicts = [*_conflicts(census), *_undeclared(census)]
     if not conflicts:
-        return None
+        return _conflicting_lists(evidence)
     involved = np.isin(census.traits.ids, list({number for _, numbers in conflicts for number in numbers}))
     more = [f"and {len(conflicts) - 3:,} more"] if conflicts[3:] else []
     message = "; ".join([message for message, _ in conflicts[:3]] + more)
     return Fault(message, census.paths_at(involved))
+
+
+def _conflicting_lists(evidence: Evidence) -> Fault | None:
+    first: dict[int, tuple[str, str]] = {}
+    for path, names in evidence.listing.class_lists.items():
+        for number, name in enumerate(names):
+            other, where = first.setdefault(number, (name, path))
+            if name != other:
+                homes = {one.rpartition("/")[0] + "/" for one in evidence.listing.class_lists}
+                paths = evidence.census.paths_at(evidence.folders.where(homes.__contains__))
+                return Fault(f"id {number} is {other!r} in {where} and {name!r} in {path}", paths)
+    return None
 
 
 def _conflicts(census: Census) -> Iterator[tuple[str, list[int]]]:

@@ -7,7 +7,7 @@ import inspect
 import textwrap
 
 from labelscan.checks import all_checks
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 
 _WIDTH = 79
 _INTRODUCTION = """\

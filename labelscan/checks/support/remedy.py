@@ -7,17 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from labelscan.checks.advice import Advice, Step
-from labelscan.checks.check import Fault
+from labelscan.checks.check import Advice, Fault, Step
 from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis.texture import extreme_channels
 from labelscan.checks.support.selecting import select_files
-from labelscan.common.phrases import amount
-from labelscan.formats.registry import rewrite_refusal
-from labelscan.model.spec import VOID
-from labelscan.model.traits import Traits
-from labelscan.model.values import Flags, Value
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Cure
+from labelscan.common import amount
+from labelscan.formats.registry import masks, rewrite_refusal
+from labelscan.model import VOID, Flags, Traits, Value
+from labelscan.results import Cure, Evidence
 
 _LONGEST_COMMAND = 100_000  # Linux passes at most 128 KiB to `sh -c`.
 _LONGEST_QUOTED = 60  # Characters of a cure inside a message
@@ -112,3 +109,25 @@ def void_for(evidence: Evidence, rows: Flags) -> int | None:
     """An ignore value that these files can store, preferably the usual one."""
     ignored = sorted(evidence.spec.stored_ignore, key=lambda value: value != VOID)
     return next((value for value in ignored if can_store(evidence, rows, (value,))), None)
+
+
+def threshold_remedy(evidence: Evidence, rows: Flags) -> tuple[Flags, Remedy | None]:
+    """Those of `rows` that are nearly all black or white, and the remedy if that is all that is wrong."""
+    census, spec = evidence.census, evidence.spec
+    if spec.classes != 2 or spec.reduce_zero_label or any(0 <= value <= 255 for value in spec.ignore):
+        return np.zeros(len(census), bool), None
+    brightest, darkest = extreme_channels(census)
+    black = census.count_per_file((brightest >= 0) & (brightest < 32))
+    white = census.count_per_file((darkest >= 224) & (brightest <= 255))
+    pure_black = census.count_per_file(brightest == 0)
+    ones = census.count_per_file(brightest == 1)
+    grey = census.sizes - black - white
+    curable = rows & masks(census) & census.traits.where(lambda traits: traits.dtype == "uint8")
+    # A region of 1 or of mid-grey is a class, which a threshold would wipe out.
+    # Lossy noise makes several runs for each pixel of edge.
+    edge = np.where(census.traits.where(lambda traits: traits.lossy), census.runs // 8, census.runs)
+    curable &= (ones <= 2 * census.runs) & (grey <= 4 * edge) & (5 * grey <= 2 * census.sizes)
+    curable &= (white > 0) | (pure_black == census.sizes)
+    if not white[curable].any():
+        return curable, None
+    return curable, Remedy(Cure("--threshold", 128), census.sizes > 0)

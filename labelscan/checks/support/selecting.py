@@ -8,10 +8,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain, compress
 
-from labelscan.common.patterns import Patterns
-from labelscan.model.census import Census
-from labelscan.model.listing import Folder, Listing
-from labelscan.model.values import Flags
+from labelscan.common import Patterns
+from labelscan.model import Census, Flags, Folder, Listing
 
 _LAST_CHARACTER = "\U0010ffff"
 

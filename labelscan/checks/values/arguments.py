@@ -1,14 +1,16 @@
 """Labels that are fine, judged by the wrong arguments. These findings never suggest a rewrite."""
 
-from labelscan.checks.advice import Advice, Step
-from labelscan.checks.check import Fault, Scope, check
-from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import whole_totals
+from dataclasses import replace
+
+import numpy as np
+
+from labelscan.checks.check import Advice, Fault, Scope, Step, check
+from labelscan.checks.diagnosis import causes
 from labelscan.checks.diagnosis.numbering import Question, fitting_presets
 from labelscan.checks.support.remedy import fault_in
-from labelscan.common.phrases import first_few
-from labelscan.model.spec import Spec
-from labelscan.results.evidence import Evidence
+from labelscan.common import first_few
+from labelscan.model import Spec
+from labelscan.results import Evidence
 
 _ORIGINS = {254: "255 lowered by one", 156: "-100 stored in a byte"}
 
@@ -23,9 +25,9 @@ def undeclared_ignore(evidence: Evidence) -> Fault | None:
     The data is fine. Scan with `--ignore 255`, and give the loss `ignore_index=255`, or in Keras
     `ignore_class=255`. A loss takes one such value, so if there are several, map them to one.
     """
-    diagnosis = diagnose(evidence)
-    if diagnosis is None or not (voids := diagnosis.voids.values):
+    if (found := next((part.voids for part in causes(evidence) if part.voids.values), None)) is None:
         return None
+    voids, rows = found
     spec = evidence.spec
     loaded = tuple(value - spec.reduce_zero_label for value in voids)
     text = f"{first_few(voids)} {'seems' if len(voids) == 1 else 'seem'} to mean unlabelled"
@@ -33,11 +35,11 @@ def undeclared_ignore(evidence: Evidence) -> Fault | None:
         text += f", probably {origin}"
     if spec.ignore:
         text += f", but only {first_few(spec.ignore)} is ignored"
-    advice: list[Advice | str] = [Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
-    held = whole_totals(evidence.census, diagnosis.voids.rows).values.tolist()
-    if len(held) == 2 and held[1:] == voids:
-        advice.append(f"Check first that it is not foreground, as these hold nothing else but {held[0]}")
-    return fault_in(evidence, text, diagnosis.voids.rows, advice=advice)
+    advice = [Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
+    present = evidence.census.totals.wholes().values
+    if np.count_nonzero(np.isin(present, spec.stored_classes[: 2**16])) < len(spec.stored_classes):
+        advice = [replace(advice[0], when="If it is none of the classes that never occur"), advice[1]]
+    return fault_in(evidence, text, rows, advice=advice)
 
 
 @check("too-few-classes", "error", Scope.CAUSE, rank=130)
@@ -51,7 +53,7 @@ def too_few_classes(evidence: Evidence) -> Fault | None:
     unlabelled pixels, as 11 does in CamVid, pass it as `--ignore`. If 0 does, as in ADE20K and LoveDA, pass
     `--reduce-zero-label` and have the loader do the same.
     """
-    diagnosis = diagnose(evidence)
+    diagnosis = next((part for part in causes(evidence) if part.more_classes), None)
     if diagnosis is None or (question := diagnosis.more_classes) is None:
         return None
     spec, highest = evidence.spec, diagnosis.beyond.values[-1]

@@ -5,16 +5,17 @@ import numpy as np
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import files_with, part
+from labelscan.checks.diagnosis.instances import class_channel
 from labelscan.checks.diagnosis.palettes import Palette, palettes_for
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.spec import VOID, Spec
-from labelscan.model.values import Flags, Kind, Value
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Cure
+from labelscan.common import amount, first_few
+from labelscan.model import VOID, Flags, Kind, Spec, Value
+from labelscan.results import Cure, Evidence
 
 _BLACK = "#000000"
+_CHANNELS = ("red", "green", "blue")
 _MOST_COLOURS = 256
+_MOST_LISTED = 1 << 16
 
 
 @check("colour-mask", "error", Scope.CAUSE, rank=140)
@@ -33,6 +34,13 @@ def colour_mask(evidence: Evidence) -> Fault | None:
     census, spec = evidence.census, evidence.spec
     # One mask with blended or unknown colours must not hide the palette of the rest.
     crisp = rows & ~census.others.where(bool) & (np.diff(census.offsets) <= _MOST_COLOURS)
+    listed = part(census, rows).totals.take(slice(_MOST_LISTED)).decoded()
+    if (channel := class_channel([one for one in listed if isinstance(one, str)], spec)) is not None:
+        text = (
+            f"the {_CHANNELS[channel]} channel holds the classes, and another may hold objects. "
+            "Load that channel alone, at its full depth; OpenCV gives the channels in reverse"
+        )
+        return fault_in(evidence, text, rows)
     if not crisp.any():
         text = "the masks hold hundreds of colours, as after a resize or lossy saving. Make them again"
         return fault_in(evidence, text, rows)

@@ -7,10 +7,10 @@ import numpy as np
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import part
-from labelscan.checks.support.remedy import fault_in
-from labelscan.checks.support.threshold_cure import threshold_remedy
-from labelscan.common.phrases import first_few
-from labelscan.results.evidence import Evidence
+from labelscan.checks.diagnosis.instances import class_bits
+from labelscan.checks.support.remedy import fault_in, threshold_remedy
+from labelscan.common import first_few
+from labelscan.results import Evidence
 
 
 @check("instance-ids", "error", Scope.CAUSE, rank=150)
@@ -25,10 +25,17 @@ def instance_ids(evidence: Evidence) -> Fault | None:
     derive the class in the loader. No rewrite is suggested, since it would lose the instances.
     """
     diagnosis = diagnose(evidence)
-    if diagnosis is None or not (rows := diagnosis.thousands | diagnosis.counted).any():
+    if diagnosis is None:
+        return None
+    rows = np.logical_or.reduce([diagnosis.packed, *(causes.counted for causes in diagnosis.parts)])
+    if not rows.any():
         return None
     values = part(evidence.census, rows).totals.wholes().values
-    if diagnosis.thousands.any():
+    if bits := class_bits(values.tolist(), evidence.spec):
+        text = (
+            f"the class is in the lowest {bits} bits, and the instance above. Load them as value % {2**bits}"
+        )
+    elif diagnosis.packed.any():
         example = values[(values > 1000) & (values % 1000 > 0)][0]
         text = (
             f"values such as {example} are class * 1000 + instance. Use the class masks, such as "
@@ -80,9 +87,7 @@ def not_a_mask(evidence: Evidence) -> Fault | None:
     if diagnosis is None or not (rows := diagnosis.texture.pictures).any():
         return None
     found = fault_in(
-        evidence,
-        "values change at nearly every pixel, as in a photograph, scan or probability map",
-        rows,
+        evidence, "values change at nearly every pixel, as in a photograph, scan or probability map", rows
     )
     if not evidence.listing.roots:
         return found

@@ -5,14 +5,13 @@ from itertools import islice
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis import causes, diagnose
 from labelscan.checks.diagnosis.columns import as_int64, files_holding, files_with, whole_totals
-from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
-from labelscan.common.phrases import first_few
+from labelscan.checks.support.remedy import Remedy, can_store, fault_in, map_cure
+from labelscan.common import first_few
 from labelscan.formats.registry import masks, of_family
-from labelscan.model.spec import VOID, Spec
-from labelscan.model.values import Flags
-from labelscan.results.evidence import Evidence
+from labelscan.model import VOID, Flags, Spec
+from labelscan.results import Evidence
 
 _FEWEST_TO_COMPARE = 3
 
@@ -57,8 +56,7 @@ def _white_foreground(evidence: Evidence) -> Flags:
     if VOID not in spec.ignore or spec.reduce_zero_label or not 2 <= len(spec.stored_classes) <= VOID:
         return nothing
     plain = np.diff(census.offsets) <= 2
-    diagnosis = diagnose(evidence)
-    if not plain.any() or (diagnosis and (diagnosis.match or diagnosis.more_classes)):
+    if not plain.any() or any(part.match or part.more_classes for part in causes(evidence)):
         return nothing
     white = files_holding(census, [VOID]) & masks(census)
     plain &= white
@@ -132,6 +130,10 @@ def missing_class(evidence: Evidence) -> Fault | None:
     ):  # One mask is not expected to show everything.
         clauses = _never(spec, everywhere)
         rows |= labelled & bool(clauses)
+    if clauses and not can_store(evidence, labelled, (spec.stored_classes[-1],)):
+        clauses.append(
+            f"{census.traits[int(labelled.argmax())].dtype} cannot hold them all, so ids may have wrapped"
+        )
     for split in sorted(filter(None, evidence.splits.table)):
         own = labelled & evidence.splits.where({split}.__contains__)
         lacking = everywhere.difference(whole_totals(census, own).values.tolist()) if own.any() else set()

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from labelscan.checks.advice import Advice, Step
-from labelscan.checks.check import Fault, Scope, check
-from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.check import Advice, Fault, Scope, Step, check
+from labelscan.checks.diagnosis import causes, diagnose
 from labelscan.checks.diagnosis.columns import entries_of, files_with
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.spec import VOID
-from labelscan.model.values import Value
-from labelscan.results.evidence import Evidence
+from labelscan.common import amount, first_few
+from labelscan.model import VOID, Value
+from labelscan.results import Evidence
 
 _MOST_MAPPED = 64
 
@@ -56,20 +54,20 @@ def stray_values(evidence: Evidence) -> Fault | None:
     Look at the files and correct them. With an ignore value, the suggested `labelscan fix --map` takes those
     labels out of the loss without guessing their class. If the value is a rare class, raise `--classes`.
     """
-    diagnosis = diagnose(evidence)
-    if diagnosis is None or not (values := diagnosis.strays.values):
+    if (found := next((part.strays for part in causes(evidence) if part.strays.values), None)) is None:
         return None
-    census, spec, rows = evidence.census, evidence.spec, diagnosis.strays.rows
+    (values, rows), census, spec = found, evidence.census, evidence.spec
+    may_be_class = spec.stored_classes.stop in values
     count = int(census.count_per_file(census.entries_among(values))[rows].sum())
     unit = census.traits[int(rows.argmax())].unit
     text = f"only {amount(count, unit)} {'holds' if count == 1 else 'hold'} {first_few(values)}"
     if evidence.listing.roots:
         text += f": {first_few(census.paths_at(rows), 1)}"
-    void = void_for(evidence, rows) if len(values) <= _MOST_MAPPED else None
+    void = void_for(evidence, rows) if len(values) <= _MOST_MAPPED and not may_be_class else None
     text += ". Correct those labels" + ("" if void is None else ", or have them ignored")
     rare_class = Advice(Step.CLASSES, (len(spec.stored_classes) + 1,), "If it is a rare class")
     remedy = None if void is None else _to_void(evidence, values, void, safe=False)
-    return fault_in(evidence, text, rows, remedy, [rare_class] * (values == [spec.stored_classes.stop]))
+    return fault_in(evidence, text, rows, remedy, [rare_class] * may_be_class)
 
 
 def _to_void(evidence: Evidence, values: Sequence[Value], void: int, safe: bool) -> Remedy:

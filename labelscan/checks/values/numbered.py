@@ -1,20 +1,22 @@
 """Classes that are numbered in another way than the loss expects."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.checks.diagnosis import diagnose
+from labelscan.checks.diagnosis import causes
 from labelscan.checks.diagnosis.columns import files_holding, whole_totals
 from labelscan.checks.diagnosis.scope import Match
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, void_for
-from labelscan.common.phrases import amount, first_few
+from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks
-from labelscan.model.spec import VOID
-from labelscan.model.values import Flags
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Cure
+from labelscan.model import VOID, Flags
+from labelscan.presets.datasets import PRESETS
+from labelscan.results import Cure, Evidence
+
+_MOST_NAMES = 100_000
 
 
 @check("unconverted-ids", "error", Scope.CAUSE, rank=70)
@@ -87,11 +89,14 @@ def sparse_ids(evidence: Evidence) -> Fault | None:
 
 
 def _renumbering(evidence: Evidence, code: str) -> Fault | None:
-    diagnosis = diagnose(evidence)
-    if diagnosis is None or diagnosis.match is None or diagnosis.match.numbering.code != code:
+    matches = [part.match for part in causes(evidence) if part.match]
+    if (match := next((one for one in matches if one.numbering.code == code), None)) is None:
         return None
-    match = diagnosis.match
+    match = replace(match, everywhere=match.everywhere and len(causes(evidence)) == 1)
     text = match.numbering.text
+    if code == "binary-255" and _has_a_file_for_each_class(evidence, match.rows):
+        text += ". Their names suggest a file for each class; join those of an image into one mask"
+        return fault_in(evidence, text, match.rows)
     if not match.numbering.curable:
         return fault_in(evidence, text, match.rows, advice=match.numbering.advice)
     if match.left_out.any():
@@ -113,6 +118,14 @@ def _renumbering(evidence: Evidence, code: str) -> Fault | None:
     if match.unsure > match.rows.sum():
         return fault_in(evidence, text, match.rows)
     return fault_in(evidence, text, match.rows, remedy, match.numbering.advice)
+
+
+def _has_a_file_for_each_class(evidence: Evidence, rows: Flags) -> bool:
+    """Without their numbers, the paths come in a few spellings, and each number has several of those."""
+    paths = evidence.census.paths_at(np.flatnonzero(rows)[:_MOST_NAMES])
+    spellings = {re.sub(r"\d+", "", path) for path in paths}
+    images = {tuple(re.findall(r"\d+", path)) for path in paths}
+    return 1 < len(spellings) <= len(evidence.spec.stored_classes) > 2 and len(images) < len(paths)
 
 
 def _proven(evidence: Evidence, match: Match) -> Flags:
@@ -144,6 +157,8 @@ def _remedy(evidence: Evidence, match: Match) -> Remedy:
     moved = {value: mapping[value] for value in held if mapping.get(value, value) != value}
     results = [mapping.get(value, value) for value in held]
     safe = numbering.certain and match.everywhere and len(set(results)) == len(results)
+    if numbering.code == "one-based":  # One or two masks can lack class 0 and have one class more.
+        safe &= bool(match.rows.sum() > 2 or not masks(census)[match.rows].any())
     new_void = VOID in results and VOID not in (*spec.stored_ignore, *spec.stored_classes)
     remedy = Remedy(
         map_cure(moved, safe),
@@ -151,7 +166,7 @@ def _remedy(evidence: Evidence, match: Match) -> Remedy:
         tuple(moved.values()),
         (VOID,) if new_void else (),
     )
-    if numbering.preset and mapping == numbering.mapping:
+    if numbering.preset and mapping == PRESETS[numbering.preset].raw:
         changed = [source for source, target in mapping.items() if source != target]
         affected = files_holding(census, changed)
         return replace(remedy, cure=Cure("--map", numbering.preset, safe), affected=affected)

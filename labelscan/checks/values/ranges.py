@@ -3,16 +3,12 @@
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.checks.diagnosis import diagnose, fractional_files
-from labelscan.checks.diagnosis.columns import files_with, is_float, part
-from labelscan.checks.diagnosis.texture import distance_to_whole, numbers_of
+from labelscan.checks.diagnosis import causes, diagnose, fractional_files
+from labelscan.checks.diagnosis.columns import distance_to_whole, files_with, is_float, numbers_of, part
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, read_only
-from labelscan.common.phrases import amount, first_few
-from labelscan.model.spec import VOID
-from labelscan.model.totals import Totals
-from labelscan.model.values import ROUND_TOLERANCE, Flags, Value
-from labelscan.results.evidence import Evidence
-from labelscan.results.findings import Cure
+from labelscan.common import amount, first_few
+from labelscan.model import ROUND_TOLERANCE, VOID, Flags, Totals, Value
+from labelscan.results import Cure, Evidence
 
 _MOST_SHOWN = 6
 
@@ -41,7 +37,9 @@ def out_of_range(evidence: Evidence) -> Fault | None:
         f"{amount(count, 'label')} in {amount(len(paths), 'file')} {'is' if count == 1 else 'are'} outside "
         f"{classes[0]} to {classes[-1]}{f': {_listed(bad)}' if len(bad) else ''}"
     )
-    return Fault(message + _first_place(evidence, "out-of-range"), paths)
+    return Fault(
+        message + _first_place(evidence, "out-of-range"), paths, [one.doubt for one in causes(evidence)]
+    )
 
 
 @check("non-integer", "error", Scope.FILE, rank=210)

@@ -1,5 +1,6 @@
 """Finds the labels in a dataset's tree, from names alone. A file in doubt stays a label."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeAlias
@@ -9,19 +10,24 @@ from labelscan.discovery.layouts.folders import Placed, place
 from labelscan.discovery.layouts.names import Role, cores, read_names, sample, stems
 from labelscan.discovery.layouts.vocabulary import (
     ARCHIVE_SUFFIXES,
+    FIGURE_FOLDERS,
+    LABEL_FOLDERS,
+    OUTPUT_FOLDERS,
     PICTURE_SUFFIXES,
     TEXT_SUFFIXES,
     YOLO_FILES,
+    either,
 )
 from labelscan.formats.registry import JPEG_SUFFIXES
-from labelscan.model.listing import Folder, Listing, ending_in
-from labelscan.model.splits import read_split
+from labelscan.model import Folder, Listing, ending_in, read_split, words_of
 
 IMAGES = "images"
 PHOTOGRAPHS = "photographs"
 DERIVED = "not class masks"
 REPLACED = "raw ids of labelTrainIds files"
-REASONS = (IMAGES, PHOTOGRAPHS, DERIVED, REPLACED)
+FIGURES = "a picture that is no sample"
+REASONS = (IMAGES, PHOTOGRAPHS, DERIVED, REPLACED, FIGURES)
+_MOST_FIGURES = 20
 
 _NOT_JPEG = tuple(suffix for suffix in PICTURE_SUFFIXES if suffix not in JPEG_SUFFIXES)
 
@@ -45,8 +51,15 @@ class _Sorter:
         self._found_images = False
 
     def take_derived_folders(self) -> None:
-        for one in self._having(Role.DERIVED):
-            self._take(one, DERIVED)
+        """`masks_color` renders other masks only if its files are named like them."""
+        derived = self._having(Role.DERIVED)
+        named_alike = _named_like(one for one in self.placed if derived and one.is_labelled)
+        for one in derived:
+            words = words_of(one.folder.below)
+            if named_alike(one) or not (
+                _has_word(words, LABEL_FOLDERS) and _has_word(words, ("colou?r rgb",))
+            ):
+                self._take(one, DERIVED)
 
     def take_from_mixed_folders(self) -> None:
         has_label_folder = any(one.is_labelled for one in self.placed)
@@ -85,6 +98,12 @@ class _Sorter:
         if not labelled or not unnamed:
             return
         named_alike = _named_like(labelled)
+        for one in unnamed:
+            words = words_of(one.folder.below)
+            if _has_word(words, OUTPUT_FOLDERS):
+                self._take(one, DERIVED)
+            elif (not words or _has_word(words[:1], FIGURE_FOLDERS)) and self._are_figures(one, named_alike):
+                self._take(one, FIGURES)
         if self._found_images:
             self._take_bare_tests(unnamed, set(map(_split, labelled)))
         else:
@@ -94,6 +113,15 @@ class _Sorter:
                 self._take(one, IMAGES, _lone_image(one.names))
         if not any(one.holds(JPEG_SUFFIXES) for one in labelled):
             self._take_jpegs(unnamed, named_alike, not any(one.holds(_NOT_JPEG) for one in labelled))
+        self._listing.unnamed_folders += [one.folder.prefix for one in unnamed if one.holds(PICTURE_SUFFIXES)]
+
+    def _are_figures(self, one: Placed, named_alike: _Test) -> bool:
+        """A few flat pictures beside a README, whose names say nothing of samples."""
+        names = ending_in(one.names, PICTURE_SUFFIXES)
+        has_readme = bool(one.folder.below) or any(name.lower().startswith("readme") for name in one.names)
+        is_flat = names == ending_in(names, (".png", ".gif", ".webp", *JPEG_SUFFIXES))
+        is_plain = not any(part.role for part in read_names(names[:_MOST_FIGURES]))
+        return has_readme and is_flat and is_plain and len(names) <= _MOST_FIGURES and not named_alike(one)
 
     def _take_alike(self, unnamed: list[Placed], labelled: list[Placed], named_alike: _Test) -> None:
         """Folders named only by their split, or vaguely like `raw`, whose files are named like the labels."""
@@ -144,6 +172,10 @@ class _Sorter:
         if reason == IMAGES:
             self._listing.images += paths
             self._found_images = True
+
+
+def _has_word(words: list[str], vocabulary: tuple[str, ...]) -> bool:
+    return any(re.fullmatch(either(vocabulary), word) for word in words)
 
 
 def _parents(one: Placed) -> list[str]:

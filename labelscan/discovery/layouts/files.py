@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from labelscan.discovery.layouts.names import Name, Role, cores, read_names, sample, stems
 from labelscan.discovery.layouts.vocabulary import RAW_MARK, TRAINING_MARK
-from labelscan.model.listing import ending_in
+from labelscan.model import ending_in
 
 _LEAST_MATCHED = 0.1  # Of one kind of file. A few chance matches do not make all the others images.
 

@@ -5,8 +5,7 @@ from functools import lru_cache
 
 from labelscan.discovery.layouts.names import Role, folder_role, sample
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES
-from labelscan.model.listing import Folder
-from labelscan.model.splits import words_of
+from labelscan.model import Folder, words_of
 
 LABEL_ROLES = (Role.LABEL, Role.TASK)
 

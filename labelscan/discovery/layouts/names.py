@@ -9,7 +9,7 @@ from typing import NamedTuple
 from labelscan.discovery.layouts import vocabulary as words
 from labelscan.discovery.layouts.vocabulary import either
 from labelscan.formats.registry import JPEG_SUFFIXES
-from labelscan.model.splits import words_of
+from labelscan.model import words_of
 
 _TO_TEMPLATE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _SAMPLE_WINDOWS = 8

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from labelscan.discovery.layouts.names import folder_role
-from labelscan.model.splits import folder_splits, locate, read_split, words_of
+from labelscan.model import folder_splits, locate, read_split, words_of
 
 _MOST_COMPARED = 64  # Beyond this many candidates, the rarest word narrows them down first.
 _NUMBER = re.compile(r"\d*$")

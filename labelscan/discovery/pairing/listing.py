@@ -4,13 +4,13 @@ import os
 from bisect import bisect_left
 from contextlib import suppress
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.discovery.layouts import IMAGES, apply_layout
+from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
 from labelscan.discovery.walk import Walk
 from labelscan.formats.registry import STORAGE
-from labelscan.model.listing import Folder, Listing, ending_in
-from labelscan.model.splits import folders_of
+from labelscan.model import Folder, Listing, ending_in, folders_of, read_split
 
 
 def list_images(listing: Listing) -> None:
@@ -33,6 +33,19 @@ def list_images(listing: Listing) -> None:
                 f"--images {root}: no images there, apart from any labels; --glob tells them apart"
             )
         listing.images += found
+
+
+def images_beside(root: str) -> list[str]:
+    """The folders of images beside a root such as `data/masks` or `data/masks/val`."""
+    parent, name = os.path.split(os.path.normpath(root))
+    if read_split(name)[0] and folder_role(name) is None:
+        parent, name = os.path.split(parent)
+    with suppress(OSError):
+        if folder_role(name) in (Role.LABEL, Role.TASK):
+            found = STORAGE.contents(parent or ".")
+            beside = sorted(found.folders + found.linked_folders)
+            return [os.path.join(parent, one) for one in beside if folder_role(one) is Role.IMAGE]
+    return []
 
 
 def list_spares(listing: Listing, trees: list[str], named: list[str], aliases: dict[str, str]) -> None:

@@ -9,8 +9,7 @@ from typing import TypeAlias
 
 from labelscan.discovery.layouts.names import Role, cores, read_names, stems
 from labelscan.discovery.pairing.folders import Place, partner_folders, places_of
-from labelscan.model.census import MEMBER_SEPARATOR
-from labelscan.model.splits import folders_of
+from labelscan.model import MEMBER_SEPARATOR, folders_of
 
 _LAST_WORD = re.compile(r"(.+)[-_. ][0-9]*[a-z][a-z0-9]*", re.DOTALL)
 _CHANNEL = re.compile(r"_00\d\d$")

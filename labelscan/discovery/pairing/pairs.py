@@ -5,17 +5,13 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from labelscan.common.phrases import amount
+from labelscan.common import amount
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
 from labelscan.discovery.pairing.folders import Place
 from labelscan.discovery.pairing.names import Matching, Side
 from labelscan.formats.registry import format_in, is_mask
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing, ending_in
-from labelscan.model.pairs import Pairs
-from labelscan.model.splits import read_split, words_of
-from labelscan.model.values import Integers
+from labelscan.model import Census, Integers, Listing, Pairs, ending_in, read_split, words_of
 
 
 def image_paths(listing: Listing) -> list[str]:
@@ -52,7 +48,7 @@ def pair(
         lone_labels=[path for label, path in enumerate(labels) if label not in matching.found],
         lone_images=[] if is_yolo else _lone_images(matching, listing, len(labels)),
     )
-    return pairs, _notes(pairs, len(labels) - len(pairs.lone_labels))
+    return pairs, [_note(len(labels) - len(pairs.lone_labels))]
 
 
 def _compared(matching: Matching, labels: list[int], images: list[str]) -> tuple[list[int], list[str]]:
@@ -113,12 +109,5 @@ def _may_be_unlabelled(place: Place) -> bool:
     return place.split == "test" or any(re.fullmatch(either(UNLABELLED_FOLDERS), word) for word in words)
 
 
-def _notes(pairs: Pairs, paired: int) -> list[str]:
-    notes = [f"Paired {amount(paired, 'label file')} with {'an image' if paired == 1 else 'their images'}"]
-    failed = np.unique(pairs.image_rows[pairs.images.unreadable[pairs.image_rows]])
-    if len(failed):
-        first = pairs.images[int(failed[0])]
-        notes.append(
-            f"Could not read the size of {amount(len(failed), 'image')}: {first.path}: {first.error}"
-        )
-    return notes
+def _note(paired: int) -> str:
+    return f"Paired {amount(paired, 'label file')} with {'an image' if paired == 1 else 'their images'}"

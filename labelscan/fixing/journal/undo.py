@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UsageError, first_few
 from labelscan.fixing import disk
 from labelscan.fixing.companions import caches_of
 from labelscan.fixing.journal import store

@@ -4,9 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labelscan.common.errors import UsageError
-from labelscan.common.patterns import Patterns
-from labelscan.common.phrases import first_few
+from labelscan.common import Patterns, UsageError, first_few
 
 
 @dataclass(frozen=True)

@@ -11,18 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.remapping import Remapper
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.fixing.actions import Action
 from labelscan.fixing.colours import has_alpha, is_colour
-from labelscan.formats.base import Piece, Sink
+from labelscan.formats.format import Piece, Sink
 from labelscan.formats.images.pixels import GREY_RAMP
 from labelscan.formats.registry import format_of
-from labelscan.model.census import Sample
-from labelscan.model.counter import Counter
-from labelscan.model.listing import Selection
-from labelscan.model.spec import VOID, Spec
-from labelscan.model.values import Counts, Other, Value, json_value
-from labelscan.storage.source import Source
+from labelscan.model import VOID, Counter, Counts, Other, Sample, Selection, Spec, Value, json_value
+from labelscan.storage import Source
 
 _INDEX_LIMITS = (0, 65535)
 

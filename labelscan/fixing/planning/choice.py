@@ -8,13 +8,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.fixing.actions import Action, Map, Others, Round, Shift, Threshold, clamp_for, to_ignore_for
 from labelscan.fixing.planning.mapping import read_map
-from labelscan.model.census import Census
-from labelscan.model.spec import Spec
-from labelscan.model.values import Value, json_value
-from labelscan.results.findings import Finding
+from labelscan.model import Census, Spec, Value, json_value
+from labelscan.results import Finding
 
 
 def chosen_flag(given: Mapping[str, Any]) -> str:

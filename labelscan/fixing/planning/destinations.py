@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.paths import is_within, with_ancestors
+from labelscan.common import UnreadableError, UsageError, is_within, with_ancestors
 from labelscan.discovery.walk import Walk
 from labelscan.fixing.journal.marks import store_in
 from labelscan.fixing.journal.records import STORE
 from labelscan.formats.registry import format_of
-from labelscan.model.listing import Listing
-from labelscan.storage.source import Source
+from labelscan.model import Listing
+from labelscan.storage import Source
 
 _MOST_LINKS = 40  # As many as Linux follows
 

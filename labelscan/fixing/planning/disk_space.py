@@ -4,8 +4,7 @@ import os
 import shutil
 from collections import Counter
 
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UsageError, first_few
 from labelscan.fixing.disk import device_of, nearest_existing
 from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.summary import size_text

@@ -4,18 +4,16 @@ import os
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.fixing.colours import is_colour
 from labelscan.fixing.journal.history import File, History, Standing
 from labelscan.fixing.planning.answers import Answers
 from labelscan.fixing.planning.change import FileChange, Outcome, Rules
 from labelscan.fixing.planning.destinations import Places
-from labelscan.fixing.planning.photographs import is_photograph
-from labelscan.formats.base import Outlook
+from labelscan.formats.format import Outlook
 from labelscan.formats.registry import format_in, rewrite_refusal
-from labelscan.model.census import Sample
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Sample, Selection
+from labelscan.storage import Source
 
 _DOUBTS = {
     Standing.ONLY_PATH: "it has changed since this fix met it",
@@ -23,6 +21,8 @@ _DOUBTS = {
     Standing.OTHER_KEY: "this fix has converted another array or column of it",
     Standing.REVERSED: "this fix converted it, and later ones put its values back",
 }
+
+_NEARLY_ALL = 0.9
 
 
 class Fate(Enum):
@@ -53,7 +53,7 @@ class Examiner:
     places: Places
     history: History
     answers: Answers
-    busy: set[str]  # From `busy_files`
+    pictures: set[str]  # From `busy_files`
 
     def examine(self, sample: Sample, file: File, standing: Standing) -> Verdict:
         is_raw = sample.path in self.answers.raw
@@ -64,7 +64,7 @@ class Examiner:
             return Verdict(Fate.CONVERTED)
         if standing is Standing.MOVED and not is_raw:
             return Verdict(Fate.MOVED)
-        if is_photograph(sample, self.rules.action, self.rules.spec, self.busy):
+        if sample.path in self.pictures and not self._is_vouched_for(sample):
             return Verdict(Fate.PHOTOGRAPH)
         doubt = None if is_raw else _DOUBTS.get(standing)
         question = Verdict(Fate.LEFT_ALONE, reason=f"{doubt}; answer with --raw or --converted PATTERN")
@@ -94,6 +94,12 @@ class Examiner:
             )
         if not change.takes_colours and not change.shown:
             self.rules.action.check_raw(change.olds, self.rules.spec)
+
+    def _is_vouched_for(self, sample: Sample) -> bool:
+        """Whether the spec or the action knows so many of a picture's values that they must be labels."""
+        spec, counts = self.rules.spec, sample.counts
+        known = spec.classes and not counts.other and spec.in_range(counts.kinds, counts.values).mean()
+        return bool(known and known >= _NEARLY_ALL) or self.rules.action.vouches_for(sample)
 
     def _rewritten(self, sample: Sample, change: FileChange) -> Verdict:
         traits = sample.header.traits

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.common import UnreadableError, UsageError
 from labelscan.fixing.actions import Map
 from labelscan.formats.io.lines import read_small_text
 from labelscan.formats.tables.cells import parse_number
 from labelscan.formats.tables.dialect import read_rows
-from labelscan.model.values import Value, json_value
+from labelscan.model import Value, json_value
 from labelscan.presets import preset_mapping
 
 MapSource: TypeAlias = Mapping[Any, Any] | str | os.PathLike[str]

@@ -7,9 +7,7 @@ from labelscan.fixing.journal.history import History
 from labelscan.fixing.journal.records import Entry, Seen
 from labelscan.fixing.planning.change import Outcome, Rules
 from labelscan.fixing.planning.destinations import Places
-from labelscan.model.census import Census
-from labelscan.model.listing import Selection
-from labelscan.model.values import Value
+from labelscan.model import Census, Selection, Value
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import amount
+from labelscan.common import UnreadableError, UsageError, amount
 from labelscan.counting.pool import Pool
 from labelscan.counting.samples import describe_failure
 from labelscan.fixing.companions import caches_of, check_descriptions, check_lists
@@ -16,7 +15,7 @@ from labelscan.fixing.journal.records import GONE, Entry, Seen
 from labelscan.fixing.planning.examine import Examiner, Fate, Verdict
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.fixing.planning.tally import Tally
-from labelscan.model.census import Census
+from labelscan.model import Census
 
 Result = TypeVar("Result")
 

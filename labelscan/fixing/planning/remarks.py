@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from labelscan.common.phrases import amount, first_few
+from labelscan.common import amount, first_few
 from labelscan.fixing.actions import Map
 from labelscan.fixing.planning.examine import Fate
 from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.planning.tally import Tally
 from labelscan.fixing.summary import PHOTOGRAPH, FixReport
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing
-from labelscan.model.values import Value
+from labelscan.model import Census, Listing, Value
 
 
 def report_on(plan: Plan, tally: Tally, census: Census, listing: Listing, notes: list[str]) -> FixReport:

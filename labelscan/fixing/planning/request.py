@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from labelscan.common.errors import UsageError
+from labelscan.checks.diagnosis.texture import photographs
+from labelscan.common import UsageError
 from labelscan.counting.pool import Pool
 from labelscan.fixing.actions import Action, Map, action_from_json
 from labelscan.fixing.colours import is_colour
@@ -15,17 +16,13 @@ from labelscan.fixing.planning.change import Rules
 from labelscan.fixing.planning.choice import check_against_cures, rows_of, safe_cure
 from labelscan.fixing.planning.destinations import Places
 from labelscan.fixing.planning.examine import Examiner, Fate, Verdict
-from labelscan.fixing.planning.photographs import busy_files
 from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.planning.planner import Planner
 from labelscan.fixing.planning.remarks import about, report_on
 from labelscan.fixing.summary import FixReport
 from labelscan.formats.registry import format_in, rewrite_refusal
-from labelscan.model.census import Census
-from labelscan.model.listing import Listing
-from labelscan.model.spec import Spec
-from labelscan.model.values import Value, json_value
-from labelscan.results.findings import Finding
+from labelscan.model import Census, Listing, Spec, Value, json_value
+from labelscan.results import Finding
 
 _WRONG_ARGUMENTS = ("too-few-classes", "undeclared-ignore")
 
@@ -77,9 +74,9 @@ class Request:
         history = History(runs, choice.action)
         self._refuse_to_cross(history.unfinished(same=False), choice.census)
         rules = Rules(choice.action, self.spec, census.totals.wholes().values.tolist())
-        busy = busy_files(choice.census)
+        pictures = set(choice.census.paths_at(photographs(choice.census)))
         planner = Planner(
-            Examiner(rules, self.listing.selection, self.places, history, answers, busy), choice.census
+            Examiner(rules, self.listing.selection, self.places, history, answers, pictures), choice.census
         )
         tally = planner.tally
         for path, verdict in choice.passed_over.items():

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from labelscan.fixing.colours import is_colour
 from labelscan.fixing.planning.examine import Fate, Verdict
 from labelscan.fixing.summary import Move
-from labelscan.model.values import Value, json_value
+from labelscan.model import Value, json_value
 
 
 class Tally:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.samples import count_source, describe_failure
@@ -14,9 +14,8 @@ from labelscan.fixing import disk
 from labelscan.fixing.planning.change import FileChange, Outcome
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.formats.registry import format_in
-from labelscan.model.census import Sample
-from labelscan.model.traits import Traits
-from labelscan.storage.source import Source
+from labelscan.model import Sample, Traits
+from labelscan.storage import Source
 
 CHANGED = "it changed during the fix"
 _KEPT_TRAITS = ("pages", "orientation", "affine", "key")

@@ -21,8 +21,7 @@ from functools import partial
 
 import numpy as np
 
-from labelscan.common.errors import UsageError
-from labelscan.common.phrases import amount
+from labelscan.common import UsageError, amount
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.schedule import Progress

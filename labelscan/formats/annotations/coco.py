@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.annotations.json_stream import JsonStream
-from labelscan.formats.base import Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import open_text
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import (
@@ -20,9 +18,8 @@ from labelscan.formats.tables.row_locations import (
     first_places,
     in_blocks,
 )
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="coco",
@@ -49,6 +46,7 @@ class _Reader:
         self._source = source
         self._declared: list[tuple[str, int, Number | str]] | None = None
         self._first_uses: dict[Number | str, int] = {}  # As stored: to a loader, "1" is not 1.
+        self._counted: set[Number | str] = set()  # The ids of annotations that are not marked "ignore"
         self.gaps = Gaps("annotation")
 
     def labels(self) -> Iterator[tuple[int, Number]]:
@@ -63,14 +61,16 @@ class _Reader:
             document.finish()
 
     def details(self) -> Details:
+        left_out = (one for one in self._first_uses if one not in self._counted and isinstance(one, int))
+        common = (*self.gaps.details(), *((f"left-out:{number}", number) for number in left_out))
         if self._declared is None:
-            return self.gaps.details()
+            return common
         ids = {stored for _, _, stored in self._declared}
         undeclared = [
             f"{label!r} (annotation {place})" for label, place in self._first_uses.items() if label not in ids
         ]
         faults = (("undeclared", first_few(undeclared, 3)),) if undeclared else ()
-        return (*self.gaps.details(), *faults, *class_details(category[:2] for category in self._declared))
+        return (*common, *faults, *class_details(category[:2] for category in self._declared))
 
     def _sections(self, document: JsonStream) -> Iterator[tuple[int, Number]]:
         seen = False
@@ -99,6 +99,8 @@ class _Reader:
                     continue
                 if isinstance(label, int):
                     self._first_uses.setdefault(one[_KEY], place)
+                    if not one.get("ignore"):
+                        self._counted.add(one[_KEY])
                 yield place, label
         if self.gaps.count and not self._first_uses:
             raise UsageError(f"{self._source.path} holds no labels: no annotation has a whole {_KEY}")

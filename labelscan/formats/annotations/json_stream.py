@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 
 MAX_VALUE_CHARACTERS = 32 << 20
 _STEP = 1 << 20

@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Change, Format, Reader, Sink
 from labelscan.formats.io.lines import copy_mark, decoded, encoded, read_lines
 from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.cells import changed_cell, is_number, parse_cell, shown
 from labelscan.formats.tables.row_locations import IsBad, Number, count_blocks, first_places, in_blocks
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="yolo",

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.arrays.hdf5_chunks import check_chunks, filter_codes
 from labelscan.formats.arrays.selection import (
     Arrays,
@@ -19,21 +19,18 @@ from labelscan.formats.arrays.selection import (
     choose_labels,
     is_vector,
 )
-from labelscan.formats.base import Change, Sink, refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import HEAD_BYTES, Change, Format, Reader, Sink, refusing
 from labelscan.formats.io.flat import Blocks, check_label_type, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.tables.row_locations import IsBad
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Shape
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Shape
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="hdf5",
     title="HDF5",
     family="array",
     suffixes=(".h5", ".hdf5"),
-    signature=b"(?:.{512})?\x89HDF\r\n\x1a\n",  # MATLAB puts text first.
     any_name=3,
     extra="hdf5",
 )
@@ -41,7 +38,15 @@ FORMAT = Format(
 
 Box: TypeAlias = tuple[slice, ...]
 
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BOX_BYTES = 1 << 22  # Each read costs h5py tens of microseconds.
+
+
+def recognises(path: str, head: bytes) -> bool:
+    """A user's block may come first, of 512 bytes or a power of two above that."""
+    if head.startswith(_SIGNATURE) or head.startswith(_SIGNATURE, 512):
+        return True
+    return path.lower().endswith(FORMAT.suffixes) and len(head) == HEAD_BYTES and bool(_h5py().is_hdf5(path))
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -169,4 +174,6 @@ def _box(corner: Shape, sides: Shape) -> Box:
     return tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))
 
 
-READER = Reader(read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite)
+READER = Reader(
+    recognises=recognises, read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite
+)

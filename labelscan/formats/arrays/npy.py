@@ -7,17 +7,15 @@ from typing import IO, Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.arrays.selection import array_header, bad_rows, is_vector
-from labelscan.formats.base import Change, Sink, refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import Change, Format, Reader, Sink, refusing
 from labelscan.formats.io.flat import Blocks, check_label_type, read_blocks, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly
 from labelscan.formats.tables.row_locations import IsBad
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Shape
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Shape
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="npy", title=".npy files", family="array", suffixes=(".npy",), signature=b"\x93NUMPY", any_name=3

@@ -7,17 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, BinaryIO
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import printable
+from labelscan.common import UnreadableError, UsageError, printable
 from labelscan.formats.arrays.npy import Layout, read_layout
 from labelscan.formats.arrays.selection import Arrays, array_header, choose_image, choose_labels
-from labelscan.formats.base import BLOCK_BYTES, Change, Sink, refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, Reader, Sink, refusing
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.tables.row_locations import IsBad
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection
+from labelscan.storage import Source
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

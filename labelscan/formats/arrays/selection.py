@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import first_few, printable
+from labelscan.common import UnreadableError, UsageError, first_few, printable
 from labelscan.formats.io.flat import Blocks, check_label_type
 from labelscan.formats.tables.row_locations import Block, IsBad, first_places
-from labelscan.model.traits import Header, Shape, Traits
+from labelscan.model import Header, Shape, Traits
 
 Arrays = Mapping[str, tuple[Shape, np.dtype[Any]]]
 

@@ -6,15 +6,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.arrays.npy import read_layout
-from labelscan.formats.base import BLOCK_BYTES, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import BLOCK_BYTES, Format, Reader, Sink
 from labelscan.formats.io.streams import read_exactly
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, first_places
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="stylegan",

@@ -4,7 +4,7 @@ import io
 import zlib
 from typing import Any, BinaryIO
 
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.formats.format import BLOCK_BYTES
 from labelscan.formats.io.streams import Codec, Decompressed
 
 _SIGNATURES: dict[Codec, bytes] = {"gzip": b"\x1f\x8b\x08", "bzip2": b"BZh", "lzma": b"\xfd7zXZ\0"}

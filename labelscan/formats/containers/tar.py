@@ -10,14 +10,13 @@ from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.common import UnreadableError
 from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import BLOCK_BYTES, Format, Reader
 from labelscan.formats.io.streams import Codec, read_exactly
 from labelscan.formats.members import Container, Member, check_member_count, plain_name
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Selection
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="tar",

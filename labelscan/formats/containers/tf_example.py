@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 
 _LISTS = ("bytes_list", "float_list", "int64_list")
 

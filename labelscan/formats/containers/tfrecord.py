@@ -9,19 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import first_few
-from labelscan.formats.base import Piece, Sink
+from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.containers.tf_example import parse_features, values_of
 from labelscan.formats.containers.tfrecord_framing import read_records, starts_with_record
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import Format, Piece, Reader, Sink
 from labelscan.formats.io.lines import decoded
 from labelscan.formats.registry import format_of
 from labelscan.formats.tables.cells import shown
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="tfrecord",

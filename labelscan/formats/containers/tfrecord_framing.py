@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 MAX_RECORD_BYTES = 256 << 20
 _HEADER = struct.Struct("<QI")

@@ -4,15 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.io.lines import decoded
 from labelscan.formats.members import Container, Member
 from labelscan.formats.registry import JPEG_SUFFIXES, MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import Gaps, Number
-from labelscan.model.splits import in_image_folder
-from labelscan.storage.source import Source
+from labelscan.model import in_image_folder
+from labelscan.storage import Source
 
 _CLASS_FIELD = re.compile(r"(?:.*\.)?cls2?|class|label")  # The last suffix says how a field is encoded.
 _LABEL_FIELD = re.compile(r"mask|seg|label|ann|target|(?<![a-z])gt(?![a-z])")

@@ -7,19 +7,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from zlib_ng import zlib_ng
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Format, Reader, refusing
 from labelscan.formats.io.streams import read_exactly
-from labelscan.formats.members import (
-    MAX_MEMBER_BYTES,
-    Container,
-    Member,
-    check_member_count,
-    plain_name,
-)
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.formats.members import MAX_MEMBER_BYTES, Container, Member, check_member_count, plain_name
+from labelscan.model import Selection
+from labelscan.storage import Source
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo

@@ -7,9 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UsageError
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader, one_plane
+from labelscan.common import UsageError
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink, one_plane
 from labelscan.formats.images.bmp_layout import (
     CORE_BYTES,
     FILE_HEADER_BYTES,
@@ -21,9 +20,8 @@ from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_
 from labelscan.formats.images.pixels import add_pixels, change_pixels, pack_bits, reordered, unpack_bits
 from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(name="bmp", title="BMP", family="picture", suffixes=(".bmp",), signature=b"BM", any_name=3)
 

@@ -4,11 +4,11 @@ import struct
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.images.pixels import shown_palette
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes
 from labelscan.formats.io.streams import read_exactly
-from labelscan.model.traits import Header, Traits
+from labelscan.model import Header, Traits
 
 FILE_HEADER_BYTES = 14
 CORE_BYTES, INFO_BYTES = 12, 40

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.images.bmp_layout import Layout
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly

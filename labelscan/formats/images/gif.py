@@ -7,15 +7,13 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Change, Format, Reader, Sink, refusing
 from labelscan.formats.images.pixels import GREY_RAMP, reordered, shown_palette
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="gif", title="GIF", family="picture", suffixes=(".gif",), signature=b"GIF8[79]a", any_name=3

@@ -7,14 +7,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, refusing
-from labelscan.formats.format import Format, Reader, one_plane
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, Reader, Sink, one_plane, refusing
 from labelscan.formats.images.pixels import add_pixels, exif_orientation, index_dtype
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="jpeg",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.formats.base import Change, Sink
+from labelscan.formats.format import Change, Sink
 
 GREY_RAMP = bytes(level for level in range(256) for _ in range(3))
 

@@ -7,15 +7,13 @@ from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Sink, refusing
-from labelscan.formats.format import Format, Reader, one_plane
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Change, Format, Reader, Sink, one_plane, refusing
 from labelscan.formats.images.pixels import change_pixels, exif_orientation
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.io.streams import file_size, read_exactly
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="webp", title="WebP", family="picture", suffixes=(".webp",), signature=b"RIFF....WEBP", any_name=3

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
 from labelscan.formats.io.streams import Readable
-from labelscan.model.traits import Shape
+from labelscan.model import Shape
 
 Blocks: TypeAlias = Iterator[NDArray[Any]]
 

@@ -2,8 +2,8 @@
 
 from math import prod
 
-from labelscan.common.errors import UnreadableError
-from labelscan.model.traits import Shape
+from labelscan.common import UnreadableError
+from labelscan.model import Shape
 
 MAX_VALUES = 1 << 36  # In one file
 MAX_WHOLE_PIXELS = 1 << 28  # For formats that can only be decoded all at once

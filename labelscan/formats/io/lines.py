@@ -7,8 +7,8 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
-from labelscan.common.errors import UnreadableError
-from labelscan.storage.source import Source
+from labelscan.common import UnreadableError
+from labelscan.storage import Source
 
 MAX_LINE_CHARACTERS = 16 << 20
 _STEP = 1 << 16

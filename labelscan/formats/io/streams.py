@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, Literal, Protocol, TypeAlias
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 
 Codec: TypeAlias = Literal["raw", "zlib", "gzip", "bzip2", "lzma"]
 

@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from labelscan import _cpu
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES
 from labelscan.formats.png.chunks import Piece, read_pieces
 from labelscan.formats.png.layout import PALETTE, Layout, png_traits
-from labelscan.model.traits import Header
+from labelscan.model import Header
 
 _BAND_ROWS = 16  # The native unfilter works on this many rows at once.
 

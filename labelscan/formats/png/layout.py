@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.images.pixels import exif_orientation, unpack_bits
-from labelscan.model.traits import Traits
+from labelscan.model import Traits
 
 MAX_WIDTH = 1 << 22
 MAX_PIXELS = 1 << 36

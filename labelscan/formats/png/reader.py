@@ -4,14 +4,11 @@ from typing import Any, BinaryIO
 
 from numpy.typing import NDArray
 
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader, one_plane
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink, one_plane
 from labelscan.formats.images.pixels import add_pixels
 from labelscan.formats.png.decoder import PngReader, read_pixels
-from labelscan.model.counter import Counter
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Counter, Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(name="png", title="PNG", family="picture", suffixes=(".png",), signature=b".PNG", any_name=3)
 

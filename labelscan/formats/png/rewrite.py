@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from labelscan import _cpu
-from labelscan.formats.base import BLOCK_BYTES, Change
+from labelscan.formats.format import BLOCK_BYTES, Change
 from labelscan.formats.images.pixels import reordered
 from labelscan.formats.png.chunks import SIGNATURE, read_pieces
 from labelscan.formats.png.decoder import PngReader
 from labelscan.formats.png.layout import PALETTE, Layout
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 _GREY = 0
 _UP_FILTER = 2

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from labelscan.formats.base import Change
+from labelscan.formats.format import Change
 from labelscan.formats.tables.row_locations import Number
 
 _WHOLE = re.compile(r"([+-]?[0-9]{1,20})(?:[.,]0{0,2}|\.0*)?")

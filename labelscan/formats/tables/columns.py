@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.common.phrases import first_few
+from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import Gaps, Number
+from labelscan.model import Traits
 
 _LABEL = re.compile(r"(?:gt|true)?(?:label|class|classe|target|category|cls|mask)s?(?:id|idx|index)?s?|y")
 _MASK = re.compile(r".*(?:label|mask|annotation|seg|target|truth).*|gt|ann")
@@ -54,19 +54,18 @@ def choose_column(path: str, columns: Sequence[Candidate], wanted: str | None) -
     raise UsageError(f"{path}: no column is evidently the label; choose with --column among {names}")
 
 
-def check_chosen(columns: Sequence[Candidate], position: int, wanted: str | None, named: bool) -> None:
-    """A scan may read the only column of integers, but a fix needs more: they could be ages."""
-    name = columns[position].name
-    others = [
-        column
-        for at, column in enumerate(columns)
-        if at != position and column.name and column.holds != "nothing"
-    ]
+def is_guess(columns: Sequence[Candidate], position: int, wanted: str | None, named: bool) -> bool:
+    """Whether the column was taken only for holding the table's integers, which could be ages."""
+    others = [one for at, one in enumerate(columns) if at != position and one.name and one.holds != "nothing"]
     is_list = not named and [column.holds for column in others] in ([], ["text"])  # Of paths and labels
-    if wanted is None and not (is_label_name(name) or is_list or len(columns) == 1):
+    return wanted is None and not (is_label_name(columns[position].name) or is_list or len(columns) == 1)
+
+
+def refuse_guess(traits: Traits) -> None:
+    if traits.detail("guessed"):
         raise UsageError(
-            f"column {shown(name)} is only a guess at the labels; "
-            f"if it holds them, pass --column {shlex.quote(name)}"
+            f"column {shown(str(traits.key))} is only a guess at the labels; "
+            f"if it holds them, pass --column {shlex.quote(str(traits.key))}"
         )
 
 

@@ -7,18 +7,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
 from labelscan.formats.io.lines import copy_mark, encoded, read_lines
 from labelscan.formats.tables.cells import changed_cell
-from labelscan.formats.tables.columns import check_chosen, label_in
+from labelscan.formats.tables.columns import is_guess, is_label_name, label_in, refuse_guess
 from labelscan.formats.tables.csv_layout import Layout, find_layout
 from labelscan.formats.tables.dialect import Row
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, Number, count_blocks, first_places
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="csv",
@@ -39,8 +37,16 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     layout, gaps = find_layout(source, selection), Gaps("row")
     labelled, dtype = count_blocks(_blocks(source, layout, gaps), sink)
-    traits = Traits("csv", dtype, "row", key=layout.column.name, details=gaps.details())
+    guessed = [("guessed", 1)] * is_guess(layout.columns, layout.position, selection.column, layout.has_names)
+    traits = Traits("csv", dtype, "row", key=layout.column.name, details=(*gaps.details(), *guessed))
     return Header((labelled + gaps.count,), traits)
+
+
+def holds_labels(source: Source, selection: Selection) -> bool:
+    layout = find_layout(source, selection)
+    is_sure = not is_guess(layout.columns, layout.position, selection.column, layout.has_names)
+    is_list_of_ids = layout.width == 1 and not is_label_name(layout.column.name)
+    return is_sure and layout.column.holds != "text" and not is_list_of_ids
 
 
 def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
@@ -49,7 +55,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     layout = find_layout(source, selection)
-    check_chosen(layout.columns, layout.position, selection.column, layout.has_names)
+    refuse_guess(traits)
     first = next((cell for _, cell, _ in _split_rows(source, layout) if cell), "")
     if layout.may_be_header and changed_cell(first, change) != first:
         raise UsageError("its first row may be a header or a sample; say which with --header or --no-header")
@@ -119,4 +125,6 @@ def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
         raise UnreadableError(f"row {last[0]} holds a total, which a loader takes for a sample; remove it")
 
 
-READER = Reader(lost=lost, outlook=outlook, read=read, locate=locate, rewrite=rewrite)
+READER = Reader(
+    holds_labels=holds_labels, lost=lost, outlook=outlook, read=read, locate=locate, rewrite=rewrite
+)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.io.lines import MAX_LINE_CHARACTERS, read_lines
 from labelscan.formats.tables.cells import is_number, parse_cell
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of, is_label_name, is_same_name
@@ -18,8 +18,8 @@ from labelscan.formats.tables.dialect import (
     is_filled,
     sample_rows,
 )
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Selection
+from labelscan.storage import Source
 
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 18

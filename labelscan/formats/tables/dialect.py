@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import count, dropwhile
 from typing import TypeAlias
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.io.lines import MAX_LINE_CHARACTERS
 from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.formats.tables.cells import is_number, parse_cell
@@ -71,12 +71,24 @@ def read_rows(text: str) -> tuple[str | None, list[Row]]:
     return dialect.separator, [row for row in rows if any(row[1]) and not COMMENT.match(row[1][0])]
 
 
+def _without_swallowed_rows(row: Row) -> Row:
+    """Many tab-separated files are not quoted, so a sentence that opens a quotation swallows rows."""
+    text = "\t".join(row[1])
+    if "\n" in text and len(row[1]) > 1 and text.count("\t") >= (len(row[1]) - 1) * (text.count("\n") + 1):
+        raise UnreadableError(
+            f"row {row[0]} opens a quote that takes in the next rows, as pandas reads it. "
+            "If quotes are plain text here, save the table again with quoting"
+        )
+    return row
+
+
 def _separated(lines: Iterable[str], separator: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))  # It has no limit for one reader.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     numbers = count(1)
     try:
-        yield from zip(numbers, reader, strict=False)
+        rows = zip(numbers, reader, strict=False)
+        yield from map(_without_swallowed_rows, rows) if separator == "\t" else rows
     except csv.Error as error:
         raise UnreadableError(f"row {next(numbers) - 1} has a stray or unclosed quote ({error})") from None
 

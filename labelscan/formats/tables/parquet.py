@@ -4,11 +4,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
 from labelscan.formats.members import Container, Member, check_member_count, check_repeats
-from labelscan.formats.tables.columns import check_chosen, label_in
+from labelscan.formats.tables.columns import is_guess, label_in, refuse_guess
 from labelscan.formats.tables.parquet_columns import Table, opened
 from labelscan.formats.tables.row_locations import (
     Block,
@@ -19,9 +18,8 @@ from labelscan.formats.tables.row_locations import (
     first_places,
     in_blocks,
 )
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="parquet",
@@ -68,6 +66,8 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
             *gaps.details(),
             *class_details((name, number) for number, name in enumerate(table.class_names())),
             *([] if table.plain_dtype() else [("converted", 1)]),
+            *[("guessed", 1)]
+            * is_guess(table.columns, table.position, selection.column or selection.key, True),
         )
         traits = Traits(
             "parquet", table.plain_dtype() or dtype, "row", key=table.column.name, details=details
@@ -81,8 +81,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 
 def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
-    with opened(source, selection) as table:
-        check_chosen(table.columns, table.position, selection.column or selection.key, named=True)
+    refuse_guess(traits)
     return Outlook()
 
 

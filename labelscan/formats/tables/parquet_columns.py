@@ -7,22 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import BLOCK_BYTES, refusing
+from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.format import BLOCK_BYTES, refusing
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of
+from labelscan.formats.tables.parquet_pages import page_sizes
 from labelscan.formats.tables.row_locations import Block, Gaps
-from labelscan.model.listing import Selection
-from labelscan.storage.source import Source
+from labelscan.model import Selection
+from labelscan.storage import Source
 
 _ROWS_PER_BATCH = 1 << 14
 _VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.
 _SAMPLE_ROWS = 200
+_MAX_ROW_VALUES = 1 << 24  # pyarrow takes about 40 bytes for each value of a row.
+_MAX_PAGE_BYTES = 256 << 20
+_PAGE_OVER_FILE = 4  # A page of large images may be as large as its file, which is no surprise.
 
 
 class Table:
     """A field inside a struct, or inside a list of structs, is a column too: `objects.category`."""
 
-    def __init__(self, file: Any, path: str, wanted: str | None) -> None:
+    def __init__(self, file: Any, source: Source, wanted: str | None) -> None:
+        path = source.path
         self.file = file
         leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
         self.columns = [Candidate(".".join(names), holds) for names, holds in leaves]
@@ -33,9 +38,24 @@ class Table:
             raise UsageError(
                 f"{path}: images inside lists or fields, as in {self.column.name!r}, are not read"
             )
+        self._check_limits(source)
         if holds == "text":  # Which may be digits
             sample = [cell for _, cells in self.leaves(Gaps("row"), _SAMPLE_ROWS) for cell in cells.tolist()]
             self.column = self.column._replace(holds=content_of(map(str, sample)))
+
+    def _check_limits(self, source: Source) -> None:
+        for rows, chunk in self._chunks():
+            if chunk.num_values > _MAX_ROW_VALUES * rows:
+                raise UnreadableError(
+                    f"a row has over {_MAX_ROW_VALUES:,} values, the limit; store masks as PNG"
+                )
+            most = max(_MAX_PAGE_BYTES, _PAGE_OVER_FILE * chunk.total_compressed_size)
+            if chunk.total_uncompressed_size > most:
+                with source.open() as file:
+                    if any(size > most for size in page_sizes(file, chunk)):
+                        raise UnreadableError(
+                            f"a page unpacks to over {most >> 20} MiB, the limit; write it with smaller pages"
+                        )
 
     def batches(self, rows: int) -> Iterator[Any]:
         for batch in self.file.iter_batches(rows, columns=[self._names[0]], use_threads=False):
@@ -57,7 +77,9 @@ class Table:
                     filled = values.is_valid().to_numpy(zero_copy_only=False)
                     gaps.note(*rows[~filled].tolist())
                     rows, values = rows[filled], values.drop_null()
-                if pyarrow.types.is_dictionary(values.type):
+                if isinstance(values, pyarrow.ExtensionArray):
+                    values = values.storage
+                elif pyarrow.types.is_dictionary(values.type):
                     values = values.dictionary_decode()
                 elif _is_list(values.type):
                     rows, values = np.repeat(rows, values.value_lengths().to_numpy()), values.flatten()
@@ -102,8 +124,13 @@ class Table:
         """Of a Hugging Face ClassLabel."""
         described = (self.file.schema_arrow.metadata or {}).get(b"huggingface", b"{}")
         try:
-            return list(map(str, json.loads(described)["info"]["features"][self.column.name]["names"]))
-        except (ValueError, KeyError, TypeError):
+            feature = json.loads(described)["info"]["features"]
+            for name in (*self._names, "names"):
+                while isinstance(feature, list) or name not in feature:  # A list, in either spelling
+                    feature = feature[0] if isinstance(feature, list) else feature["feature"]
+                feature = feature[name]
+            return list(map(str, feature))
+        except (ValueError, LookupError, TypeError):
             return []
 
 
@@ -117,7 +144,7 @@ def opened(source: Source, selection: Selection) -> Iterator[Table]:
         file = pyarrow.parquet.ParquetFile(
             stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
         )
-        yield Table(file, source.path, selection.column or selection.key)
+        yield Table(file, source, selection.column or selection.key)
 
 
 def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -126,7 +153,7 @@ def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...]
     if len(names) == 1 and _is_image(kind):
         yield names, "images"
         return
-    while _is_list(kind) or types.is_dictionary(kind):
+    while _is_list(kind := getattr(kind, "storage_type", kind)) or types.is_dictionary(kind):
         kind = kind.value_type
     if _is_image(kind) and types.is_struct(kind):
         yield names, "lists of images"

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 
-from labelscan.formats.base import Change
-from labelscan.storage.source import Source
+from labelscan.formats.format import Change
+from labelscan.storage import Source
 
 # INT96 timestamps have both the range of the first unit and the precision of the second.
 _WIDE, _FINE = "us", "ns"

@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.phrases import first_few
-from labelscan.formats.base import Sink
-from labelscan.model.traits import Detail
-from labelscan.model.values import Flags
+from labelscan.common import first_few
+from labelscan.formats.format import Sink
+from labelscan.model import Detail, Flags
 
 Number: TypeAlias = int | float
 Block: TypeAlias = tuple[NDArray[Any], NDArray[Any]]

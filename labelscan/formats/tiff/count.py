@@ -8,14 +8,14 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from labelscan.formats.base import Sink
+from labelscan.formats.format import Sink
 from labelscan.formats.images.pixels import add_pixels
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
 from labelscan.formats.tiff.decode import PageReader, is_streamed
 from labelscan.formats.tiff.pages import Page, open_tiff
-from labelscan.model.traits import Header
-from labelscan.storage.source import Source
+from labelscan.model import Header
+from labelscan.storage import Source
 
 Share: TypeAlias = list[tuple[Page, range]]
 """Cells that one thread reads in one go."""

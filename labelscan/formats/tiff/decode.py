@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan import _cpu
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import BLOCK_BYTES, refusing
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES, refusing
 from labelscan.formats.images.pixels import unpack_bits
 from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_ROW_BYTES, check_bytes

@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.io.limits import MAX_PAGES, check_count
 from labelscan.formats.io.streams import file_size, read_exactly
 

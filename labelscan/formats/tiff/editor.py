@@ -7,7 +7,7 @@ from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
-from labelscan.common.errors import UsageError
+from labelscan.common import UsageError
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Entry, Tag
 from labelscan.formats.tiff.pages import Page

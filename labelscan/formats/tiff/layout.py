@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.tiff.directory import Tag
 from labelscan.formats.tiff.traits import RGB, YCBCR, page_traits, parse_nodata
-from labelscan.model.traits import Traits
+from labelscan.model import Traits
 
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 _REDUCED, _TRANSPARENCY_MASK = 1, 4

@@ -10,8 +10,8 @@ from itertools import accumulate
 
 from imagecodecs import lzw_decode
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import refusing
+from labelscan.common import UnreadableError
+from labelscan.formats.format import refusing
 from labelscan.formats.io.streams import Readable
 
 _CLEAR, _END = 256, 257

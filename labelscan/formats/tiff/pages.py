@@ -11,15 +11,16 @@ from typing import Any, BinaryIO
 
 import tifffile
 
-from labelscan.common.errors import UnreadableError
-from labelscan.formats.base import refusing
+from labelscan.common import UnreadableError
+from labelscan.formats.format import refusing
 from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, check_count, check_shape
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
 from labelscan.formats.tiff.layout import Layout
+from labelscan.formats.tiff.lossy import EITHER_WAY
 from labelscan.formats.tiff.traits import with_channels
-from labelscan.model.traits import Header, Shape
-from labelscan.storage.source import Source
+from labelscan.model import Header, Shape
+from labelscan.storage import Source
 
 # What tifffile would print about a damaged file is in the report instead.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -53,9 +54,21 @@ class Tiff:
         is_even = all(page.layout.shape == first.shape for page in self.labels)
         stack, layers = self._stack_shape() if is_even and len(self.labels) > 1 else ((), 1)
         traits = with_channels(
-            replace(first.traits, pages=len(self.labels)), first.samples * layers, first.colours
+            replace(first.traits, pages=len(self.labels), lossy=self._is_lossy()),
+            first.samples * layers,
+            first.colours,
         )
         return Header((*stack, *first.shape) if is_even else None, traits)
+
+    def _is_lossy(self) -> bool:
+        """A codec that has both modes tells which at the start of each segment."""
+        page = self.labels[0]
+        if page.layout.compression not in EITHER_WAY:
+            return page.layout.traits.lossy
+        self.file.seek(
+            next((offset for offset, size in zip(page.offsets, page.sizes, strict=False) if size), 0)
+        )
+        return EITHER_WAY[page.layout.compression](self.file.read(1024))
 
     def check_size(self) -> None:
         layouts = [page.layout for page in self.labels]

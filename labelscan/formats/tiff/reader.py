@@ -2,12 +2,10 @@
 
 from typing import BinaryIO
 
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
 from labelscan.formats.io.flat import Blocks
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="tiff",

@@ -11,8 +11,8 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UsageError
-from labelscan.formats.base import BLOCK_BYTES, Change
+from labelscan.common import UsageError
+from labelscan.formats.format import BLOCK_BYTES, Change
 from labelscan.formats.images.pixels import change_pixels, index_dtype, pack_bits, reordered
 from labelscan.formats.io.flat import Blocks, regroup
 from labelscan.formats.tiff.decode import (
@@ -30,7 +30,7 @@ from labelscan.formats.tiff.editor import Editor, TagValue
 from labelscan.formats.tiff.layout import JPEG_COMPRESSIONS, Layout
 from labelscan.formats.tiff.pages import Page, Tiff, open_tiff
 from labelscan.formats.tiff.traits import BLACK_IS_ZERO, RGB, YCBCR
-from labelscan.storage.source import Source
+from labelscan.storage import Source
 
 # Fax options, JPEG tables, YCbCr and LERC parameters
 _CODEC_TAGS = (292, 293, 347, *range(512, 522), 529, 530, 531, 532, 50674)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.images.pixels import shown_palette
-from labelscan.model.traits import Traits
+from labelscan.model import Traits
 
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, YCBCR = 0, 1, 2, 3, 6
 

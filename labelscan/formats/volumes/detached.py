@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common.errors import UnreadableError, UsageError
+from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_count
 from labelscan.formats.io.streams import file_size
-from labelscan.model.traits import Detail, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Detail, Traits
+from labelscan.storage import Source
 
 LPS_TO_RAS = (-1, -1, 1)
 _MAX_LINES = 1 << 20  # 3D Slicer writes about ten for each segment.

@@ -10,9 +10,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import Change, Outlook, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
@@ -28,9 +27,8 @@ from labelscan.formats.volumes.detached import (
     skip_to_last,
     volume_obstacle,
 )
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Shape, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Shape, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="metaimage",

@@ -8,18 +8,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UsageError
-from labelscan.formats.base import Change, Sink
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UsageError
+from labelscan.formats.format import Change, Format, Reader, Sink
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
 from labelscan.formats.io.streams import GZIP_MAGIC, Codec, compressed, decompressed
 from labelscan.formats.volumes.detached import volume_obstacle
 from labelscan.formats.volumes.nifti_header import STARTS, TYPE_CODES, NiftiHeader
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection
+from labelscan.storage import Source
 
 FORMAT = Format(name="nifti", title="NIfTI", family="volume", suffixes=(".nii", ".nii.gz"), any_name=3)
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes
 from labelscan.formats.io.streams import Readable, read_exactly
 from labelscan.formats.volumes.detached import affine_rows
-from labelscan.model.traits import Header, Shape, Traits
+from labelscan.model import Header, Shape, Traits
 
 # Offset and struct format of each field, by the size of the header.
 _FIELDS = {
@@ -62,6 +62,8 @@ _TYPES = {
 _COLOUR_CHANNELS = {128: 3, 2304: 4}
 _COLOUR_INTENTS = (1007, 2003, 2004)  # Vector, RGB and RGBA
 TYPE_CODES = {np.dtype(name): code for code, name in _TYPES.items()}
+_SCANNER = 1  # The code of an sform that ITK prefers to a qform
+_ITK_MOST_SHEAR = 1.2e-4
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # By unit code: metres, micrometres
 
 
@@ -128,14 +130,16 @@ class NiftiHeader:
     def describe(self) -> Header:
         slope, intercept = self._field("scaling")
         # ITK adds an intercept that comes without a slope; nibabel does not.
-        disputed = slope == 0 and intercept != 0 and math.isfinite(intercept)
+        disputed = (slope == 0 or not math.isfinite(slope)) and intercept != 0 and math.isfinite(intercept)
+        affine, itk_affine = self._affines()
         traits = Traits(
             format="nifti",
             dtype=self.dtype.name,
             unit="voxel",
             channels=self.channels,
             scaling=self.scaling,
-            affine=self._affine(),
+            affine=affine,
+            itk_affine=None if itk_affine == affine else itk_affine,
             details=(
                 *[("unapplied_intercept", intercept)] * disputed,
                 *[("colour_planes", 1)] * self.has_colour_planes,
@@ -155,18 +159,26 @@ class NiftiHeader:
         return struct.unpack_from(self.order + layout, self.prefix, offset)
 
     @np.errstate(all="ignore")
-    def _affine(self) -> tuple[float, ...] | None:
-        has_qform, has_sform = self._field("form_codes")
-        if has_sform > 0:
-            matrix = np.reshape(self._field("sform"), (3, 4))
-        elif has_qform > 0:
-            b, c, d, *origin = self._field("qform")
-            handedness, *spacing = self._field("pixdim")
-            steps = np.multiply([abs(step) or 1 for step in spacing], [1, 1, -1 if handedness < 0 else 1])
-            matrix = np.column_stack([np.multiply(_rotation(b, c, d), steps), origin])
+    def _affines(self) -> tuple[tuple[float, ...] | None, tuple[float, ...] | None]:
+        """As nibabel places the volume, and as SimpleITK 2 was seen to."""
+        has_qform, has_sform = (code > 0 for code in self._field("form_codes"))
+        b, c, d, *origin = self._field("qform")
+        handedness, *spacing = self._field("pixdim")
+        steps = np.array([abs(step) or 1 for step in spacing])
+        qform = np.column_stack(
+            [np.multiply(_rotation(b, c, d), steps) * [1, 1, -1 if handedness < 0 else 1], origin]
+        )
+        sform = np.reshape(self._field("sform"), (3, 4))
+        lengths = np.linalg.norm(sform[:, :3], axis=0)
+        axes = sform[:, :3] / lengths
+        is_rigid = has_sform and np.abs(axes.T @ axes - np.eye(3)).max() <= _ITK_MOST_SHEAR
+        if is_rigid and (not has_qform or self._field("form_codes")[1] == _SCANNER):
+            itk = sform if np.allclose(lengths, steps) else np.column_stack([axes * steps, sform[:, 3]])
         else:
-            return None
-        return affine_rows(matrix * _MILLIMETRES.get(self._field("units")[0] & 7, 1.0))
+            itk = qform if has_qform else np.diag([*steps * [-1, -1, 1], 0])[:3]
+        unit = _MILLIMETRES.get(self._field("units")[0] & 7, 1.0)
+        own = affine_rows((sform if has_sform else qform) * unit) if has_sform or has_qform else None
+        return own, () if has_sform and not (is_rigid or has_qform) else affine_rows(itk * unit)
 
 
 def _rotation(b: float, c: float, d: float) -> list[list[float]]:

@@ -9,9 +9,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.formats.base import BLOCK_BYTES, Change, Outlook, Sink, refusing
-from labelscan.formats.format import Format, Reader
+from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, Reader, Sink, refusing
 from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, regroup, split_planes
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
@@ -24,9 +23,8 @@ from labelscan.formats.volumes.detached import (
     volume_obstacle,
 )
 from labelscan.formats.volumes.nrrd_header import NrrdHeader
-from labelscan.model.listing import Selection
-from labelscan.model.traits import Header, Traits
-from labelscan.storage.source import Source
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
 
 FORMAT = Format(
     name="nrrd", title="NRRD", family="volume", suffixes=(".nrrd", ".nhdr"), signature=b"NRRD000", any_name=3

@@ -2,15 +2,16 @@
 
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common.errors import UnreadableError
+from labelscan.common import UnreadableError
 from labelscan.formats.io.streams import Codec
 from labelscan.formats.volumes.detached import data_file_details, header_lines, numbers, ras_affine
-from labelscan.model.traits import Header, Shape, Traits
+from labelscan.model import Header, Shape, Traits
 
 _SPELLINGS = {
     "i1": "signed char,int8,int8_t",
@@ -124,9 +125,18 @@ class NrrdHeader:
             unit="voxel",
             channels=1 if axis is None else sizes[axis],
             affine=self._affine(),
-            details=(*data_file_details(self.data_file), *[("colour_planes", 1)] * bool(axis)),
+            details=(
+                *data_file_details(self.data_file),
+                *[("colour_planes", 1)] * bool(axis),
+                *self._shared_ids(),
+            ),
         )
         return Header(tuple(size for at, size in enumerate(sizes) if at != axis), traits)
+
+    def _shared_ids(self) -> list[tuple[str, int]]:
+        """Slicer numbers the segments of each layer from 1, so segments that overlap can share a value."""
+        values = Counter(re.findall(rb"(?m)^Segment\d+_LabelValue:=(\d{1,9})", self.text))
+        return [("shared_id", int(value)) for value, segments in values.items() if segments > 1][:1]
 
     def _affine(self) -> tuple[float, ...] | None:
         axes = self._vectors("spacedirections")

@@ -8,7 +8,7 @@ from labelscan.api.audits import Audit, refusing_damage
 from labelscan.api.judging import FailPolicy
 from labelscan.api.report import Report
 from labelscan.audit.cache import partial_of
-from labelscan.audit.merging import check_shards, join_shards, why_incomplete, why_stale
+from labelscan.audit.merging import check_shards, find_dataset, join_shards, why_incomplete, why_stale
 from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Saved, SavedFile
 from labelscan.common import UsageError
@@ -38,15 +38,23 @@ def merge(
         check_shards([(name, shard.origin) for name, shard in zip(files, shards, strict=True)])
         if len(files) > 1 and cache and os.path.realpath(cache) in map(os.path.realpath, files):
             raise UsageError(f"--cache {cache} is one of the shards; name another file for the merged census")
-        stale = [
-            reason for name, shard in zip(files, shards, strict=True) if (reason := why_stale(name, shard))
-        ]
-        stale = stale or why_incomplete(shards, (*audit.own_files, *map(os.path.realpath, files)))
+        stale = _why_stale(files, shards, audit.own_files)
         saved = join_shards(shards)
         audit.begin(saved.origin)
         if saved.listing.spec_file and wanted.classes is None:
             wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
         return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), policy, stale)
+
+
+def _why_stale(files: Sequence[str], shards: list[Saved], own_files: tuple[str, ...]) -> list[str]:
+    """One whole census is judged as it was saved."""
+    if shards[0].origin.shard == WHOLE:
+        return []
+    if (home := find_dataset(shards)) is None:
+        return [f"nothing shows that the shards are current, as {shards[0].origin.real_base} is out of reach"]
+    reasons = (why_stale(name, shard, home) for name, shard in zip(files, shards, strict=True))
+    own_files = (*own_files, *map(os.path.realpath, files))
+    return list(filter(None, reasons)) or why_incomplete(shards, home, own_files)
 
 
 def _load_shard(path: str) -> Saved:

@@ -49,17 +49,16 @@ def _require_all(names: Mapping[int, str], count: int) -> None:
         raise UsageError(subject.format(first_few(missing, 10), count) + " missing (they count from 0)")
 
 
-def _home(origin: Origin) -> str | None:
-    """The start of the dataset's paths on this machine."""
-    return next((one for one in (origin.real_base + "/", origin.base) if STORAGE.identity(one)), None)
+def find_dataset(shards: list[Saved]) -> str | None:
+    """The start of the dataset's paths on this machine, which may mount it where any shard's did."""
+    starts = [start for one in shards for start in (one.origin.real_base + "/", one.origin.base)]
+    return next((start for start in starts if STORAGE.identity(start)), None)
 
 
-def why_stale(name: str, shard: Saved) -> str | None:
+def why_stale(name: str, shard: Saved, home: str) -> str | None:
     """A task that never ran leaves its last file in place, so each file's stamp is read again."""
-    if shard.origin.shard == WHOLE:
-        return None
-    if (home := _home(shard.origin)) is None:
-        return f"nothing shows that {name} is current, as {shard.origin.real_base} is out of reach"
+    if STORAGE.identity(shard.origin.real_base):
+        home = shard.origin.real_base + "/"
     labels = shard.labels.moved(shard.origin.base, home)
     # ctime differs between copies of a dataset, which the shards' machines may have.
     parts = slice(None if home.startswith(shard.origin.real_base) else CTIME)
@@ -67,11 +66,9 @@ def why_stale(name: str, shard: Saved) -> str | None:
     return f"{files[int(differs.argmax())]} has changed since {name} was saved" if differs.any() else None
 
 
-def why_incomplete(shards: list[Saved], own_files: tuple[str, ...]) -> list[str]:
+def why_incomplete(shards: list[Saved], home: str, own_files: tuple[str, ...]) -> list[str]:
     """All shards may be old alike, and lack the files that have come since."""
     origin = shards[0].origin
-    if origin.shard == WHOLE or (home := _home(origin)) is None:
-        return []
     if os.path.realpath(origin.base) == os.path.realpath(home):
         home = origin.base  # Patterns may start with a root as it was spelt.
     roots = [

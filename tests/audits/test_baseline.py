@@ -49,7 +49,7 @@ def test_new_faults_are_reported_alone(old_faults):
 def test_changed_file_is_judged_even_with_a_forged_mtime(values):
     np.save(prepared("masks/a.npy"), blocks([0, 1, 2, 9]))
     before = os.stat("masks/a.npy")
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     np.save("masks/a.npy", blocks(values))
     os.utime("masks/a.npy", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "out-of-range" in codes(audit())
@@ -69,7 +69,7 @@ def test_io_error_is_never_known(monkeypatch):
         raise OSError(errno.EIO, os.strerror(errno.EIO))
 
     monkeypatch.setattr(Source, "open", fail)
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     assert codes(audit()) == ["unreadable"]
 
 
@@ -78,7 +78,7 @@ def test_dangling_links_are_known_only_if_they_dangled_before():
     save_masks([0, 1, 2], 1, "share/{}.png")
     os.symlink("nowhere.png", "masks/old.png")
     os.symlink("../share/0.png", "masks/linked.png")
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     assert audit().ok
     shutil.rmtree("share")
     assert paths_by_code(audit().findings) == {"unreadable": ["masks/linked.png"]}
@@ -86,7 +86,7 @@ def test_dangling_links_are_known_only_if_they_dangled_before():
 
 def test_a_class_that_was_always_missing_is_known():
     save_masks([0, 1])
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     save_image("masks/new.png", blocks([0, 1]))
     report = audit()
     assert (report.findings, [one.code for one in report.known]) == ([], ["missing-class"])
@@ -95,7 +95,7 @@ def test_a_class_that_was_always_missing_is_known():
 def test_a_new_table_gets_its_own_rows_named():
     for name in "abcd":
         prepared(f"tables/{name}.csv").write_text("label\n0\n1\n2\n7\n")
-    scan(sorted(Path("tables").iterdir()), cache="base.npz")
+    scan(sorted(Path("tables").iterdir()), 3, cache="base.npz")
     Path("tables/e.csv").write_text("label\n0\n7\n1\n2\n")
     messages = {one.code: one.message for one in audit(sorted(Path("tables").iterdir())).findings}
     assert "e.csv: row 3" in messages["out-of-range"]
@@ -104,7 +104,7 @@ def test_a_new_table_gets_its_own_rows_named():
 def test_half_mounted_share():
     for part in "ab":
         save_masks([0, 1, 2], 4, f"masks/{part}/{{}}.png")
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     shutil.rmtree("masks/b")
     report = audit()
     assert paths_by_code(report.findings) == {"files-vanished": [f"masks/b/{n}.png" for n in range(4)]}
@@ -185,7 +185,7 @@ def test_one_file_starts_with_nothing_known():
     save_masks([0, 9])
     for _ in range(2):
         assert not audit(cache="base.npz").ok
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     assert audit(cache="base.npz").ok
 
 
@@ -230,7 +230,7 @@ def test_exit_status(old_faults):
 def test_part_of_the_dataset_keeps_its_known_faults():
     for part in "ab":
         save_masks([0, 1, 2, 9], 2, f"masks/{part}/{{}}.png")
-    scan("masks", cache="base.npz")
+    scan("masks", 3, cache="base.npz")
     before = Path("base.npz").read_bytes()
     for root in ("masks/a", "masks/b/1.png", "masks/a/../"):
         assert audit(root).findings == []
@@ -250,7 +250,7 @@ def test_faults_stay_known_in_an_archive_that_grows():
     save_image("bad.png", blocks([0, 1, 2, 9]))
     with zipfile.ZipFile("a.zip", "w") as archive:
         archive.write("bad.png", "old.png")
-    scan("a.zip", cache="base.npz")
+    scan("a.zip", 3, cache="base.npz")
     with zipfile.ZipFile("a.zip", "a") as archive:
         archive.write("bad.png", "new.png")
     assert paths_by_code(audit("a.zip").findings)["out-of-range"] == ["a.zip::new.png"]

@@ -48,7 +48,7 @@ def test_strict_and_allow(command):
     Path("masks/.DS_Store").touch()
     configure("strict = true\n")
     assert command("masks")[0] == 1
-    configure('strict = true\nallow = ["stray-files"]\n')
+    configure('strict = true\nallow = ["stray-files"]\nclasses = 2\n')
     status, report = command("masks")
     assert (status, [one["code"] for one in report["allowed"]]) == (0, ["stray-files"])
     assert command("masks", "--allow", "")[0] == 1

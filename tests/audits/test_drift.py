@@ -59,7 +59,11 @@ def sample(shares, shape=(1000, 1000)):
 
 def drift_of(old, new):
     is_new = np.arange(len(old) + len(new)) >= len(old)
-    return drift.run(Evidence(Census.of(old + new), Spec(), changes=BaselineDiff(is_new, ~is_new, [])))
+    return drift.run(
+        Evidence(
+            Census.of(old + new), Spec(), changes=BaselineDiff(is_new, ~is_new, ~is_new, Census.of([]), [])
+        )
+    )
 
 
 @pytest.mark.parametrize("kind", [streets, objects, organs, scenes, halves, instances])

@@ -54,6 +54,21 @@ def test_version_1_opens():
     assert load(SAMPLE).labels.traits[3].palette == bytes([0, 0, 0, 128, 0, 0])
 
 
+def test_version_2_opens():
+    """The sample is of a mask, and of an archive with one mask and a note. It was judged with two classes."""
+    sample = SAMPLE.with_name("census-v2.npz")
+    report = merge([str(sample)], 2)
+    assert {file.path: (file.values, file.counts) for file in report.files} == {
+        "a.png": ([0, 1], [1, 3]),
+        "b.zip::b.png": ([0, 7], [2, 2]),
+    }
+    assert report.evidence.listing.skipped == {"not a label file": ["b.zip::notes.md"]}
+    assert (load(sample).labels.files(), load(sample).origin.spec) == (
+        ["a.png", "b.zip", "b.zip"],
+        (2, (), False),
+    )
+
+
 def test_version_1_is_a_baseline_and_may_be_replaced():
     np.save(prepared("labels/float.npy"), np.array([[-1, 0.5], [0.5, np.inf]], np.float32))
     report = scan("labels", 2, baseline=SAMPLE)

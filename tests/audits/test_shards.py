@@ -129,7 +129,7 @@ def test_merge_refuses_a_shard_whose_rerun_died(monkeypatch):
 
 def test_merged_census_is_a_cache_and_a_baseline(counted):
     save_masks([0, 1, 9], 8)
-    merge(scan_shards(3), cache="whole.npz")
+    merge(scan_shards(3), 2, cache="whole.npz")
     counted.clear()
     assert scan("masks", 2, cache="whole.npz", baseline="whole.npz").ok
     assert counted == []

@@ -22,7 +22,7 @@ def save_with_palette(path, values, palette):
     [
         ([0, 1], {"classes": 2}, np.uint8),
         ([0, 1, 255], {"classes": 2, "ignore": 255}, np.uint8),
-        ([0, 1, 2], {"classes": 3, "ignore": 0}, np.uint16),
+        ([0, 1, 2], {"classes": 3, "ignore": 0}, np.uint8),
         ([0, 1, 2, 255], {"classes": 2, "reduce_zero_label": True}, np.uint8),
         (range(8), {"preset": "loveda", "reduce_zero_label": True}, np.uint8),
         ([*range(19), 255], {"preset": "cityscapes"}, np.uint8),
@@ -126,7 +126,7 @@ def test_low_bit_depths_and_inverted_files_give_what_pillow_returns():
 def test_the_minority_encoding_is_named():
     save_masks([0, 1], 3)
     save_masks([0, 1], 1, "masks/deep.png", np.uint16)
-    (finding,) = labelscan.scan("masks", 2).findings
+    (finding,) = labelscan.scan("masks", 2, allow="loader-dependent").findings
     assert (finding.code, finding.paths) == ("mixed-encoding", ["masks/deep.png"])
 
 

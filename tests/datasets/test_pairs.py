@@ -136,7 +136,7 @@ def test_unreadable_files_are_no_orphans():
     Path("d/images/b.jpg").write_bytes(b"")
     report = labelscan.scan("d", 2)
     assert codes(report) == ["unreadable"]
-    assert "d/images/b.jpg: the file is empty" in report.evidence.listing.notes[-1]
+    assert "d/images/b.jpg: the file is empty" in report.unchecked[0].message
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,8 @@ def test_each_mask_of_an_image_column_is_an_entry():
 )
 def test_the_evident_column_is_counted(columns):
     report = labelscan.scan(save(columns))
-    assert (counted(report), codes(report)) == ({"a.parquet": {1: 1, 2: 2}}, [])
+    assert counted(report) == {"a.parquet": {1: 1, 2: 2}}
+    assert codes(report) == ["guessed-column"] * ("grade" in columns)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def spelled(name, one, two):
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_every_spelling_reads_alike_and_only_its_labels_are_rewritten(name):
     report = labelscan.scan(write(name, spelled(name, "1", "2")))
-    assert (counted(report), codes(report)) == ({name: {1: 1, 2: 2}}, [])
+    assert counted(report) == {name: {1: 1, 2: 2}}
+    assert codes(report) == ["guessed-column"] * (name in ("short-title.csv", "mixed-ids.csv"))
     answer = {"short-title.csv": {"column": "grade"}, "mixed-ids.csv": {"header": False}}.get(name, {})
     labelscan.fix(name, mapping={1: 2, 2: 10}, write=True, **answer)
     assert Path(name).read_bytes() == spelled(name, "2", "10").encode()

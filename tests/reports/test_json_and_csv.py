@@ -57,7 +57,8 @@ def test_json_follows_the_contract():
         }
     ]
     assert list(document) == [
-        *("schema", "spec", "summary", "decoders", "findings", "known", "allowed", "notes", "skipped"),
+        *("schema", "spec", "summary", "decoders", "findings", "known", "allowed", "unchecked"),
+        *("notes", "skipped"),
         *("totals", "files"),
     ]
 

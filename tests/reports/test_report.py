@@ -26,13 +26,14 @@ def test_class_weights_follow_reduce_zero_label():
     assert weights.tolist() == pytest.approx([1.5, 0.75])
 
 
-def test_class_weights_warn_of_what_they_leave_out():
-    save_masks([0, 255])
-    prepared("masks/empty.png").touch()
-    with pytest.warns(UserWarning) as caught:
-        labelscan.scan("masks", classes=2).class_weights()
-    assert "8,192 labels" in str(caught[0].message)
-    assert "1 unreadable file" in str(caught[1].message)
+@pytest.mark.parametrize("cause", ["out-of-range", "unreadable", "too many distinct"])
+def test_class_weights_need_sound_and_complete_counts(cause):
+    classes = 70_000 if cause == "too many distinct" else 3
+    np.save(prepared("y/a.npy"), np.arange(classes + 50 * (cause == "out-of-range")))
+    if cause == "unreadable":
+        prepared("y/empty.npy").touch()
+    with pytest.raises(labelscan.LabelError, match="weights need"):
+        labelscan.scan("y", classes).class_weights()
 
 
 def test_class_weights_need_classes():

@@ -34,7 +34,13 @@ def doubtful_ids(evidence: Evidence) -> Fault | None:
         )
     if spec.classes is None or evidence.out_of_range.any():
         return None
-    if spec.reduce_zero_label and _BACKGROUND.fullmatch(name := spec.names.get(0, "")):
+    lacks_last = spec.classes not in census.totals.wholes().values
+    if (
+        spec.reduce_zero_label
+        and lacks_last
+        and not spec.preset
+        and _BACKGROUND.fullmatch(name := spec.names.get(0, ""))
+    ):
         text = f"--reduce-zero-label drops 0, but {name!r} is a listed class, so each name is off by one"
         return Fault(text, census.paths)
     rows = masks(census) & (census.sizes > 0)

@@ -7,17 +7,30 @@ from labelscan.common.errors import LabelError, UsageError
 
 if TYPE_CHECKING:
     from labelscan.api.arrays import check, check_loss_inputs, count, remap
+    from labelscan.api.diffs import diff
     from labelscan.api.fixes import fix, undo
     from labelscan.api.scans import scan
 
 __version__ = "0.1.0"
-__all__ = ["LabelError", "UsageError", "check", "check_loss_inputs", "count", "fix", "remap", "scan", "undo"]
+__all__ = [
+    "LabelError",
+    "UsageError",
+    "check",
+    "check_loss_inputs",
+    "count",
+    "diff",
+    "fix",
+    "remap",
+    "scan",
+    "undo",
+]
 
 # Loaded on first use, so that a command pays only for what it runs.
 _HOMES = {
     "check": "arrays",
     "check_loss_inputs": "arrays",
     "count": "arrays",
+    "diff": "diffs",
     "fix": "fixes",
     "remap": "arrays",
     "scan": "scans",

@@ -61,3 +61,28 @@ def count_tiffs(items: list[Any]) -> dict[str, Any]:
 
 def read_small_files(paths: list[str], limit: int) -> list[bytes | None]:
     """None for a file that is larger, not regular, or cannot be read."""
+
+class Comparer:
+    """Compares masks in pairs. A difference is its cause, its changed pixels, and three numbers for how."""
+
+    def __init__(self, mapping: dict[tuple[int, int], tuple[int, int]]) -> None:
+        """The mapping is between the kinds and bits of labels, and is applied to the old masks."""
+    def compare_pngs(self, olds: list[Any], news: list[Any]) -> NDArray[np.int64]:
+        """A difference for each of the first few pairs. The cause is -1 where a file is declined."""
+    def begin(self) -> None: ...
+    def add_plane(self, is_new: bool, plane: NDArray[Any], palette: bytes) -> None: ...
+    def finish(self) -> list[int]: ...
+    def confusion(self) -> NDArray[np.int64]:
+        """Rows of the old kind and bits, the new ones, pixels, files, and files that were relabelled."""
+
+class Inspector:
+    """Measures one raster at a time: its fingerprint, detail, inner runs, ramps and spikes."""
+
+    def __init__(self, map_side: int) -> None: ...
+    def inspect_pngs(self, items: list[Any]) -> NDArray[np.int64]:
+        """The measures of the first few masks. The fingerprint is 0 where one is declined."""
+    def begin(self) -> None: ...
+    def add_plane(self, plane: NDArray[Any], is_image: bool) -> None: ...
+    def finish(self) -> list[int]: ...
+    def edge_maps(self) -> NDArray[np.float32]:
+        """Of the latest plane of a mask."""

@@ -8,6 +8,7 @@ namespace labelscan {
 void bind_folders(pybind11::module_& module);
 void bind_gather(pybind11::module_& module);
 void bind_png(pybind11::module_& module);
+void bind_runs(pybind11::module_& module);
 void bind_tiff(pybind11::module_& module);
 void bind_tally(pybind11::module_& module);
 void bind_remap(pybind11::module_& module);

@@ -7,6 +7,7 @@ PYBIND11_MODULE(_cpu, module) {
   labelscan::bind_folders(module);
   labelscan::bind_gather(module);
   labelscan::bind_png(module);
+  labelscan::bind_runs(module);
   labelscan::bind_tiff(module);
   labelscan::bind_tally(module);
   labelscan::bind_remap(module);

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from labelscan.api.arguments import as_roots
-from labelscan.api.judging import FailPolicy, gather_evidence
+from labelscan.api.judging import Reporting, gather_evidence
 from labelscan.api.report import Report
 from labelscan.audit.baseline import check_comparable, compare
 from labelscan.audit.cache import Cache, partial_of, warn
@@ -63,9 +63,16 @@ class Audit(ExitStack):
             self.cache.prepare()
 
     def scan(
-        self, listing: Listing, count: Count, spec: Spec, compute: ComputeOptions, policy: FailPolicy
+        self,
+        listing: Listing,
+        count: Count,
+        inspect: Callable[[Census, Census], tuple[Census, Census]],
+        deep: bool,
+        spec: Spec,
+        compute: ComputeOptions,
+        reporting: Reporting,
     ) -> Report:
-        origin = origin_of(listing, self._shard)
+        origin = replace(origin_of(listing, self._shard), deep=bool(deep))
         if spec.preset == IMAGEFOLDER:  # Its labels come from names, and must not be mixed with counted ones.
             if self._shard != WHOLE:
                 raise UsageError("--preset imagefolder reads only names, so there is nothing to --shard")
@@ -73,7 +80,8 @@ class Audit(ExitStack):
         self.begin(origin)
         cache = None if spec.preset == IMAGEFOLDER else self.cache
         saved, counted = scan_changes(listing, origin, count, compute, cache, self._load_cache)
-        return self.conclude(saved, counted, spec, compute, policy)
+        labels, images = inspect(saved.labels, saved.images)
+        return self.conclude(replace(saved, labels=labels, images=images), counted, spec, compute, reporting)
 
     def _load_cache(self) -> Saved | None:
         if self._one_file and self._baseline:
@@ -86,14 +94,14 @@ class Audit(ExitStack):
         counted: Callable[[], Census],
         spec: Spec,
         compute: ComputeOptions,
-        policy: FailPolicy,
+        reporting: Reporting,
         stale: Sequence[str] = (),
     ) -> Report:
         """Judges and saves a census. `counted` gives the rows that the cache does not hold yet."""
         saved = replace(saved, origin=saved.origin.judged_by(spec))
         with ThreadPoolExecutor(1) as background:
             saving = background.submit(self.cache.save, saved) if self.cache and not self._one_file else None
-            report = self._judge(saved, spec, compute, policy, stale)
+            report = self._judge(saved, spec, compute, reporting, stale)
         if saving:
             saving.result()
         elif self.cache and report.ok and self._covers_baseline(report.evidence.changes):
@@ -111,7 +119,7 @@ class Audit(ExitStack):
         return False
 
     def _judge(
-        self, saved: Saved, spec: Spec, compute: ComputeOptions, policy: FailPolicy, stale: Sequence[str]
+        self, saved: Saved, spec: Spec, compute: ComputeOptions, reporting: Reporting, stale: Sequence[str]
     ) -> Report:
         origin, listing = saved.origin, saved.listing
         census, whole = saved.labels, origin.shard == WHOLE
@@ -123,15 +131,15 @@ class Audit(ExitStack):
             if self._baseline
             else None
         )
-        evidence = gather_evidence(
-            census, spec, listing, compute, saved.images.with_ordered_tables(), baseline, stale
-        )
+        images = saved.images.with_ordered_tables()
+        evidence = gather_evidence(census, spec, listing, compute, images, baseline)
+        evidence = replace(evidence, images=images, deep=origin.deep, stale=stale)
         findings = [one for one in run_checks(evidence) if whole or all_checks()[one.code].scope.fits_a_shard]
         if self._baseline is None:
-            return policy.report(evidence, findings)
+            return reporting.report(evidence, findings)
         same_spec = self._baseline.origin.own_spec(spec) == spec
         earlier = EarlierFindings(self._load_baseline, origin, spec)
-        return policy.report(evidence, *split_known(evidence, findings, earlier.get, same_spec))
+        return reporting.report(evidence, *split_known(evidence, findings, earlier.get, same_spec))
 
     def _load_baseline(self) -> Saved:
         """Anew each time, since it is as large as the census."""

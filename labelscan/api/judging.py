@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.layouts import PHOTOGRAPHS
 from labelscan.discovery.skipped import describe_nothing, with_skipped_members
 from labelscan.fixing.journal.unfinished import unfinished_notes
-from labelscan.model import Census, Column, Listing, Spec, folders_of
+from labelscan.model import Census, Column, Listing, Spec, folder_splits, folders_of
 from labelscan.results import BaselineDiff, Evidence, Finding
 
 
@@ -44,11 +45,10 @@ def gather_evidence(
     spec: Spec,
     listing: Listing,
     compute: ComputeOptions,
-    images: Census | None = None,
+    headers: Census | None = None,
     baseline: Callable[[Census], BaselineDiff] | None = None,
-    stale: Sequence[str] = (),
 ) -> Evidence:
-    """`images` holds the headers of the listing's images. Without it, they are read here."""
+    """`headers` are those of the listing's images. Without it, they are read here."""
     counted = counted.with_unreachable(listing.unreachable).with_ordered_tables()
     counted = with_photographs_skipped(counted, listing)
     census, listing = counted.without_skipped(), with_skipped_members(listing, counted)
@@ -66,26 +66,27 @@ def gather_evidence(
         from labelscan.counting.headers import read_headers
         from labelscan.discovery.pairing.pairs import pair
 
-        headers_of = partial(read_headers, compute=compute) if images is None else lambda paths: images
+        headers_of = partial(read_headers, compute=compute) if headers is None else lambda paths: headers
         pairs, pair_notes = pair(census, listing, headers_of)
         notes += pair_notes
     notes += unfinished_notes(listing.roots, folders_of(census.paths).table)
     changes = baseline(counted) if baseline else None
     recounted = recount_others(census, spec, listing.selection, compute.jobs)
-    evidence = Evidence(
-        census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes, stale=stale
-    )
+    evidence = Evidence(census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes)
     places = locate_bad_labels(evidence)
     return replace(evidence, places=places) if places else evidence
 
 
 @dataclass(frozen=True)
-class FailPolicy:
+class Reporting:
+    """Which findings fail a run, and what its report may show."""
+
     allow: frozenset[str]
     strict: bool
+    overlays: bool = False
 
     @staticmethod
-    def of(allow: str | Iterable[str] | None, strict: bool) -> "FailPolicy":
+    def of(allow: str | Iterable[str] | None, strict: bool, overlays: bool = False) -> "Reporting":
         listed = (code for codes in as_strings(allow) for code in codes.split(","))
         codes = [code.strip().lower().replace("_", "-") for code in listed if code.strip()]
         for code in codes:
@@ -96,7 +97,7 @@ class FailPolicy:
                     f"; did you mean {close}?" for close in get_close_matches(code, all_checks(), 1)
                 )
                 raise UsageError(f"--allow: there is no finding {code!r}{hint}")
-        return FailPolicy(frozenset(codes), bool(strict))
+        return Reporting(frozenset(codes), bool(strict), bool(overlays))
 
     def report(
         self, evidence: Evidence, findings: Sequence[Finding], known: Sequence[Finding] = ()
@@ -105,4 +106,17 @@ class FailPolicy:
         allowed = [finding for finding in findings if finding.code in self.allow]
         gaps = unchecked(evidence)
         blocking = [one for one in gaps if self.strict and one.code in FAILING_STRICT - self.allow]
-        return Report(evidence, kept, list(known), allowed, self.strict, gaps, blocking)
+        return Report(evidence, kept, list(known), allowed, self.strict, gaps, blocking, self.overlays)
+
+
+def inspected(
+    labels: Census, images: Census | None, listing: Listing, deep: bool, compute: ComputeOptions, **where: Any
+) -> tuple[Census, Census]:
+    """`where` are the further fields of an Inspection. A plain scan without splits spares its import."""
+    sides = ((labels.paths, listing.roots), (listing.images, listing.image_roots or listing.roots))
+    splits = [{*folder_splits(folders_of(paths).table, roots)} - {None} for paths, roots in sides if paths]
+    if not deep and max(map(len, splits), default=0) < 2:
+        return labels, images or Census.build(listing.images)
+    from labelscan.inspection import Inspection
+
+    return Inspection(listing, deep, compute, **where).run(labels, images)

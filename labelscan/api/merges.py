@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from labelscan.api.audits import Audit, refusing_damage
-from labelscan.api.judging import FailPolicy
+from labelscan.api.judging import Reporting, inspected
 from labelscan.api.report import Report
 from labelscan.audit.cache import partial_of
 from labelscan.audit.merging import check_shards, find_dataset, join_shards, why_incomplete, why_stale
@@ -13,6 +14,7 @@ from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Saved, SavedFile
 from labelscan.common import UsageError
 from labelscan.counting.schedule import ComputeOptions
+from labelscan.formats.registry import STORAGE
 from labelscan.model import EMPTY
 from labelscan.presets import resolve_spec
 
@@ -29,9 +31,10 @@ def merge(
     baseline: str | None = None,
     allow: Iterable[str] | None = None,
     strict: bool = False,
+    overlays: bool = False,
 ) -> Report:
     """The arguments are those of `labelscan merge`."""
-    policy = FailPolicy.of(allow, strict)
+    reporting = Reporting.of(allow, strict, overlays)
     wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     with Audit(cache or None, baseline or None) as audit:
         shards = list(map(_load_shard, files))
@@ -39,11 +42,22 @@ def merge(
         if len(files) > 1 and cache and os.path.realpath(cache) in map(os.path.realpath, files):
             raise UsageError(f"--cache {cache} is one of the shards; name another file for the merged census")
         stale = _why_stale(files, shards, audit.own_files)
+        first = shards[0].origin
         saved = join_shards(shards)
+        if first.shard != WHOLE and not saved.origin.deep and not stale:
+            folder = (
+                os.path.join(first.real_base, "").removesuffix(first.base)
+                if not STORAGE.identity(first.base)
+                else ""
+            )
+            labels, images = inspected(
+                saved.labels, saved.images, saved.listing, False, ComputeOptions(), folder=folder
+            )
+            saved = replace(saved, labels=labels, images=images)
         audit.begin(saved.origin)
         if saved.listing.spec_file and wanted.classes is None:
             wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
-        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), policy, stale)
+        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), reporting, stale)
 
 
 def _why_stale(files: Sequence[str], shards: list[Saved], own_files: tuple[str, ...]) -> list[str]:

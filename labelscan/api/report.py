@@ -1,6 +1,7 @@
 """The result of a scan, as `labelscan.scan` returns it."""
 
 import io
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan.api.writing import write_report
 from labelscan.common import LabelError, UsageError, printable
 from labelscan.model import Other, Shape, Value, decode_values
 from labelscan.output import text
@@ -89,10 +91,14 @@ class Report(Result):
             )
         totals = self.totals.overall.take(~self.totals.bad).wholes()
         totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
-        totals = totals.take(~np.isin(totals.values, spec.ignore))
+        totals = totals.take(~np.isin(totals.values, [one for one in spec.ignore if 0 <= one < spec.classes]))
         weights = np.zeros(spec.classes, np.float32)
         weights[totals.values] = totals.counts.sum() / (len(totals) * totals.counts.astype(np.float64))
         return weights
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """The suffix gives the format: .txt, .json, .csv, .html or .md."""
+        write_report(self, os.fspath(path))
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One row for each file, with the fields of `files` and its split."""

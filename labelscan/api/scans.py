@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strings
-from labelscan.api.judging import FailPolicy, gather_evidence
+from labelscan.api.judging import Reporting, gather_evidence, inspected
 from labelscan.api.report import Report
 from labelscan.checks import run_checks
 from labelscan.checks.diagnosis.texture import photographs
@@ -18,7 +18,7 @@ from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
 from labelscan.discovery.imagefolder import list_class_folders, may_be_class_folders
 from labelscan.formats.registry import suffixes_of
-from labelscan.model import Census, Listing, Selection
+from labelscan.model import EMPTY, Census, Listing, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
 
@@ -48,6 +48,8 @@ def scan(
     baseline: PathLike | None = None,
     allow: str | Iterable[str] | None = None,
     strict: bool = False,
+    deep: bool = False,
+    overlays: bool = False,
     progress: bool = False,
 ) -> Report:
     """Counts the labels of every file under `paths`, and reports what is wrong with them.
@@ -56,7 +58,11 @@ def scan(
     executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    compute, policy, roots = ComputeOptions(device, jobs), FailPolicy.of(allow, strict), as_roots(paths)
+    compute, reporting, roots = (
+        ComputeOptions(device, jobs),
+        Reporting.of(allow, strict, overlays),
+        as_roots(paths),
+    )
     if scheduler and executor is not None:
         raise UsageError("pass a scheduler or an executor, not both")
     spec_file = None if spec is None else os.fspath(spec)
@@ -69,6 +75,14 @@ def scan(
             return named
         with progress_bar(progress) as show_progress:
             return count_on(scheduler or executor, files, listing.selection, compute, show_progress, on_batch)
+
+    def inspect(labels: Census, images: Census | None) -> tuple[Census, Census]:
+        if not deep and shard is not None:  # The merge looks for leaks.
+            return labels, images or EMPTY
+        with progress_bar(progress) as show:
+            return inspected(
+                labels, images, listing, deep, compute, cluster=scheduler or executor, progress=show
+            )
 
     with ExitStack() as stack:
         if as_file(cache) or as_file(baseline) or shard is not None:
@@ -86,9 +100,10 @@ def scan(
         if wanted.preset == IMAGEFOLDER:
             listing, named, wanted = list_class_folders(roots, selection, wanted)
         if audit:
-            return audit.scan(listing, count, wanted, compute, policy)
-    evidence = gather_evidence(count(listing.files), wanted, listing, compute)
-    return policy.report(evidence, run_checks(evidence))
+            return audit.scan(listing, count, inspect, deep, wanted, compute, reporting)
+    labels, measured = inspect(count(listing.files), None)
+    evidence = replace(gather_evidence(labels, wanted, listing, compute), images=measured, deep=deep)
+    return reporting.report(evidence, run_checks(evidence))
 
 
 def _are_photographs(listing: Listing) -> bool:

@@ -61,7 +61,7 @@ def scan_changes(
     """The census, and a function that gives those of its rows that the cache does not hold."""
     shard = origin.shard
     labels = Refresh(shard.select(listing.files, origin.base), compute.jobs)
-    images = Refresh(shard.select(image_paths(listing), origin.image_base), compute.jobs)
+    images = Refresh(shard.select(image_paths(listing, origin.deep), origin.image_base), compute.jobs)
     if cache:
         _reuse(load_cache(), cache, origin, labels, images)
         if shard != WHOLE:  # Until this run ends, `merge` refuses what an earlier one left.

@@ -43,9 +43,8 @@ class EarlierFindings:
         census, images = saved.all_rows().without_skipped().with_ordered_tables(), saved.images
         listing = with_skipped_members(saved.listing, saved.labels)
         pairs, _ = pair(census, listing, lambda paths: images)
-        return saved.origin, Evidence(
-            census, saved.origin.own_spec(self.spec), listing, defaultdict(int), pairs=pairs
-        )
+        evidence = Evidence(census, saved.origin.own_spec(self.spec), listing, defaultdict(int), pairs=pairs)
+        return saved.origin, replace(evidence, images=images, deep=saved.origin.deep)
 
 
 def split_known(
@@ -75,6 +74,8 @@ def split_known(
         if check.scope.fits_a_shard and (same_spec or check.scope is Scope.CAUSE):
             at = positions(untouched, census.paths).tolist()
             old = {path for path, row in zip(untouched, at, strict=True) if row >= 0}
+            if len(old) < len(untouched) and (before := earlier(code)):  # Damaged images
+                old |= {*untouched}.intersection(before.paths)
         else:
             before = earlier(code) if untouched else None
             old = set(untouched).intersection(before.paths if before else ())
@@ -89,8 +90,12 @@ def _only(finding: Finding, paths: list[str], of_touched: Callable[[], Evidence]
     """A cause keeps the words of the whole dataset, as a few files would mislead the diagnosis."""
     check = all_checks()[finding.code]
     again = check.run(of_touched()) if check.scope is Scope.FILE else None
+    fresh = set(paths)
     lead = f"new in {amount(len(paths), 'file')} ({first_few(paths, 1)}). With the known ones: "
-    return replace(finding, paths=paths, message=again.message if again else lead + finding.message)
+    groups = [group for group in finding.groups if fresh.intersection(group)]
+    return replace(
+        finding, paths=paths, groups=groups, message=again.message if again else lead + finding.message
+    )
 
 
 def _narrowed(evidence: Evidence) -> Evidence:

@@ -96,10 +96,12 @@ def join_shards(shards: list[Saved]) -> Saved:
         for path, cause in one.listing.unreachable.items()
     }
     readers = {one.origin.readers for one in shards}
+    deep = all(one.origin.deep for one in shards)
     shards.clear()
     origin = replace(
         origin,
         shard=WHOLE,
+        deep=deep,
         readers=" and ".join(sorted(readers)),
         real_base="",
         names_digest="",

@@ -46,6 +46,7 @@ class Origin:
     folder: tuple[int, ...] = ()  # and only if `base` is still the same folder.
     # The classes, ignore values and reduction that it was judged by. Version 1 does not have them.
     spec: tuple[int | None, tuple[int, ...], bool] | None = None
+    deep: bool = False  # Every mask and image was inspected.
     # Only shards have these, to tell whether they are parts of one dataset.
     real_base: str = ""
     names_digest: str = ""

@@ -68,6 +68,7 @@ class Fault:
     advice: Sequence[Advice | str] = ()
     cure: Cure | None = None
     fix: str | None = None
+    groups: Sequence[list[str]] = ()
 
 
 Detector: TypeAlias = Callable[[Evidence], Fault | None]
@@ -88,7 +89,7 @@ class Check:
             return None
         advice = (one if isinstance(one, str) else one.worded(audience) for one in fault.advice)
         message = ". ".join(filter(None, [fault.text, *advice]))
-        return Finding(self.code, self.severity, message, fault.paths, fault.fix, fault.cure)
+        return Finding(self.code, self.severity, message, fault.paths, fault.fix, fault.cure, [*fault.groups])
 
 
 def check(

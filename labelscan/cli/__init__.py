@@ -15,7 +15,8 @@ from labelscan import __version__
 from labelscan.common import UsageError, printable
 
 COULD_NOT_RUN = 2
-COMMANDS = ("scan", "fix", "undo", "merge", "explain", "demo", "info")  # Each is a module with `command`.
+# Each is a module with `command`.
+COMMANDS = ("scan", "fix", "undo", "diff", "merge", "explain", "demo", "info")
 
 
 class Commands(click.Group):

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from labelscan.common import UsageError
 
-_FLAGS = ("reduce-zero-label", "strict")
+_FLAGS = ("deep", "overlays", "reduce-zero-label", "strict")
 _LISTS = ("allow", "exclude", "glob", "ignore", "images")
 _PATHS = ("baseline", "cache", "images", "output", "spec")
 _CLASSES = ("classes", "preset", "spec")

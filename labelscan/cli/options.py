@@ -55,7 +55,7 @@ engine_options = _group(
     click.option("--scheduler", metavar="ADDRESS", help="Count on the Dask cluster at ADDRESS."),
 )
 
-report_options = _group(
+output_options = _group(
     click.option(
         "--format", type=click.Choice(FORMATS, case_sensitive=False), default="text", show_default=True
     ),
@@ -66,6 +66,11 @@ report_options = _group(
         help="Write the report here, not to standard output.",
     ),
     click.option("--list", "listed", type=click.Choice(["all", "bad", "none"]), help="Which files to print."),
+)
+
+report_options = _group(
+    output_options,
+    click.option("--overlays", is_flag=True, help="In HTML, draw masks over their photographs."),
     click.option("--strict", is_flag=True, help="Exit with 1 on warnings too."),
     click.option("--allow", metavar="CODE", multiple=True, help="This finding does not fail the run."),
     click.option("--baseline", metavar="FILE", help="Fail only on what is new since this saved census."),

@@ -3,20 +3,17 @@
 import errno
 import io
 import os
+import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import import_module
-from typing import TextIO
+from typing import Any
 
 import click
 
+from labelscan.api.writing import check_name, write_report
 from labelscan.common import UsageError, printable
-from labelscan.formats.registry import MASK_SUFFIXES, SHARD_SUFFIXES
+from labelscan.output import writer_of
 from labelscan.output.overview import verdict
 from labelscan.results import Result
-
-_LABEL_SUFFIXES = MASK_SUFFIXES + SHARD_SUFFIXES  # No report is named so.
 
 
 def check_output(context: click.Context, option: click.Parameter, output: str | None) -> str | None:
@@ -30,49 +27,26 @@ def check_output(context: click.Context, option: click.Parameter, output: str | 
         raise UsageError(f"--output {output}: {os.strerror(errno.ENOENT)}")
     if not os.access(output if os.path.exists(output) else folder, os.W_OK):
         raise UsageError(f"--output {output}: {os.strerror(errno.EACCES)}")
-    # `--output masks/*.png` would spare the scan the first mask, and then overwrite it.
-    if _is_named_like_labels(output) or _is_named_like_labels(os.path.realpath(output)):
-        raise UsageError(f"--output {output} is named like a label file; choose another name")
+    check_name(output)
     return output
 
 
 def deliver(
     report: Result, format: str = "text", output: str | None = None, listed: str | None = None
 ) -> int:
-    if output is not None and _was_read(output, report):
-        raise UsageError(f"--output {output} would overwrite a file that was scanned; choose another name")
-    with _opened(output, format) as stream:
-        import_module(f"labelscan.output.{format}").write(report, stream, listed)
-    if output is not None and sys.stderr.isatty():
-        click.echo(printable(f"{': '.join(verdict(report))}. The report is in {output}"), err=True)
+    send(report, ": ".join(verdict(report)), format, output, listed)
     return int(not report.ok)
 
 
-def _was_read(output: str, report: Result) -> bool:
-    if not os.path.isfile(output):
-        return False
-    target, evidence = os.stat(output), report.evidence
-    paths = set(evidence.census.files())
-    if target.st_nlink == 1:  # check_output has seen its only name, which saves a million stats.
-        paths = {path for path in paths if not _is_named_like_labels(path)}
-    for path in filter(None, [evidence.spec.file, *paths]):
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), target):
-                return True
-    return False
-
-
-def _is_named_like_labels(path: str) -> bool:
-    return path.lower().endswith(_LABEL_SUFFIXES)
-
-
-@contextmanager
-def _opened(output: str | None, format: str) -> Iterator[TextIO]:
+def send(report: Any, verdict: str, format: str, output: str | None, listed: str | None) -> None:
+    """`report` is of a scan or a comparison."""
+    report.command = shlex.join(["labelscan", *sys.argv[1:]])
     if output is not None:
-        with open(output, "w", encoding="utf-8", errors="backslashreplace") as stream:
-            yield stream
+        write_report(report, output, format, listed)
+        if sys.stderr.isatty():
+            click.echo(printable(f"{verdict}. The report is in {output}"), err=True)
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Only text is for the terminal, with whatever encoding that has.
         sys.stdout.reconfigure(encoding=None if format == "text" else "utf-8", errors="backslashreplace")
-    yield sys.stdout
+    writer_of(format, not isinstance(report, Result))(report, sys.stdout, listed)

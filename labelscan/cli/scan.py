@@ -14,6 +14,7 @@ from labelscan.counting import gpu
 @select_options
 @spec_options
 @click.option("--images", metavar="DIR", multiple=True, help="Pair the labels with the images in DIR.")
+@click.option("--deep", is_flag=True, help="Also check positions: copies, blends, and the fit to the images.")
 @engine_options
 @click.option("--cache", metavar="FILE", help="Keep the census here, and count only what changed since.")
 @click.option("--shard", metavar="I/N", help="Count only part I of N, from 0, for `labelscan merge`.")

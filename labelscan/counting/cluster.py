@@ -1,16 +1,19 @@
 """Sends batches of files to a Dask cluster, or to any other executor."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from labelscan import __version__
 from labelscan.common import UsageError
+from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions, Progress, count_files
 from labelscan.model import Census, Selection
 
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
 OnBatch: TypeAlias = Callable[[list[str], Census], None]
 
 _CONNECT_SECONDS = 30
@@ -57,6 +60,46 @@ def count_on(
     census = Census.concatenate(parts)
     parts.clear()  # Before sorting makes another copy
     return census.sorted_by_path()
+
+
+def map_batches(
+    cluster: Any,
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[tuple[Job, int]],
+    compute: ComputeOptions,
+    progress: Progress | None,
+) -> list[Outcome]:
+    """The outcome of each job, here or on the cluster. Each comes with its number of files."""
+    total, finished = sum(files for _, files in jobs), [0]
+
+    def report() -> None:
+        if progress:
+            progress(sum(finished), total)
+
+    def run(job: tuple[Job, int]) -> Outcome:
+        outcome = work(job[0])
+        finished.append(job[1])
+        return outcome
+
+    if cluster is None:
+        pool = Pool(compute.jobs or usable_cores())
+        return pool.run(lambda: pool.map(run, jobs), report) if jobs else []
+    with _connected(cluster) as (executor, _):
+        futures = [executor.submit(work, job) for job, _ in jobs]
+        try:
+            for future, (_, files) in zip(futures, jobs, strict=True):
+                future.result()
+                finished.append(files)
+                report()
+        finally:
+            for future in futures:
+                future.cancel()
+        return [future.result() for future in futures]
+
+
+def in_batches(items: Sequence[Job], most: int, compute: ComputeOptions) -> list[Sequence[Job]]:
+    size = max(1, min(most, len(items) // (_BATCHES_PER_THREAD * (compute.jobs or usable_cores()))))
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 @contextmanager

@@ -35,6 +35,33 @@ def open_sample(sample: Sample, selection: Selection) -> Source:
     return Source(sample.path, data)
 
 
+def open_members(container_path: str, paths: list[str], selection: Selection) -> Iterator[tuple[int, Source]]:
+    """Each with its place in `paths`, in the order in which the container is read quickest."""
+    container, members = _members_by_name.__wrapped__(container_path, selection, None)
+    start = len(container_path + MEMBER_SEPARATOR)
+    found = [(members[path[start:]], at) for at, path in enumerate(paths) if path[start:] in members]
+    found.sort(key=lambda pair: pair[0].offset)
+    contents = container.read_members(Source(container_path), [member for member, _ in found])
+    return ((at, Source(paths[at], data)) for (_, at), data in zip(found, contents, strict=True))
+
+
+def planes_of(source: Source, selection: Selection, greys_as_numbers: bool = True) -> Iterator[NDArray[Any]]:
+    """Contiguous, and of a type that the native code takes."""
+    format = format_of(source)
+    if format.reader.planes is None:
+        raise UsageError(f"{source.path}: labelscan has no positions for {format.title}")
+    for plane in format.reader.planes(source, selection):
+        if greys_as_numbers and plane.ndim == 3 and _is_opaque_grey(plane):
+            plane = plane[..., 0]
+        yield np.ascontiguousarray(plane, np.float32 if plane.dtype == np.float16 else None)
+
+
+def _is_opaque_grey(pixels: NDArray[Any]) -> bool:
+    colours, has_alpha = (1 if pixels.shape[2] < 3 else 3), pixels.shape[2] in (2, 4)
+    is_opaque = not has_alpha or (pixels[..., -1] == np.iinfo(pixels.dtype).max).all()
+    return bool(is_opaque and (pixels[..., :colours] == pixels[..., :1]).all())
+
+
 def second_reader(source: Source) -> Reader:
     """A shard of classes is one row of a census, so it is read again as a table is."""
     reader = format_of(source).reader

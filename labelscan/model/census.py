@@ -21,6 +21,11 @@ DecoderName: TypeAlias = Literal["gpu", "native", "general", "cache"]
 
 MEMBER_SEPARATOR = "::"
 SIZE, MTIME, CTIME = range(3)  # The parts of a stamp
+DETAIL, INNER_RUNS, RAMPS, SPIKES = range(4)  # The parts of `edges`; see csrc/runs/inspect.h
+FIT_SIDE = 192  # Masks and images are compared at this size, and a shift is in its pixels.
+FAILED = -2  # The detail of a file that could not be measured
+# The parts of `fits`: which image it was, the fit in hundredths as it is and at its best, and how that is.
+IMAGE_KEY, FIT_HERE, FIT_ELSEWHERE, FLIP, DOWN, RIGHT = range(6)
 _ROWS_PER_STEP = 1 << 14  # Bounds the temporary arrays.
 _MOST_RANGES = 12  # Comparing with a few ranges of values is several times as quick as np.isin.
 
@@ -97,6 +102,10 @@ class Census:
     stamps: Integers = field(metadata=_per_row(np.full(3, -1, np.int64)))
     # How much of the path's end lies inside a container
     member_lengths: Integers = field(metadata=_per_row(np.int32(0)))
+    # The next three are measured by a second read, of every mask with --deep and otherwise of a few.
+    fingerprints: Integers = field(metadata=_per_row(np.int64(0)))  # Equal under any flip or turn
+    edges: Integers = field(metadata=_per_row(np.full(4, -1, np.int32)))
+    fits: Integers = field(metadata=_per_row(np.zeros(6, np.int32)))
     shapes: Column[Shape | None] = field(metadata=_objects())
     traits: Column[Traits] = field(metadata=_objects(Traits()))
     others: Column[Other | None] = field(metadata=_objects())

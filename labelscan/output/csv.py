@@ -24,18 +24,18 @@ def write(report: Result, stream: TextIO, listed: str | None) -> None:
 
 def _cells(row: Row) -> tuple[object, ...]:
     return (
-        _inert(row.path, "./"),  # It is still the same path.
+        inert(row.path, "./"),  # It is still the same path.
         spaced(row.shape or ()).replace(" ", "x"),
         row.traits.dtype,
         spaced(row.values),
         spaced(row.counts),
         row.out_of_range,
-        row.error and _inert(row.error, "'"),
+        row.error and inert(row.error, "'"),
         row.other.count if row.other else 0,
     )
 
 
-def _inert(text: str, guard: str) -> str:
+def inert(text: str, guard: str) -> str:
     """A spreadsheet would run a cell such as "=cmd", and a terminal would obey control characters."""
     if not text.isprintable():
         text = _CONTROLS.sub(lambda control: printable(control[0]), text)

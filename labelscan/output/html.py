@@ -1,19 +1,25 @@
 """The report as one self-contained page, and as a notebook shows it."""
 
 import base64
+import datetime
 import hashlib
+import shlex
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TextIO
 
 import jinja2
 import numpy as np
 
+from labelscan import __version__
 from labelscan.common import amount, first_few, printable
+from labelscan.comparing import Diff
 from labelscan.model import Integers
-from labelscan.output import overview
+from labelscan.output import diffs, overview
+from labelscan.output.diff_pictures import changed_masks
+from labelscan.output.overlays import make_galleries
 from labelscan.output.overview import colour_of
 from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
 from labelscan.output.screen import pasteable
@@ -22,6 +28,7 @@ from labelscan.output.value_table import brief, share
 from labelscan.results import Finding, Result
 
 _MOST_FILES = 1000
+_LONGEST_COMMAND = 2000
 _MOST_VALUES, _MOST_VALUES_IN_NOTEBOOK = 256, 40
 _MOST_VALUES_OF_FILE = 40
 
@@ -35,6 +42,24 @@ def write(report: Result, stream: TextIO, listed: str | None) -> None:
         files=list(_files(report, listed or "all")),
         script=script,
         script_hash=hashlib.sha256(script.encode()).digest(),
+    )
+    stream.writelines(pieces)
+
+
+def write_diff(diff: Diff, stream: TextIO, listed: str | None) -> None:
+    word, sentence = diffs.verdict(diff)
+    page = _templates().get_template("diff.html")
+    files = list(islice(diff.files, 0 if listed == "none" else _MOST_FILES))
+    pieces = page.generate(
+        _provenance(diff.command or shlex.join(["labelscan", "diff", *diff.roots])),
+        word=word,
+        sentence=sentence,
+        roots=" and ".join(diff.roots),
+        remarks=diffs.remarks(diff),
+        diff=diff,
+        matrix=diffs.heat_map(diff),
+        galleries=list(changed_masks(diff)),
+        files=files,
     )
     stream.writelines(pieces)
 
@@ -60,6 +85,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         amount=amount,
         base64=lambda data: base64.b64encode(data).decode(),
+        brief=brief,
         number="{:,}".format,
         pasteable=pasteable,
         share=share,
@@ -71,6 +97,10 @@ def _overview(report: Result, most_values: int) -> dict[str, Any]:
     evidence, totals = report.evidence, report.totals
     word, sentence = overview.verdict(report)
     return {
+        **_provenance(
+            report.command or shlex.join(["labelscan", *evidence.listing.roots, *evidence.spec.arguments])
+        ),
+        "galleries": [gallery for gallery in make_galleries(report) if gallery[1]] if report.overlays else [],
         "word": word,
         "sentence": sentence,
         "roots": first_few(evidence.listing.roots, 2),
@@ -82,6 +112,14 @@ def _overview(report: Result, most_values: int) -> dict[str, Any]:
         "splits": {name: int(totals.splits[name].counts.sum()) for name in totals.partial_splits()},
         "bars": list(_bars(report, most_values)),
         "distinct": len(totals.overall),
+    }
+
+
+def _provenance(command: str) -> dict[str, str]:
+    return {
+        "date": datetime.date.today().isoformat(),
+        "version": __version__,
+        "command": command[:_LONGEST_COMMAND],
     }
 
 

@@ -54,6 +54,7 @@ def _finding(finding: Finding) -> Pieces:
             "message": [_encode(finding.message)],
             "paths": _paths(finding.paths),
             "fix": [_encode(finding.fix)],
+            **({"groups": _joined("[]", map(_paths, finding.groups), ", ")} if finding.groups else {}),
         }
     )
 

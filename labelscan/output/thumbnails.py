@@ -75,7 +75,7 @@ def _thumbnail(evidence: Evidence, row: int) -> Thumbnail:
         plane, bad = max(((one, _bad_labels(one, spec)) for one in greys), key=lambda pair: pair[1].sum())
         pixels = _painted(plane, bad, spec)
         caption += ", in red" if bad.any() else ", none in this plane"
-    return Thumbnail(sample.path, _as_png(pixels), caption)
+    return Thumbnail(sample.path, as_png(pixels), caption)
 
 
 def _planes(sample: Sample, evidence: Evidence) -> Iterable[Plane]:
@@ -136,8 +136,8 @@ def _rgb(colour: str) -> list[int]:
     return list(bytes.fromhex(colour[1:]))
 
 
-def _as_png(pixels: NDArray[np.uint8]) -> bytes:
-    zoom = min(_HEIGHT // pixels.shape[0], _WIDTH // pixels.shape[1])
+def as_png(pixels: NDArray[np.uint8]) -> bytes:
+    zoom = max(1, min(_HEIGHT // pixels.shape[0], _WIDTH // pixels.shape[1]))
     png = io.BytesIO()
     Image.fromarray(pixels.repeat(zoom, 0).repeat(zoom, 1)).save(png, "PNG")
     return png.getvalue()

@@ -19,9 +19,9 @@ def value_table(report: Result, most_rows: int) -> list[str]:
     if not total:
         return []
     shown = total if total < most_rows else most_rows - 2
-    lines = _aligned(_columns(report, shown, "{:,}".format))
+    lines = aligned(_columns(report, shown, "{:,}".format))
     if max(map(width, lines)) > COLUMNS:
-        lines = _aligned(_columns(report, shown, _rounded))
+        lines = aligned(_columns(report, shown, _rounded))
     lines = [cut_end(line, COLUMNS) for line in lines]
     return lines if shown == total else [*lines, _left_out(report, shown)]
 
@@ -55,7 +55,7 @@ def _columns(report: Result, most: int, split_count: Callable[[int], str]) -> li
     ]
 
 
-def _aligned(columns: list[list[str]]) -> list[str]:
+def aligned(columns: list[list[str]]) -> list[str]:
     padded = []
     for cells in columns:
         widest = max(map(width, cells))

@@ -2,14 +2,26 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.registry import of_family
-from labelscan.model import Census, Column, Flags, Kind, Listing, Other, Pairs, Spec, folders_of, splits_of
+from labelscan.model import (
+    EMPTY,
+    Census,
+    Column,
+    Flags,
+    Kind,
+    Listing,
+    Other,
+    Pairs,
+    Spec,
+    folders_of,
+    splits_of,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +51,8 @@ class Evidence:
     places: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
     pairs: Pairs | None = None  # Where there are images to compare the labels with
     changes: BaselineDiff | None = None  # Since the baseline
+    images: Census = EMPTY  # With the measures of those that were inspected
+    deep: bool = False
     stale: Sequence[str] = ()  # In a merge: why its shards may be out of date
 
     @cached_property
@@ -67,6 +81,11 @@ class Evidence:
     @cached_property
     def folders(self) -> Column[str]:
         return folders_of(self.census.paths)
+
+    @cached_property
+    def image_splits(self) -> Column[str | None]:
+        listing = replace(self.listing, roots=self.listing.image_roots or self.listing.roots)
+        return Evidence(self.images, self.spec, listing).splits
 
     @cached_property
     def splits(self) -> Column[str | None]:

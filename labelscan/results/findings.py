@@ -37,6 +37,7 @@ class Finding:
     paths: list[str] = field(repr=False)
     fix: str | None = None
     cure: Cure | None = field(default=None, repr=False, compare=False)
+    groups: list[list[str]] = field(default_factory=list, repr=False)  # Paths that belong together
 
 
 class Unchecked(NamedTuple):

@@ -39,6 +39,8 @@ class Result:
     strict: bool = False
     unchecked: list[Unchecked] = field(default_factory=list)
     blocking: list[Unchecked] = field(default_factory=list)  # Those of `unchecked` that fail this run
+    overlays: bool = False  # Whether a page may show photographs
+    command: str = ""  # As it was typed
 
     @property
     def failures(self) -> list[Finding | Unchecked]:

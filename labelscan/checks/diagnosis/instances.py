@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import Found, files_holding, part, whole_totals
+from labelscan.checks.diagnosis.columns import Found, as_int64, files_holding, part, whole_totals
 from labelscan.formats.registry import masks
 from labelscan.model import Census, Flags, Spec
 
@@ -28,7 +28,9 @@ def packed_instances(census: Census, spec: Spec, among: Flags) -> Flags:
     if bits := class_bits(values.tolist(), spec):
         return files_holding(census, values[values >> bits > 0].tolist()) & rows
     ids = values[
-        (values >= max(1000, first)) & (values < 256_000) & ~np.isin(values, [*spec.stored_ignore, 65535])
+        (values >= max(1000, first))
+        & (values < 256_000)
+        & ~np.isin(values, as_int64([*spec.stored_ignore, 65535]))
     ]
     follows = np.isin(ids - 1, ids)
     orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < 500)

@@ -11,15 +11,15 @@ def unreadable(evidence: Evidence) -> Fault | None:
 
     A data loader stops on it with an error such as `OSError: image file is truncated` or
     `PIL.UnidentifiedImageError`, or gets None from `cv2.imread`. Worse, loaders accept some
-    damaged files and return wrong pixels.
+    damaged files and return wrong pixels. With `--deep`, the images are read whole too.
 
     `--list bad` gives each file's cause. Copy or download those files again, or remove them.
     """
-    census = evidence.census
-    paths = census.paths_at(census.unreadable)
-    if not paths:
+    damaged = [one for one in (evidence.census, *[evidence.images] * evidence.deep) if one.unreadable.any()]
+    if not damaged:
         return None
-    first = f"{paths[0]}: {census.errors[int(census.unreadable.argmax())]}"
+    paths = [path for census in damaged for path in census.paths_at(census.unreadable)]
+    first = f"{paths[0]}: {damaged[0].errors[int(damaged[0].unreadable.argmax())]}"
     lead = ". " if len(paths) == 1 else ". The first is "
     return Fault(f"{amount(len(paths), 'file')} could not be read{lead}{first}", paths)
 

@@ -9,6 +9,7 @@ from labelscan.checks.diagnosis import diagnose
 from labelscan.checks.diagnosis.columns import part
 from labelscan.checks.diagnosis.instances import class_bits
 from labelscan.checks.support.remedy import fault_in, threshold_remedy
+from labelscan.checks.values.positions import ramped
 from labelscan.common import first_few
 from labelscan.results import Evidence
 
@@ -55,15 +56,14 @@ def interpolated(evidence: Evidence) -> Fault | None:
 
     Bilinear or bicubic resampling, and anti-aliased drawing, turn the edge between 0 and 255 into 1 to 254.
     PyTorch stops with `Target 254 is out of bounds`, or on a GPU with `t >= 0 && t < n_classes`. Blends that
-    land in range are wrong too: the edge between classes 0 and 2 becomes class 1.
+    land in range are wrong too: the edge between classes 0 and 2 becomes class 1. `--deep` finds
+    those too, except between neighbouring ids.
 
     Make the masks again with nearest-neighbour resampling: `Image.NEAREST`, `cv2.INTER_NEAREST` or
     `order=0`. Only black-and-white masks can be repaired, by the suggested `labelscan fix --threshold`.
     """
-    diagnosis = diagnose(evidence)
-    if diagnosis is None:
-        return None
-    rows = diagnosis.texture.blended & ~evidence.census.traits.where(lambda traits: traits.lossy)
+    rows = ramped(evidence) | (diagnosis.texture.blended if (diagnosis := diagnose(evidence)) else False)
+    rows &= ~evidence.census.traits.where(lambda traits: traits.lossy)
     if not rows.any():
         return None
     text = "edges hold in-between values, as after a bilinear resize or anti-aliasing. "
@@ -71,7 +71,12 @@ def interpolated(evidence: Evidence) -> Fault | None:
     if remedy and np.array_equal(curable, rows):
         return fault_in(evidence, text + "A threshold restores two classes", rows, remedy)
     text += "Those in range are wrong too, so make the masks again with nearest-neighbour resampling"
-    return fault_in(evidence, text, rows)
+    return fault_in(
+        evidence,
+        text,
+        rows,
+        advice=[f"The first is {evidence.census.paths[int(rows.argmax())]}"] * evidence.deep,
+    )
 
 
 @check("not-a-mask", "error", Scope.CAUSE, rank=190)

@@ -14,10 +14,10 @@ from labelscan.formats.registry import format_in, is_mask
 from labelscan.model import Census, Integers, Listing, Pairs, ending_in, read_split, words_of
 
 
-def image_paths(listing: Listing) -> list[str]:
-    """The images whose headers pairing may need. Labels in text files have no size to compare."""
+def image_paths(listing: Listing, deep: bool) -> list[str]:
+    """The images whose headers pairing may need, or else all. Labels in text files have no size."""
     is_text = (path.lower().endswith(TEXT_SUFFIXES) for path in listing.files)
-    return listing.images if listing.images and not all(is_text) else []
+    return listing.images if listing.images and (deep or not all(is_text)) else []
 
 
 def pair(
@@ -30,10 +30,7 @@ def pair(
         note = "Paired nothing: --images needs one label file for each image"
         return None, [note] if listing.image_roots else []
     labels = census.paths_at(rows)
-    matching = Matching(
-        Side(labels + listing.spare_labels, listing.roots),
-        Side(listing.images + listing.spare_images, listing.image_roots or listing.roots),
-    )
+    matching = _matching(labels, listing)
     sized = np.flatnonzero(census.traits.where(is_mask)[rows])
     own, paths = _compared(matching, sized.tolist(), listing.images)
     headers = headers_of(sorted(set(paths)))
@@ -51,7 +48,18 @@ def pair(
     return pairs, [_note(len(labels) - len(pairs.lone_labels))]
 
 
-def _compared(matching: Matching, labels: list[int], images: list[str]) -> tuple[list[int], list[str]]:
+def image_of_each(listing: Listing) -> dict[str, str]:
+    """By label file, its first image. This needs only names, so a shard can ask it."""
+    own, paths = _compared(_matching(listing.files, listing), range(len(listing.files)), listing.images)
+    return {listing.files[label]: path for label, path in zip(reversed(own), reversed(paths), strict=True)}
+
+
+def _matching(labels: list[str], listing: Listing) -> Matching:
+    images = Side(listing.images + listing.spare_images, listing.image_roots or listing.roots)
+    return Matching(Side(labels + listing.spare_labels, listing.roots), images)
+
+
+def _compared(matching: Matching, labels: Iterable[int], images: list[str]) -> tuple[list[int], list[str]]:
     """The label and the image's path of each pair."""
     own, paths = [], []
     for label in labels:

@@ -1,7 +1,7 @@
 """NumPy's .npy. Only the header goes through NumPy's own reader, so nothing is ever unpickled."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import IO, Any, BinaryIO
 
@@ -45,9 +45,13 @@ class Layout:
             )
 
     def planes(self, stream: Readable) -> Blocks:
-        if self.fortran:
-            return map(np.transpose, split_planes(self.blocks(stream), self.shape[::-1]))
-        return split_planes(self.blocks(stream), self.shape)
+        planes = split_planes(self.blocks(stream), self.shape[::-1] if self.fortran else self.shape)
+        return map(np.transpose, planes) if self.fortran and len(self.shape) == 2 else planes
+
+    def header(self, format: str, key: str | None = None) -> Header:
+        header = array_header(format, self.shape, self.dtype, key)
+        details = (("fastest_first", 1),) if self.fortran and len(self.shape) > 2 else ()
+        return Header(header.shape, replace(header.traits, details=details))
 
     def locate(self, stream: Readable, is_bad: IsBad) -> list[str]:
         return bad_rows(self.blocks(stream), is_bad) if is_vector(self.shape) else []
@@ -79,13 +83,13 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
         layout = read_layout(file)
         for block in layout.blocks(file):
             sink.add(block)
-        return array_header("npy", layout.shape, layout.dtype)
+        return layout.header("npy")
 
 
 def read_header(source: Source) -> Header:
     with source.open() as file:
         layout = read_layout(file)
-        return array_header("npy", layout.shape, layout.dtype)
+        return layout.header("npy")
 
 
 def planes(source: Source, selection: Selection) -> Blocks:

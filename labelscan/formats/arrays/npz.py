@@ -39,7 +39,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with _open_labels(source, selection) as (key, layout, member):
         for block in layout.blocks(member):
             sink.add(block)
-        return array_header("npz", layout.shape, layout.dtype, key)
+        return layout.header("npz", key)
 
 
 def read_header(source: Source) -> Header:

@@ -1,0 +1,62 @@
+// The measures of one raster that need positions.
+#pragma once
+
+#include "runs/fingerprint.h"
+#include "runs/reader.h"
+
+namespace labelscan::runs {
+
+struct Measures {
+  int64_t fingerprint = 0;
+  // Edges that do not continue one of the row above. Those of a shape that is its own mirror image are left
+  // out, as a disc or a box can recur by chance.
+  int64_t detail = 0;
+  int64_t inner_runs = 0;  // With a neighbour on each side
+  int64_t ramps = 0;       // Inner runs of one or two pixels whose label lies between their neighbours'
+  int64_t spikes = 0;      // The other inner runs of that length
+};
+
+class Inspector {
+ public:
+  // With a side, it also draws the edges of each picture on two square maps of that side.
+  explicit Inspector(size_t map_side) : reader_(numbering_), map_side_(map_side) {}
+  Inspector(const Inspector&) = delete;
+  Inspector& operator=(const Inspector&) = delete;
+
+  void begin();
+
+  // A mask is either one PNG or its planes in turn.
+  bool read_png(std::string_view content);
+  void add_plane(const void* pixels, uint32_t height, uint32_t width, const Element& element);
+
+  // An image has no runs to speak of. Its detail is how often a pixel differs from its left neighbour.
+  void add_image_plane(const uint8_t* pixels, uint32_t height, uint32_t width, size_t pixel_bytes);
+
+  [[nodiscard]] Measures finish() const;
+
+  // How much edge each cell has between left and right neighbours, and then between upper and lower ones.
+  [[nodiscard]] const std::vector<float>& edge_maps() const { return edge_maps_; }
+
+ private:
+  struct Known {
+    uint64_t hash;
+    double order;
+  };
+
+  void begin_plane(uint32_t height, uint32_t width);
+  void measure_mask();
+  void draw_edges();
+
+  Numbering numbering_;
+  MaskReader reader_;
+  size_t map_side_;
+  Mask mask_;
+  std::vector<Known> known_;  // By number
+  Fingerprint fingerprint_;
+  Measures measures_;
+  std::array<uint32_t, 2> sides_{};
+  std::vector<float> edge_maps_;
+  std::vector<uint32_t> last_rows_;  // For each column, the latest row plus 1 with an edge before it
+};
+
+}  // namespace labelscan::runs

@@ -1,0 +1,113 @@
+"""Masks whose values are fine, and lie in the wrong places. These checks need --deep."""
+
+import numpy as np
+
+from labelscan.checks.check import Fault, Scope, check
+from labelscan.common import amount, first_few
+from labelscan.formats.registry import masks
+from labelscan.model import (
+    DETAIL,
+    DOWN,
+    FIT_ELSEWHERE,
+    FIT_HERE,
+    FIT_SIDE,
+    FLIP,
+    IMAGE_KEY,
+    INNER_RUNS,
+    RAMPS,
+    RIGHT,
+    SPIKES,
+    Flags,
+)
+from labelscan.results import Evidence
+
+# The sound masks of the public sets have up to 5% ramps, and resized ones 9% or more.
+_LEAST_RAMP_SHARE = 0.08
+_FEWEST_RAMPS = 8
+_RAMPS_PER_SPIKE = 2  # Noisy maps such as land cover have short runs too, but mostly spikes.
+# Street scenes, cells, corridors and rock usually fit by 12 to 36 deviations, and polyps by 3 to 9.
+_LEAST_USUAL_FIT = 1000
+_FEWEST_PAIRS = 4
+_POOR, _BETTER = 0.45, 0.3  # As shares of the usual fit
+_LEAST_DETAIL_SHARE = 0.25  # Of the usual detail. A mask with fewer edges fits poorly by nature.
+_RARE = 0.1
+_FLIPPED = ("", "mirrored", "upside down", "turned by half")
+
+
+def ramped(evidence: Evidence) -> Flags:
+    """The masks whose edges run through the values in between."""
+    census = evidence.census
+    if not evidence.deep:
+        return np.zeros(len(census), bool)
+    inner, ramps, spikes = (census.edges[:, part].astype(np.int64) for part in (INNER_RUNS, RAMPS, SPIKES))
+    least = np.maximum(_LEAST_RAMP_SHARE * inner, np.maximum(_FEWEST_RAMPS, _RAMPS_PER_SPIKE * spikes))
+    return np.asarray((ramps >= least) & (evidence.out_of_range == 0))
+
+
+def fitted(evidence: Evidence) -> tuple[Flags, float | None]:
+    """The masks with a fit to their image, and the set's usual fit if that is enough to judge by."""
+    fits = evidence.census.fits
+    rows = (fits[:, IMAGE_KEY] != 0) & (fits[:, FIT_ELSEWHERE] > 0)
+    usual = float(np.median(fits[rows, FIT_ELSEWHERE])) if rows.sum() >= _FEWEST_PAIRS else 0
+    return rows, usual if usual >= _LEAST_USUAL_FIT else None
+
+
+@check("misaligned", "warning", Scope.DATASET, rank=3)
+def misaligned(evidence: Evidence) -> Fault | None:
+    """A mask's edges do not lie on those of its image. This needs `--deep`.
+
+    The mask is mirrored, upside down or shifted, or it belongs to another image. No framework reports an
+    error. Each pair is judged against the usual fit in its dataset; where that is poor, as for shapes without
+    clear outlines, the report says that it cannot tell.
+
+    Look at the pairs with `--overlays --format html`. Then flip the mask back, or find its image.
+    """
+    rows, usual = fitted(evidence) if evidence.deep else (evidence.census.unreadable, None)
+    if usual is None:
+        return None
+    census = evidence.census
+    here, elsewhere, detail = census.fits[:, FIT_HERE], census.fits[:, FIT_ELSEWHERE], census.edges[:, DETAIL]
+    moved = rows & (elsewhere > here + _BETTER * usual)
+    poor = rows & (here < _POOR * usual) & (detail >= _LEAST_DETAIL_SHARE * np.median(detail[rows]))
+    if not len(found := np.flatnonzero(moved | poor)):
+        return None
+    told = [f"{census.paths[row]} {how_misaligned(evidence, row, usual)}" for row in found[:3].tolist()]
+    lead = amount(len(found), "mask does not fit its image", "masks do not fit their images")
+    return Fault(f"{lead}: {first_few(told, 3, len(found))}", census.paths_at(found))
+
+
+def how_misaligned(evidence: Evidence, row: int, usual: float) -> str:
+    fit, shape = evidence.census.fits[row].tolist(), evidence.census.shapes[row] or (0, 0)
+    if fit[FIT_ELSEWHERE] < max(_POOR * usual, fit[FIT_HERE] + _BETTER * usual):
+        return "may be another image's"
+    if fit[FLIP]:
+        return f"fits better {_FLIPPED[fit[FLIP]]}"
+    steps = ((fit[DOWN] * shape[0], "down", "up"), (fit[RIGHT] * shape[1], "right", "left"))
+    moves = [
+        f"{abs(size) / FIT_SIDE:.0f} pixels {ahead if size > 0 else back}"
+        for size, ahead, back in steps
+        if size
+    ]
+    return f"fits better about {first_few(moves)}"
+
+
+@check("blank-mask", "warning", Scope.DATASET, rank=4)
+def blank_mask(evidence: Evidence) -> Fault | None:
+    """A mask holds one value, in a dataset where hardly any does. This needs `--deep`.
+
+    Its export probably failed, or nobody labelled it. No framework reports an error, and the model learns
+    that its objects are background.
+
+    Look at its image. If it really shows nothing, pass `--allow blank-mask`.
+    """
+    if not evidence.deep:
+        return None
+    census = evidence.census
+    among = masks(census) & (census.sizes > 0)
+    rows = among & (np.diff(census.offsets) == 1)
+    if not 0 < rows.sum() <= max(_RARE * among.sum(), among.sum() > _FEWEST_PAIRS):
+        return None
+    paths = census.paths_at(rows)
+    return Fault(
+        f"{amount(len(paths), 'mask holds', 'masks hold')} a single value: {first_few(paths, 3)}", paths
+    )

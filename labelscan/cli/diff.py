@@ -1,0 +1,27 @@
+import sys
+from typing import Any
+
+import click
+
+from labelscan.api.diffs import diff
+from labelscan.cli.options import engine_options, output_options, select_options, spec_options
+from labelscan.cli.reporting import send
+from labelscan.output.diffs import verdict
+
+
+@click.command("diff")
+@click.argument("old")
+@click.argument("new")
+@click.option("--map", "mapping", metavar="PAIRS|PRESET|FILE", help="Apply this map to OLD first.")
+@select_options
+@spec_options
+@engine_options
+@output_options
+def command(format: str, output: str | None, listed: str | None, **arguments: Any) -> int:
+    """Say which masks changed between two sets, and why.
+
+    Exit status: 0 the same labels, 1 they differ or a file is unreadable, 2 it could not run.
+    """
+    report = diff(**arguments, progress=sys.stderr.isatty())
+    send(report, ": ".join(verdict(report)), format, output, listed)
+    return int(not report.same)

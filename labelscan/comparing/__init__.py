@@ -1,0 +1,106 @@
+"""What changed between two sets of masks, and why."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from labelscan.common import UsageError
+from labelscan.comparing.pairing import pair_files
+from labelscan.comparing.pairs import Job, compare_batch, not_a_raster
+from labelscan.comparing.result import ADDED, REMOVED, Diff, Side
+from labelscan.counting.cluster import count_on, in_batches, map_batches
+from labelscan.counting.reread import open_members
+from labelscan.counting.schedule import ComputeOptions, Progress
+from labelscan.discovery.discover import discover
+from labelscan.formats.registry import MASK_SUFFIXES, is_mask
+from labelscan.model import Selection, Spec, Value, ending_in
+
+_PAIRS_PER_BATCH = 512
+
+
+def compare(
+    roots: tuple[str, str],
+    selection: Selection,
+    mapping: Mapping[Value, int],
+    spec: Spec,
+    compute: ComputeOptions,
+    cluster: Any,
+    progress: Progress | None,
+) -> Diff:
+    sides = [_list_masks(root, selection, compute) for root in roots]
+    paths = pair_files(roots, (sides[0].paths, sides[1].paths))
+    differences = np.zeros((len(paths[0]), 5), np.int64)
+    differences[:, 0] = [ADDED if not old else 0 if new else REMOVED for old, new in zip(*paths, strict=True)]
+    errors: dict[int, tuple[bool, str]] = {}
+    for is_new, (side, own) in enumerate(zip(sides, paths, strict=True)):
+        errors |= {
+            row: (bool(is_new), side.errors[path])
+            for row, path in enumerate(own if side.errors else ())
+            if path in side.errors
+        }
+    differences[[*errors], 0] = -1
+    rows = np.flatnonzero(differences[:, 0] == 0)
+    # Two archives cannot be read in one order, so their members are unpacked first.
+    with tempfile.TemporaryDirectory(prefix="labelscan-") as scratch:
+        if cluster and any(side.containers for side in sides):
+            raise UsageError(
+                "a cluster's workers cannot compare the members of archives; leave out --scheduler"
+            )
+        olds, news = (
+            _reachable(
+                side, [own[row] for row in rows.tolist()], f"{scratch}/{is_new}-", selection, bool(cluster)
+            )
+            for is_new, (side, own) in enumerate(zip(sides, paths, strict=True))
+        )
+        batches = zip(*(in_batches(own, _PAIRS_PER_BATCH, compute) for own in (olds, news)), strict=True)
+        jobs = [(Job(old, new, mapping, selection), len(old)) for old, new in batches]
+        outcomes = map_batches(cluster, compare_batch, jobs, compute, progress)
+    start = 0
+    for outcome in outcomes:
+        differences[rows[start : start + len(outcome.differences)]] = outcome.differences
+        errors |= {int(rows[start + at]): error for at, error in outcome.errors.items()}
+        start += len(outcome.differences)
+    cells = np.concatenate([np.empty((0, 7), np.int64), *(outcome.confusion for outcome in outcomes)])
+    return Diff(roots, (sides[0], sides[1]), paths, differences, errors, cells, spec, selection, mapping)
+
+
+def _list_masks(root: str, selection: Selection, compute: ComputeOptions) -> Side:
+    """Only counting tells what an archive holds."""
+    listing = discover([root], selection)
+    plain = ending_in(listing.files, MASK_SUFFIXES)
+    side = Side(plain, {}, dict(listing.unreachable), listing.skipped_count)
+    if len(plain) < len(listing.files):
+        packed = count_on(None, sorted({*listing.files} - {*plain}), selection, compute).without_skipped()
+        for sample in map(packed.__getitem__, range(len(packed))):
+            if sample.error:
+                side.errors[sample.path] = sample.error
+            elif not is_mask(sample.header.traits):
+                raise not_a_raster(sample.path)
+            elif sample.container:
+                side.containers[sample.path] = sample.container
+        plain = plain + packed.paths
+    if side.errors.keys() >= {root}:
+        raise UsageError(f"{root}: {side.errors[root]}")
+    return side._replace(
+        paths=sorted({*plain, *side.errors}) if plain is not side.paths or side.errors else plain
+    )
+
+
+def _reachable(side: Side, paths: list[str], scratch: str, selection: Selection, absolute: bool) -> list[str]:
+    """Where each of these masks can be opened."""
+    members = defaultdict(list)
+    for at, path in enumerate(paths if side.containers else ()):
+        if path in side.containers:
+            members[side.containers[path]].append(at)
+    for container, places in members.items():
+        for at, source in open_members(container, [paths[place] for place in places], selection):
+            name = paths[places[at]] = (
+                f"{scratch}{places[at]}.{os.path.basename(source.path).partition('.')[2][-16:]}"
+            )
+            with open(name, "wb") as file:
+                file.write(source.data or b"")
+    return [os.path.join(os.getcwd(), path) for path in paths] if absolute else paths

@@ -1,0 +1,171 @@
+"""The outcome of a comparison. A million pairs are kept as columns, and become objects only when asked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan.comparing.pairs import CAUSES, UNREADABLE
+from labelscan.model import Selection, Spec, Value, ascending_order, decode_values
+from labelscan.results import Numbers
+
+ADDED, REMOVED = -2, -3
+_STATUSES = {UNREADABLE: "unreadable", ADDED: "added", REMOVED: "removed"}
+# By where the rows and columns come from, as csrc/runs/compare.h gives it
+_TURNS = {
+    (1, 5): "mirrored",
+    (4, 2): "upside down",
+    (4, 5): "turned by half",
+    (2, 1): "transposed",
+    (5, 1): "turned left",
+    (2, 4): "turned right",
+    (5, 4): "transposed and turned by half",
+}
+
+
+class Side(NamedTuple):
+    paths: list[str]
+    containers: dict[str, str]  # By member
+    errors: dict[str, str]  # Those that are known before the comparison
+    skipped: int
+
+
+class Cell(NamedTuple):
+    """How many pixels had one value and now have another, and in how many files."""
+
+    old: Value
+    new: Value
+    count: int  # type: ignore[assignment]
+    files: int
+
+
+class ClassScore(NamedTuple):
+    value: Value
+    iou: float
+    name: str | None
+
+
+class FileDiff(NamedTuple):
+    old: str | None
+    new: str | None
+    status: str
+    changed_pixels: int | None  # Where both have the same size
+    cause: str | None
+    detail: str | None  # Which flip or shift
+    error: str | None
+
+
+@dataclass(eq=False, repr=False)
+class Diff:
+    roots: tuple[str, str]
+    sides: tuple[Side, Side]
+    paths: tuple[list[str], list[str]]
+    differences: NDArray[np.int64]  # As in `pairs.Outcome`
+    errors: dict[int, tuple[bool, str]]
+    cells: NDArray[np.int64]  # The confusion of each batch
+    spec: Spec
+    selection: Selection
+    mapping: Mapping[Value, int]
+    command: str = ""  # As it was typed
+
+    @property
+    def same(self) -> bool:
+        return not self.differences[:, 0].any()
+
+    @cached_property
+    def summary(self) -> Numbers:
+        codes = self.differences[:, 0]
+        others = {_STATUSES[code]: int((codes == code).sum()) for code in (ADDED, REMOVED, UNREADABLE)}
+        return Numbers(same=int((codes == 0).sum()), changed=int((codes > 0).sum()), **others)
+
+    @cached_property
+    def files(self) -> "Files":
+        """Those that are not the same, by path."""
+        return Files(self, np.flatnonzero(self.differences[:, 0]))
+
+    @cached_property
+    def confusion(self) -> list[Cell]:
+        return [cell for cell, _ in self.cells_and_relabelled]
+
+    @cached_property
+    def cells_and_relabelled(self) -> list[tuple[Cell, int]]:
+        """Each cell, with the number of relabelled files that have it."""
+        labels, places = np.unique(self.cells[:, :4], axis=0, return_inverse=True)
+        sums = np.zeros((len(labels), 3), np.int64)
+        np.add.at(sums, places.ravel(), self.cells[:, 4:])
+        for kinds in (2, 0):
+            ranks = np.argsort(ascending_order(labels[:, kinds].astype(np.uint8), labels[:, kinds + 1]))
+            order = np.argsort(ranks, kind="stable")
+            labels, sums = labels[order], sums[order]
+        olds, news = (decode_values(labels[:, at].astype(np.uint8), labels[:, at + 1]) for at in (0, 2))
+        rows = zip(olds, news, sums.tolist(), strict=True)
+        return [(Cell(old, new, count, files), relabelled) for old, new, (count, files, relabelled) in rows]
+
+    @cached_property
+    def classes(self) -> list[ClassScore]:
+        """Pixels whose old value is ignored count for no class."""
+        shared: dict[Value, int] = {}
+        either: dict[Value, int] = {}
+        ignored = self.spec.stored_ignore
+        for old, new, count, _ in (cell for cell in self.confusion if cell.old not in ignored):
+            for value in {old, new}.difference(ignored):
+                either[value] = either.get(value, 0) + count
+            shared[old] = count if old == new else shared.get(old, 0)
+        values = sorted((one for one in either if one == one), key=lambda one: (isinstance(one, str), one))
+        return [ClassScore(one, shared.get(one, 0) / either[one], self.spec.name_of(one)) for one in values]
+
+    @property
+    def mean_iou(self) -> float | None:
+        return sum(one.iou for one in self.classes) / len(self.classes) if self.classes else None
+
+    def file_at(self, row: int) -> FileDiff:
+        code, changed, *how = self.differences[row].tolist()
+        old, new = (own[row] or None for own in self.paths)
+        if code <= 0:
+            is_new, error = self.errors.get(row, (False, None))
+            status = _STATUSES.get(code, "same")
+            return FileDiff(
+                old,
+                new,
+                status,
+                None if code else 0,
+                None,
+                None,
+                error and f"{new if is_new else old}: {error}",
+            )
+        pixels = changed if changed >= 0 else None
+        return FileDiff(old, new, "changed", pixels, CAUSES[code], describe_how(CAUSES[code], how), None)
+
+
+def describe_how(cause: str, how: list[int]) -> str | None:
+    if cause == "flipped":
+        return _TURNS.get((how[1], how[2]), "flipped") if how[0] == 0 else "flipped across its planes"
+    if cause != "shifted":
+        return None
+    names = (("planes on", "planes back"), ("down", "up"), ("right", "left"))
+    return "shifted " + " and ".join(
+        f"{abs(step)} {name[step < 0]}" for step, name in zip(how, names, strict=True) if step
+    )
+
+
+class Files(Sequence[FileDiff]):
+    def __init__(self, diff: Diff, rows: NDArray[np.intp]) -> None:
+        self._diff, self._rows = diff, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[FileDiff]:
+        return map(self._diff.file_at, map(int, self._rows))
+
+    @overload
+    def __getitem__(self, index: int) -> FileDiff: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[FileDiff]: ...
+    def __getitem__(self, index: int | slice) -> FileDiff | list[FileDiff]:
+        if isinstance(index, slice):
+            return list(Files(self._diff, self._rows[index]))
+        return self._diff.file_at(int(self._rows[index]))

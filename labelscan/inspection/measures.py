@@ -1,0 +1,118 @@
+"""The work of an inspection, in batches that a thread or a cluster's worker can take."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelscan import _cpu
+from labelscan.common import UsageError
+from labelscan.counting.pool import Pool
+from labelscan.counting.reread import open_members, planes_of
+from labelscan.counting.samples import count_source
+from labelscan.formats.registry import MASK_SUFFIXES, format_of
+from labelscan.inspection.fit import UNKNOWN_FIT, edge_spectra, fit_of
+from labelscan.model import FIT_SIDE, Selection
+from labelscan.storage import Source
+
+_UNMEASURED = [0] * 5
+
+
+class MaskJob(NamedTuple):
+    paths: list[str]
+    container: str | None
+    selection: Selection
+
+
+class ImageJob(NamedTuple):
+    path: str
+    masks: list[str]
+    selection: Selection
+
+
+class Image(NamedTuple):
+    measures: list[int]
+    error: str | None
+    fits: list[tuple[int, ...]]  # Of each of the job's masks
+
+
+def measure_masks(job: MaskJob) -> NDArray[np.int64]:
+    """A mask that cannot be read again, or is too large to hold, gets the fingerprint 0."""
+    inspector, found = _cpu.Inspector(0), np.zeros((len(job.paths), len(_UNMEASURED)), np.int64)
+    if job.container:
+        with suppress(Exception):  # It has changed since it was counted.
+            for at, source in open_members(job.container, job.paths, job.selection):
+                found[at] = _measure_mask(inspector, source, job.selection)
+        return found
+    done = 0
+    while done < len(job.paths):
+        some = inspector.inspect_pngs(job.paths[done:])
+        found[done : done + len(some)] = some
+        done += len(some)
+    for at in np.flatnonzero(found[:, 0] == 0).tolist():
+        found[at] = _measure_mask(inspector, Source(job.paths[at]), job.selection)
+    return found
+
+
+def _measure_mask(inspector: _cpu.Inspector, source: Source, selection: Selection) -> list[int]:
+    measures: list[int] = inspector.inspect_pngs([source.data or source.path])[0].tolist()
+    if measures[0]:
+        return measures
+    inspector.begin()
+    with suppress(Exception):  # Libraries raise anything at all.
+        for plane in planes_of(source, selection):
+            inspector.add_plane(plane, False)
+        return inspector.finish()
+    return _UNMEASURED
+
+
+def measure_images(jobs: Sequence[ImageJob]) -> list[Image]:
+    inspector = _cpu.Inspector(FIT_SIDE)
+    return [_measure_image(inspector, job) for job in jobs]
+
+
+def _measure_image(inspector: _cpu.Inspector, job: ImageJob) -> Image:
+    source, fits = Source(job.path), [UNKNOWN_FIT] * len(job.masks)
+    inspector.begin()
+    planes = 0
+    try:
+        for plane in planes_of(source, Selection(), greys_as_numbers=False):
+            inspector.add_plane(plane, True)
+            planes += 1
+    except Exception:  # Only its own reader tells damage from a size or a form that we cannot hold.
+        return Image(_UNMEASURED, _damage(source), fits)
+    measures = inspector.finish()
+    if job.masks and (picture := _picture(source, plane if planes == 1 else None)) is not None:
+        spectra = edge_spectra(picture)
+        for at, path in enumerate(job.masks):
+            if _measure_mask(inspector, Source(path), job.selection)[0]:
+                fits[at] = fit_of(spectra, inspector.edge_maps())
+    return Image(measures, None, fits)
+
+
+def _picture(source: Source, only_plane: NDArray[Any] | None) -> NDArray[Any] | None:
+    """The pixels as one picture. None for a volume, and where loaders differ on which way is up."""
+    format = format_of(source)
+    if format.family == "volume" or not format.reader.read_header:
+        return None
+    header = format.reader.read_header(source)
+    if header.traits.orientation != 1:
+        return None
+    if only_plane is None and header.shape and (len(header.shape) == 2 or min(header.shape) <= 4):
+        return np.dstack(list(planes_of(source, Selection())))  # Its planes are bands.
+    if only_plane is not None and header.traits.palette:
+        return (
+            np.frombuffer(header.traits.palette.ljust(768, b"\0"), np.uint8)
+            .reshape(-1, 3)
+            .take(only_plane, 0, mode="clip")
+        )
+    return only_plane
+
+
+def _damage(source: Source) -> str | None:
+    with suppress(UsageError):  # Several arrays, of which we do not know the image
+        if source.path.lower().endswith(MASK_SUFFIXES):
+            return count_source(source, Selection(), Pool(1)).error
+    return None

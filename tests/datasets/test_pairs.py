@@ -20,7 +20,9 @@ MASK = blocks([0, 1])[:48]
 def save_photo(path, shape=MASK.shape, orientation=1):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    save_image(path, np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8), exif=exif)
+    save_image(
+        path, np.random.default_rng([*os.fsencode(path)]).integers(0, 256, (*shape, 3), np.uint8), exif=exif
+    )
 
 
 def save_pairs(*names):

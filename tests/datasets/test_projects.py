@@ -11,11 +11,14 @@ from labelscan import UsageError, scan
 
 def save_photos(name, files=4):
     for number in range(files):
-        save_image(name.format(number), np.random.default_rng(number).integers(0, 256, (64, 64, 3), np.uint8))
+        save_image(
+            name.format(number),
+            np.random.default_rng([number, *name.encode()]).integers(0, 256, (64, 64, 3), np.uint8),
+        )
 
 
 def gaps(report):
-    return [one.code for one in report.unchecked]
+    return [one.code for one in report.unchecked if one.code != "positions"]
 
 
 def test_a_strict_scan_needs_a_range():

@@ -1,7 +1,10 @@
 """The HTML report in a real Chromium, driven through its DevTools pipe."""
 
+import base64
+import io
 import json
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -9,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from position_support import save_scenes, scene
 from support import prepared, save_image
 
 import labelscan
@@ -148,3 +153,39 @@ def test_the_table_holds_the_worst_thousand():
     rows = Path("report.html").read_text("utf-8").split('<td class="path">')[1:]
     assert len(rows) == 1000
     assert rows[0].startswith("m/1002.png")
+
+
+def test_photographs_enter_only_with_overlays(browser):
+    save_scenes(range(8))
+    shutil.copy("d/masks/train/1.png", "d/masks/train/6.png")
+    labelscan.scan("d", 5, deep=True).write("plain.html")
+    (report := labelscan.scan("d", 5, deep=True, overlays=True)).write("report.html")
+    browser.open("report.html")
+
+    assert {"duplicates, group 1", "misaligned", "A sample of each class"} <= {*browser.texts("h2")}
+    assert browser.texts("figcaption .path")[:3] == [f"d/masks/train/{name}.png" for name in (1, 6, 6)]
+    assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert labelscan.__version__ in browser.texts(".source")[0]
+    pages = (Path("plain.html").read_text(), Path("report.html").read_text(), report._repr_html_())
+    assert [most_colours(page) > 256 for page in pages] == [False, True, True]
+
+
+def most_colours(page):
+    contents = map(base64.b64decode, re.findall('image/png;base64,([^"]*)', page))
+    return max((len(Image.open(io.BytesIO(one)).getcolors(1 << 24)) for one in contents), default=0)
+
+
+def test_the_page_of_a_comparison(browser):
+    save_image(f"a/{HOSTILE[0]}.png", scene(0))
+    save_image(f"b/{HOSTILE[0]}.png", np.uint8([0, 2, 1, 3, 4])[scene(0)])
+    labelscan.diff("a", "b").write("diff.html")
+    browser.open("diff.html")
+
+    assert browser.texts(".verdict") == ["DIFFERENT"]
+    assert browser.texts(".matrix tbody tr:nth-child(2) td")[1:] == ["0.000", "", "", "100", "", ""]
+    assert browser.texts("td.path") == [f"{side}/{HOSTILE[0]}.png" for side in "ab"]
+    assert browser.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 3
+    assert not {event.get("method") for event in browser.events} & {
+        "Runtime.exceptionThrown",
+        "Log.entryAdded",
+    }

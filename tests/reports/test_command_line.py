@@ -2,6 +2,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import shlex
 import signal
@@ -41,7 +42,16 @@ def test_help_lists_every_command(arguments, status):
     done = run(*arguments)
     listed = (done.stdout + done.stderr).partition("Commands:\n")[2].splitlines()
     assert done.returncode == status
-    assert [line.split()[0] for line in listed] == ["scan", "fix", "undo", "merge", "explain", "demo", "info"]
+    assert [line.split()[0] for line in listed] == [
+        "scan",
+        "fix",
+        "undo",
+        "diff",
+        "merge",
+        "explain",
+        "demo",
+        "info",
+    ]
 
 
 @pytest.fixture
@@ -105,13 +115,14 @@ def test_a_crash_is_not_taken_for_bad_labels(command, monkeypatch):
     assert "ZeroDivisionError" in err
 
 
-@pytest.mark.parametrize("format", ["text", "json", "csv", "html"])
+@pytest.mark.parametrize("format", ["text", "json", "csv", "html", "markdown"])
 def test_output_takes_the_place_of_stdout(command, format):
     save_masks([0, 255], name=os.fsdecode(b"masks/\xe9\x1b[2J\r\xc3\xa9{}.png"))
     prepared("report").write_text("last night's")
     _, printed, _ = command(f"masks --classes 2 --format {format} --output -")
     assert command(f"masks --classes 2 --format {format} --output report") == (1, "", "")
-    assert Path("report").read_bytes().decode() == printed
+    origin = re.compile(r'<p class="source">.*')  # A page gives its time and its command.
+    assert origin.sub("", Path("report").read_bytes().decode()) == origin.sub("", printed)
     assert printed.replace("\n", "").isprintable()
 
 

@@ -46,11 +46,16 @@ class Layout:
 
     def planes(self, stream: Readable) -> Blocks:
         planes = split_planes(self.blocks(stream), self.shape[::-1] if self.fortran else self.shape)
-        return map(np.transpose, planes) if self.fortran and len(self.shape) == 2 else planes
+        return map(np.transpose, planes) if self.fortran and self._is_picture else planes
+
+    @property
+    def _is_picture(self) -> bool:
+        """A picture with a few layers has the same planes in either order. A volume's follow its storage."""
+        return len(self.shape) < 3 or all(side <= 4 < min(self.shape[:2]) for side in self.shape[2:])
 
     def header(self, format: str, key: str | None = None) -> Header:
         header = array_header(format, self.shape, self.dtype, key)
-        details = (("fastest_first", 1),) if self.fortran and len(self.shape) > 2 else ()
+        details = (("fastest_first", 1),) if self.fortran and not self._is_picture else ()
         return Header(header.shape, replace(header.traits, details=details))
 
     def locate(self, stream: Readable, is_bad: IsBad) -> list[str]:

@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from position_support import finding, photograph, save_scenes, scene
+from support import codes, save_image
+
+from labelscan import scan
+
+MASK = "d/masks/train/3.png"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "told"),
+    [
+        (scene(3)[:, ::-1], "fits better mirrored"),
+        (scene(3)[::-1], "fits better upside down"),
+        (np.roll(scene(3), 8, axis=1), "fits better about 8 pixels left"),
+        (scene(99), "may be another image's"),
+    ],
+)
+def test_a_misplaced_mask_is_named(wrong, told):
+    save_scenes(range(10))
+    save_image(MASK, wrong)
+    [found] = scan("d", 5, deep=True).findings
+    assert (found.code, found.paths) == ("misaligned", [MASK])
+    assert told in found.message
+
+
+def test_images_without_edges_give_no_verdict():
+    save_scenes(range(10))
+    for seed in range(10):
+        save_image(f"d/images/train/{seed}.png", photograph(np.zeros((96, 128), np.uint8), seed))
+    report = scan("d", 5, deep=True)
+    assert (codes(report), [one.code for one in report.unchecked]) == ([], ["misaligned"])
+    assert "cannot tell" in report.unchecked[0].message
+
+
+@pytest.mark.parametrize("size", [(48, 64), (200, 260)])
+@pytest.mark.parametrize("way", ["NEAREST", "BILINEAR"])
+def test_blends_that_are_legal_classes(way, size):
+    for seed in range(10):
+        small = Image.fromarray(scene(seed, 12, size))
+        save_image(
+            f"m/{seed}.png", small.resize((128, 96), Image.Resampling[way if seed == 3 else "NEAREST"])
+        )
+    found = {one.code: one.paths for one in scan("m", 12, deep=True).findings}
+    assert found == ({"interpolated": ["m/3.png"]} if way == "BILINEAR" else {})
+
+
+@pytest.mark.parametrize(("blank", "expected"), [(1, ["m/0.png"]), (8, None)])
+def test_blank_masks_count_only_where_they_are_rare(blank, expected):
+    for seed in range(20):
+        save_image(f"m/{seed}.png", scene(seed) * np.uint8(seed >= blank))
+    found = finding(scan("m", 5, deep=True), "blank-mask")
+    assert (found and found.paths) == expected
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_an_image_cut_short_is_found(suffix):
+    save_scenes(range(6))
+    Path("d/images/train/3.png").unlink()
+    save_image(path := Path(f"d/images/train/3.{suffix}"), photograph(scene(3), 3))
+    path.write_bytes(path.read_bytes()[:-900])
+    assert finding(scan("d", 5, deep=True), "unreadable").paths == [str(path)]
+
+
+def test_real_masks_have_no_ramps(corpus):
+    for name in (
+        "ade20k",
+        "camvid",
+        "cityscapes",
+        "coco-stuff",
+        "voc",
+        "geotiff-landcover",
+        "nifti-totalseg",
+    ):
+        assert not finding(scan(corpus / name, deep=True), "interpolated"), name

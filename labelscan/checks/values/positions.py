@@ -30,7 +30,7 @@ _LEAST_USUAL_FIT = 1000
 _FEWEST_PAIRS = 4
 _POOR, _BETTER = 0.45, 0.3  # As shares of the usual fit
 _LEAST_DETAIL_SHARE = 0.25  # Of the usual detail. A mask with fewer edges fits poorly by nature.
-_RARE = 0.1
+_RARE = 1 / 8
 _FLIPPED = ("", "mirrored", "upside down", "turned by half")
 
 

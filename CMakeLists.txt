@@ -12,7 +12,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-file(GLOB cpu_sources CONFIGURE_DEPENDS csrc/cpu/*.cpp csrc/tiff/*.cpp csrc/runs/*.cpp)
+file(GLOB cpu_sources CONFIGURE_DEPENDS csrc/cpu/*.cpp csrc/tiff/*.cpp csrc/runs/*.cpp csrc/text/*.cpp)
 add_library(labelscan_cpu STATIC ${cpu_sources})
 target_include_directories(labelscan_cpu PUBLIC csrc)
 

@@ -4,6 +4,7 @@ python bench/packed.py [FOLDER]     FOLDER holds real PNG masks to pack; otherwi
 """
 
 import io
+import json
 import sys
 import tarfile
 import tempfile
@@ -21,7 +22,7 @@ from PIL import Image
 
 import labelscan
 
-MEMBERS, ROWS, YOLO_FILES = 400, 1_000_000, 50_000
+MEMBERS, ROWS, YOLO_FILES, ANNOTATIONS = 400, 1_000_000, 50_000, 200_000
 RANDOM = np.random.default_rng(0)
 
 
@@ -78,6 +79,26 @@ def yolo_peer(folder: Path) -> Counter:
     return pooled(count_boxes, [paths[start : start + 1000] for start in range(0, len(paths), 1000)])
 
 
+def write_coco(path: Path, corners: int) -> Path:
+    outline = [RANDOM.uniform(0, 400, 2 * corners).round(2).tolist()] * bool(corners)
+    shape = {"bbox": [10.5, 20.25, 100.75, 50.5], "area": 702.1, "iscrowd": 0, "segmentation": outline}
+    document = {
+        "images": [
+            {"id": n, "file_name": f"{n}.jpg", "width": 640, "height": 480} for n in range(ANNOTATIONS // 8)
+        ],
+        "annotations": [
+            {"id": n, "image_id": n // 8, "category_id": n % 80, **shape} for n in range(ANNOTATIONS)
+        ],
+        "categories": [{"id": n, "name": f"class {n}"} for n in range(80)],
+    }
+    path.write_text(json.dumps(document))
+    return path
+
+
+def coco_peer(path: Path) -> Counter:
+    return Counter(one["category_id"] for one in json.loads(path.read_text())["annotations"])
+
+
 def compare(name: str, path: Path, peer_name: str, peer: Callable[[Path], Counter]) -> list[str]:
     ours: Counter = Counter()
     for file in labelscan.scan(path).files:
@@ -104,9 +125,13 @@ def main() -> None:
         rows.append(compare(f"CSV, {ROWS:,} rows", table, "pandas", table_peer))
         (folder / "labels").mkdir()
         for number in range(YOLO_FILES):
-            lines = [f"{label} 0.512345 0.512345 0.212345 0.112345\n" for label in RANDOM.integers(0, 80, 7)]
+            labels = enumerate(RANDOM.integers(0, 80, 7))
+            lines = [f"{label} 0.51234{row} 0.512345 0.212345 0.112345\n" for row, label in labels]
             (folder / "labels" / f"{number}.txt").write_text("".join(lines))
         rows.append(compare(f"YOLO, {YOLO_FILES:,} files", folder / "labels", "str.split", yolo_peer))
+        for name, corners in (("boxes", 0), ("polygons", 24)):
+            path = write_coco(folder / f"instances_{name}.json", corners)
+            rows.append(compare(f"COCO, {ANNOTATIONS:,} {name}", path, "json.load", coco_peer))
     print_table(["data", "labelscan (s)", "peer", "peer (s)", "ratio"], rows)
 
 

@@ -86,3 +86,11 @@ class Inspector:
     def finish(self) -> list[int]: ...
     def edge_maps(self) -> NDArray[np.float32]:
         """Of the latest plane of a mask."""
+
+def read_plain_yolos(
+    texts: list[bytes | None],
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """All the classes, then each file's number of them, and its columns as in csrc/text/annotations.h."""
+
+def sum_coco_runs(text: bytes) -> int:
+    """The pixels that compressed runs cover, or -1 where the text is not such runs."""

@@ -5,6 +5,7 @@
 
 namespace labelscan {
 
+void bind_annotations(pybind11::module_& module);
 void bind_folders(pybind11::module_& module);
 void bind_gather(pybind11::module_& module);
 void bind_png(pybind11::module_& module);

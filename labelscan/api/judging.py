@@ -20,7 +20,7 @@ from labelscan.discovery.layouts import PHOTOGRAPHS
 from labelscan.discovery.skipped import describe_nothing, with_skipped_members
 from labelscan.fixing.journal.unfinished import unfinished_notes
 from labelscan.model import Census, Column, Listing, Spec, folder_splits, folders_of
-from labelscan.results import BaselineDiff, Evidence, Finding
+from labelscan.results import BaselineDiff, Evidence, Finding, with_own_classes
 
 
 def with_photographs_skipped(census: Census, listing: Listing) -> Census:
@@ -73,6 +73,7 @@ def gather_evidence(
     changes = baseline(counted) if baseline else None
     recounted = recount_others(census, spec, listing.selection, compute.jobs)
     evidence = Evidence(census, spec, listing.noting(*notes), recounted, pairs=pairs, changes=changes)
+    evidence = with_own_classes(evidence)
     places = locate_bad_labels(evidence)
     return replace(evidence, places=places) if places else evidence
 

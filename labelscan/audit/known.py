@@ -16,7 +16,7 @@ from labelscan.counting.reread import locate_bad_labels
 from labelscan.discovery.pairing.pairs import pair
 from labelscan.discovery.skipped import with_skipped_members
 from labelscan.model import Spec
-from labelscan.results import Evidence, Finding
+from labelscan.results import Evidence, Finding, with_own_classes
 
 
 @dataclass
@@ -44,7 +44,7 @@ class EarlierFindings:
         listing = with_skipped_members(saved.listing, saved.labels)
         pairs, _ = pair(census, listing, lambda paths: images)
         evidence = Evidence(census, saved.origin.own_spec(self.spec), listing, defaultdict(int), pairs=pairs)
-        return saved.origin, replace(evidence, images=images, deep=saved.origin.deep)
+        return saved.origin, replace(with_own_classes(evidence), images=images, deep=saved.origin.deep)
 
 
 def split_known(

@@ -1,36 +1,33 @@
 """Counts many small YOLO files at once, as columns."""
 
-from itertools import chain
+from itertools import compress
 
 import numpy as np
 
+from labelscan import _cpu
 from labelscan.formats.annotations import yolo
 from labelscan.formats.registry import STORAGE
-from labelscan.model import Census, Column, narrowed
+from labelscan.model import Census, Column, Integers, narrowed
 from labelscan.storage import Source
 
 _SMALL_BYTES = 1 << 16
 _CLASS_BITS = 32
+_DECLINED = -2
 
 
 def count_plain_yolo(sources: list[Source]) -> tuple[Census, list[Source]]:
     """The census of the files that are small and plainly written, and the others."""
-    paths, found, rest = [], [], []
     on_disk = iter(STORAGE.read_small([one.path for one in sources if one.data is None], _SMALL_BYTES))
-    for source in sources:
-        data = next(on_disk) if source.data is None else source.data
-        if data is None or len(data) > _SMALL_BYTES or (classes := yolo.plain_classes(data)) is None:
-            rest.append(source)
-        else:
-            paths.append(source.path)
-            found.append(classes)
-    return _census(paths, found), rest
+    classes, objects, columns = _cpu.read_plain_yolos(
+        [next(on_disk) if one.data is None else one.data for one in sources]
+    )
+    plain = columns != _DECLINED
+    paths = [one.path for one in compress(sources, plain)]
+    return _census(paths, classes, objects[plain], columns[plain]), list(compress(sources, ~plain))
 
 
-def _census(paths: list[str], found: list[list[bytes]]) -> Census:
-    files = len(paths)
-    objects = list(map(len, found))
-    classes = np.fromiter(map(int, chain.from_iterable(found)), np.int64)
+def _census(paths: list[str], classes: Integers, objects: Integers, columns: Integers) -> Census:
+    files, widths = len(paths), Column.of(columns.tolist())
     keys = np.repeat(np.arange(files), objects) << _CLASS_BITS | classes
     entries, counts = np.unique(keys, return_counts=True)
     run_starts = np.diff(keys, prepend=-1) != 0
@@ -41,6 +38,6 @@ def _census(paths: list[str], found: list[list[bytes]]) -> Census:
         values=narrowed(entries % 2**_CLASS_BITS),
         counts=narrowed(counts),
         runs=np.bincount(keys[run_starts] >> _CLASS_BITS, minlength=files),
-        shapes=Column.of((count,) for count in objects),
-        traits=Column.filled(yolo.yolo_traits(), files),
+        shapes=Column.of((count,) for count in objects.tolist()),
+        traits=Column(list(map(yolo.yolo_traits, widths.table)), widths.ids),
     )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import filterfalse
 
 from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.format import HEAD_BYTES, Family, Format
+from labelscan.discovery.layouts.names import sample
+from labelscan.formats.format import HEAD_BYTES, MASK_FAMILIES, Family, Format
 from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, format_of
 from labelscan.model import IMAGE_WORD, Folder, Listing, Selection, ending_in, read_split
 from labelscan.storage import Source
@@ -23,18 +24,19 @@ _NOT_LABELS = re.compile(
 )
 NO_LABELS = "not a label file"
 _PACKED: tuple[Family, ...] = ("shard", "table")
+_VAGUE_SUFFIXES = tuple(suffix for one in FORMATS.values() if one.often_other_data for suffix in one.suffixes)
+_NAMED_MASKS = [one for one in FORMATS.values() if one.family in MASK_FAMILIES and one.sure_names]
 _NOTES_PER_TABLE = 3  # A few .txt files beside a table or a shard describe it.
 _MOST_OPENED = 32  # Of one folder's files. If there are more, the first few speak for all.
 
 
 def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
     """The folders with only their label files, which are of one kind. The rest go to `listing.skipped`."""
-    picked, kind = _most_likely(folders)
-    if (
-        kind == "tables" and _count(picked) > 1
-    ):  # A list of URLs or sizes must not stop the scan of the others.
+    picked, kind = _most_likely(folders, has_images=bool(listing.images))
+    if kind == "tables" and _count(picked) > 1:  # A list of URLs must not stop the scan of the others.
         sure = [replace(one, names=_holding_labels(one, listing.selection, _is_split)) for one in picked]
         picked = sure if _count(sure) else picked
+    stems = cache(lambda: {_stem(name) for one in picked for name in one.names})
     for folder, kept in zip(folders, picked, strict=True):
         if len(kept.names) < len(folder.names):
             rest = replace(folder, names=sorted({*folder.names} - {*kept.names}))
@@ -45,11 +47,18 @@ def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
             beside = replace(rest, names=sorted(others))
             listing.skip(f"lies beside {kind}; name it to scan it", beside.paths())
             listing.skip(NO_LABELS, replace(rest, names=sorted({*rest.names} - others)).paths())
-            sure_names = _holding_labels(
-                replace(beside, names=beside.names[:_MOST_OPENED]), listing.selection
+            # Outlines that are named like the masks, as in VOC, are the same labels again.
+            again = (
+                kind == "masks" and _are_outlines(beside) and not stems().isdisjoint(map(_stem, beside.names))
             )
+            some = replace(beside, names=[] if again else beside.names[:_MOST_OPENED])
+            sure_names = _holding_labels(some, listing.selection)
             listing.unread_labels += replace(beside, names=sure_names).paths()
     return picked
+
+
+def _are_outlines(folder: Folder) -> bool:
+    return any(_proven(one, folder) for one in FORMATS.values() if one.outranks == "namesakes")
 
 
 def _is_split(name: str) -> bool:
@@ -76,18 +85,26 @@ def _holding_labels(
     ]
 
 
-def _most_likely(folders: list[Folder]) -> tuple[list[Folder], str]:
+def _most_likely(folders: list[Folder], has_images: bool) -> tuple[list[Folder], str]:
     def having(find: Callable[[Folder], list[str]]) -> list[Folder]:
         return [replace(folder, names=find(folder)) for folder in folders]
 
-    masks = having(lambda folder: ending_in(folder.names, MASK_SUFFIXES))
+    masks = having(_masks)
+    vague = [replace(one, names=ending_in(one.names, _VAGUE_SUFFIXES)) for one in masks]
+    if 0 < (some := _count(vague)) < _count(folders):
+        rivals = [_count(masks) - some, *(_count(having(partial(_usual, family))) for family in _PACKED)]
+        if some <= max(rivals):
+            masks = [
+                replace(one, names=sorted({*one.names} - {*own.names}))
+                for one, own in zip(masks, vague, strict=True)
+            ]
     if _count(masks) == _count(folders):
         return masks, "masks"
     # Where several formats are proven, as when a dataset was exported twice, the larger export is read.
     proven = [(having(partial(_proven, one)), one) for one in FORMATS.values() if one.outranks]
     proven.sort(key=lambda pair: -_count(pair[0]))
     for found, format in proven:
-        if _count(found) and _outranks(format, found, masks):
+        if _count(found) and _outranks(format, found, masks, has_images):
             whole = format.family == "sidecar" and not format.signature  # A name proves few of them.
             return having(partial(_usual_of, format)) if whole else found, format.title
     if _count(masks):
@@ -100,12 +117,27 @@ def _most_likely(folders: list[Folder]) -> tuple[list[Folder], str]:
     return sidecars, "the labels of images"
 
 
-def _outranks(format: Format, found: list[Folder], masks: list[Folder]) -> bool:
+def _masks(folder: Folder) -> list[str]:
+    names = ending_in(folder.names, MASK_SUFFIXES)
+    for format in _NAMED_MASKS:
+        own = (
+            ending_in(names, format.suffixes)
+            if any(name.endswith(format.suffixes) for name in sample(names))
+            else []
+        )
+        if any(map(format.is_sure, own)):
+            names = sorted({*names}.difference(name for name in own if not format.is_sure(name)))
+    return names
+
+
+def _outranks(format: Format, found: list[Folder], masks: list[Folder], has_images: bool) -> bool:
     """Whether the pictures beside a proven format are its images, and no masks."""
     if format.outranks == "fewer masks":  # A plot or a preview does not make a dataset one of masks.
         return _count(found) > _count(masks)
-    if not _count(masks):
+    if not _count(masks) or format.outranks == "any masks":
         return bool(format.signature)  # What only its name proves competes with the other tables.
+    if has_images and format.outranks == "namesakes":  # Pictures besides the images are masks.
+        return False
     stems = {_stem(path) for folder in found for path in folder.paths() if format.outranks == "namesakes"}
     others = [path for one in masks for path in one.paths() if not path.lower().endswith(JPEG_SUFFIXES)]
     return 2 * sum(_stem(path) in stems for path in others) >= len(others)
@@ -122,7 +154,11 @@ def _proven(format: Format, folder: Folder) -> list[str]:
         return names if format.is_sure(folder.prefix) else list(filter(format.is_sure, names))
     claimed = [name for name in names[:_MOST_OPENED] if format.claims(name, _head(folder.prefix + name))]
     # One file for each image has many siblings, and a damaged one among them must not be passed over.
-    return names if claimed and (format.family == "sidecar" or names[_MOST_OPENED:]) else claimed
+    if not claimed or not (format.family == "sidecar" or names[_MOST_OPENED:]):
+        return claimed
+    # A table may share their suffix, as a COCO export does among LabelMe's files.
+    tables = {*_usual("table", folder)} if format.family == "sidecar" else set()
+    return [name for name in names if name not in tables or format.claims(name, _head(folder.prefix + name))]
 
 
 def _usual(family: Family, folder: Folder) -> list[str]:

@@ -9,17 +9,18 @@ from labelscan.discovery.picking import NO_LABELS
 from labelscan.formats.registry import JPEG_SUFFIXES, MASK_SUFFIXES
 from labelscan.model import Listing, in_image_folder
 
+_MATLAB = "MATLAB files"  # They are read, but hold so many other things that a few are not taken for labels.
 _FORMS = {
-    "XML annotations": "xml",
-    "JSON annotations": "json jsonl ndjson odgt",
+    "XML annotations other than VOC's": "xml",
+    "JSON annotations": "json odgt",
     "vector outlines": "geojson shp gpkg kml svg roi",
-    "MATLAB files": "mat",
+    _MATLAB: "mat",
     "pickles or PyTorch files": "pkl pickle pt",
     "spreadsheets": "xlsx xls ods",
     "Arrow or LMDB stores": "arrow feather mdb",
-    "point clouds": "label las laz ply pcd",
+    "point clouds": "las laz ply pcd",
     "DICOM files": "dcm",
-    "rasters of another kind": "pgm ppm pbm exr jp2 img mrc nc mgz mgh zarray",
+    "rasters of another kind": "pgm ppm pbm exr jp2 img mrc nc",
     "archives of another kind": "7z rar zst",
 }
 _FORM_OF = {suffix: form for form, suffixes in _FORMS.items() for suffix in suffixes.split()}
@@ -42,6 +43,8 @@ def refuse_unread_forms(listing: Listing) -> None:
     has_namesakes = 2 * sum(_stem(path) in stems for path in files) > len(files)
     are_photographs = all(path.lower().endswith(JPEG_SUFFIXES) or in_image_folder(path) for path in files)
     if not files or (are_images and has_namesakes + are_photographs + bool(placed) >= 2):
+        if form == _MATLAB:
+            raise UsageError(f"the labels may be in {first_few(paths, 3)}; name the file that holds them")
         raise UsageError(
             f"the labels seem to be {form}, which labelscan does not read: {first_few(paths, 1)}. "
             "Export them as masks or a table, or pick other files with --glob"

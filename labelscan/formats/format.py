@@ -150,8 +150,10 @@ class Format:
     # Which of them discovery takes. Masks go before shards, shards before tables, and those before sidecars.
     usual_names: str = ""  # A pattern for whole names, where the suffix alone does not say
     # Where its content or `sure_names` proves it, it goes before all but masks, and before such masks too:
-    outranks: Literal["photographs", "namesakes", "fewer masks"] | None = None
+    outranks: Literal["photographs", "namesakes", "fewer masks", "any masks"] | None = None
     sure_names: str = ""  # A pattern to search for in a file's name, or in its folder's path
+    # A mask format with `sure_names` keeps its images in the same folder, under other names.
+    often_other_data: bool = False  # Its files are masks only where no other labels outnumber them.
 
     extra: str = ""  # The extra of labelscan that installs what the module imports
     refusal: str = ""  # Why `fix` never rewrites it

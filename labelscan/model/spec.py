@@ -30,6 +30,8 @@ class Spec:
     reduce_zero_label: bool = False
     colours: Mapping[str, int] = field(default_factory=dict)  # From "#rrggbb" to a class or ignore value
     channels: int = 0  # How many images each label needs, where nnU-Net's dataset.json says so
+    columns: int = 0  # Of each YOLO row, where data.yaml says so
+    expected: range | None = None  # The stored classes that should occur, where not all should
     arguments: tuple[str, ...] = field(default=(), compare=False)  # The flags that ask for this spec
 
     @property
@@ -52,7 +54,7 @@ class Spec:
         return None
 
     def name_of(self, stored: Value) -> str | None:
-        if isinstance(stored, int) and stored in self.stored_classes:
+        if isinstance(stored, int) and (self.classes is None or stored in self.stored_classes):
             return self.names.get(stored - self.stored_classes.start)
         return None
 

@@ -161,7 +161,18 @@ def _from_yolo(fields: dict[str, Any]) -> Spec:
     if count not in (None, spec.classes):
         raise ValueError(f"nc is {count}, but there are {spec.classes} names")
     if "masks_dir" not in fields:
-        return Spec(spec.classes, spec.ignore, spec.names)
+        return Spec(spec.classes, spec.ignore, spec.names, columns=_yolo_columns(fields))
     if spec.classes == 1:  # Ultralytics then trains on background and foreground.
         return Spec(2, (VOID,), {0: "background", 1: spec.names.get(0, "foreground")})
     return Spec(spec.classes, (VOID,), spec.names)
+
+
+def _yolo_columns(fields: dict[str, Any]) -> int:
+    if "kpt_shape" not in fields:
+        return 9 if fields.get("task") == "obb" else 0
+    match (
+        [whole_number(one) for one in fields["kpt_shape"]] if isinstance(fields["kpt_shape"], list) else None
+    ):
+        case [int(points), 2 | 3 as numbers]:
+            return 5 + points * numbers
+    raise ValueError("kpt_shape must be the number of keypoints and 2 or 3, as in [17, 3]")

@@ -1,5 +1,6 @@
 """What checks are given, and what they find."""
 
+from labelscan.results.class_names import parent_category, with_own_classes
 from labelscan.results.evidence import BaselineDiff, Evidence, other_in_range
 from labelscan.results.findings import Cure, Finding, Severity, Unchecked
 from labelscan.results.result import Numbers, Result

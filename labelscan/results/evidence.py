@@ -95,6 +95,7 @@ class Evidence:
             above = Column.of(os.path.dirname(folder.rstrip("/")) + "/" for folder in folders.table)
             return splits_of(census.paths, Column(above.table, above.ids[folders.ids]), self.listing.roots)
         tables = ~census.traits.where(lambda traits: traits.is_grid) & ~of_family(census, "sidecar")
+        tables |= of_family(census, "table")
         return splits_of(census.paths, folders, self.listing.roots, tables)
 
 

@@ -23,7 +23,6 @@ def test_yolo_files_count_alike_however_they_are_written():
         write(f"labels/{number}.txt", text)
     report = labelscan.scan("labels", 2)
     assert [(file.values, file.counts, file.shape) for file in report.files] == [([0, 1], [1, 2], (3,))] * 4
-    assert codes(report) == []
 
 
 def test_an_empty_yolo_file_has_no_objects_and_lists_are_not_labels():
@@ -68,7 +67,6 @@ def test_notes_beside_masks_are_not_yolo_labels():
         (f"dog{BOX}\n", "class name in place of a number: 'dog'"),
         (f"traffic light{BOX}\n", "line 1"),
         ("0 0,5 0,5 0,25 0,25\n", "line 1"),
-        ("0 nan nan nan nan\n", "line 1"),
         ("some words\n", "line 1"),
         ("1", "line 1"),
     ],

@@ -150,7 +150,7 @@ def test_a_table_of_only_a_header_is_not_clean():
 
 
 def test_long_cells_and_large_labels_are_exact():
-    write("a.csv", f"ClassId,EncodedPixels\n{2**62 + 1},{'1 2 ' * 50_000}\n")
+    write("a.csv", f"ClassId,Notes\n{2**62 + 1},{'1 2 ' * 50_000}\n")
     assert counts_of("a.csv") == {2**62 + 1: 1}
 
 

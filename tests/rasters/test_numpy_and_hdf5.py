@@ -27,7 +27,6 @@ from raster_support import (
 )
 
 from labelscan.common.errors import UsageError
-from labelscan.formats.arrays import hdf5
 from labelscan.model.listing import Selection
 from labelscan.storage import Source
 
@@ -76,7 +75,7 @@ def test_hdf5_equals_numpy(array, compression):
             "unit"
         ] = "nm"
         file.close()
-        patch.setattr(hdf5, "_BOX_BYTES", 200)
+        patch.setattr("labelscan.formats.io.flat._BOX_BYTES", 200)
         assert assert_reads("a.h5", array).traits.key == "volumes/labels"
         new = rewritten("a.h5")
     with h5py.File(new) as file:

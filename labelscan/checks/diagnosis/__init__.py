@@ -91,7 +91,9 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
     census = evidence.census
     texture = texture_of(evidence)
     crisp = (census.sizes > 0) & ~(texture.pictures | texture.coloured | texture.blended)
-    crisp &= ~census.traits.where(lambda traits: traits.lossy)
+    crisp &= ~census.traits.where(
+        lambda traits: traits.lossy or traits.detail("named") or traits.detail("background")
+    )
     nodata = nodata_of(evidence, ~texture.pictures)
     packed = packed_instances(census, evidence.spec, crisp)
     pool = crisp & ~(fractional_files(evidence) | packed | nodata.apart)

@@ -65,7 +65,7 @@ def interpolated(evidence: Evidence) -> Fault | None:
     rows = ramped(evidence) | (diagnosis.texture.blended if (diagnosis := diagnose(evidence)) else False)
     rows &= ~evidence.census.traits.where(lambda traits: traits.lossy)
     if not rows.any():
-        return None
+        return _blended_levels(evidence)
     text = "edges hold in-between values, as after a bilinear resize or anti-aliasing. "
     curable, remedy = threshold_remedy(evidence, rows)
     if remedy and np.array_equal(curable, rows):
@@ -77,6 +77,14 @@ def interpolated(evidence: Evidence) -> Fault | None:
         rows,
         advice=[f"The first is {evidence.census.paths[int(rows.argmax())]}"] * evidence.deep,
     )
+
+
+def _blended_levels(evidence: Evidence) -> Fault | None:
+    if not (rows := evidence.census.traits.where(lambda traits: traits.detail("blended"))).any():
+        return None
+    ids = evidence.census.traits[int(rows.argmax())].detail("blended")
+    text = f"lower levels hold ids that the first lacks ({ids}). Make them again by nearest neighbour"
+    return fault_in(evidence, text, rows)
 
 
 @check("not-a-mask", "error", Scope.CAUSE, rank=190)

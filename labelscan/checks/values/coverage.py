@@ -152,7 +152,7 @@ def _values_are_classes(evidence: Evidence) -> bool:
 
 
 def _never(spec: Spec, found: set[int]) -> list[str]:
-    classes = spec.stored_classes
+    classes = spec.stored_classes if spec.expected is None else spec.expected
     count = len(classes) - sum(value in classes for value in found.union(spec.stored_ignore))
     absent = (value for value in classes if value not in found and value not in spec.stored_ignore)
     return [f"no file has {_classes(spec, list(islice(absent, 4)), count)}"] if count else []

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from labelscan.checks.check import Fault, Scope, check
+from labelscan.checks.check import Advice, Fault, Scope, Step, check
 from labelscan.checks.diagnosis import causes, diagnose, fractional_files
 from labelscan.checks.diagnosis.columns import distance_to_whole, files_with, is_float, numbers_of, part
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, read_only
 from labelscan.common import amount, first_few
 from labelscan.model import ROUND_TOLERANCE, VOID, Flags, Totals, Value
-from labelscan.results import Cure, Evidence
+from labelscan.results import Cure, Evidence, parent_category
 
 _MOST_SHOWN = 6
 
@@ -37,9 +37,10 @@ def out_of_range(evidence: Evidence) -> Fault | None:
         f"{amount(count, 'label')} in {amount(len(paths), 'file')} {'is' if count == 1 else 'are'} outside "
         f"{classes[0]} to {classes[-1]}{f': {_listed(bad)}' if len(bad) else ''}"
     )
-    return Fault(
-        message + _first_place(evidence, "out-of-range"), paths, [one.doubt for one in causes(evidence)]
-    )
+    advice: list[Advice | str] = [*(one.doubt for one in causes(evidence)), parent_category(evidence)]
+    if census.traits[int(rows.argmax())].detail("background") and bad.decoded() == [classes.stop]:
+        advice.append(Advice(Step.CLASSES, (spec.classes + 1,), "As 0 is left for the background"))
+    return Fault(message + _first_place(evidence, "out-of-range"), paths, advice)
 
 
 @check("non-integer", "error", Scope.FILE, rank=210)

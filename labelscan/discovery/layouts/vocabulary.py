@@ -7,7 +7,7 @@ from labelscan.formats.registry import MASK_SUFFIXES
 
 # Whatever a mask or its image may be saved as. The last few only ever hold images.
 PICTURE_SUFFIXES = (*MASK_SUFFIXES, ".dcm", ".jp2", ".jfif", ".ppm", ".pgm", ".avif", ".heic")
-TEXT_SUFFIXES = (".txt", ".json", ".csv", ".tsv", ".xml", ".parquet")
+TEXT_SUFFIXES = (".txt", ".json", ".jsonl", ".csv", ".tsv", ".xml", ".parquet")
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
 YOLO_FILES = frozenset({"data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.txt"})
 
@@ -20,7 +20,7 @@ LABEL_FOLDERS = (
     "stuffthingmaps pixelmaps trimaps? manual",  # COCO-Stuff, Oxford Pets, DRIVE
 )
 # Whole datasets are named like this too, so what lies inside may be anything.
-TASK_FOLDERS = ("segs? segm segmentations? segmentationclass(?:aug)? semantics? semseg",)
+TASK_FOLDERS = ("segs? segm segmentations? segmentationclass(?:aug)? semantics? semseg cls",)
 IMAGE_FOLDERS = ("images? imgs? jpegimages leftimg photos? pictures? pics",)
 # With one of these, as in `binary_images`, the pictures may well be masks.
 MASK_QUALITIES = ("binary class(?:es)? category segmented annotated labell?ed",)

@@ -1,9 +1,11 @@
 """`category_id` in COCO JSON: instances, keypoints, panoptic segments, and lists of results."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from labelscan.common import UnreadableError, UsageError, first_few
+from labelscan.formats.annotations.coco_checks import CocoChecks
 from labelscan.formats.annotations.json_stream import JsonStream
 from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import open_text
@@ -47,6 +49,8 @@ class _Reader:
         self._declared: list[tuple[str, int, Number | str]] | None = None
         self._first_uses: dict[Number | str, int] = {}  # As stored: to a loader, "1" is not 1.
         self._counted: set[Number | str] = set()  # The ids of annotations that are not marked "ignore"
+        self._parents: set[str] = set()
+        self._checks = CocoChecks()
         self.gaps = Gaps("annotation")
 
     def labels(self) -> Iterator[tuple[int, Number]]:
@@ -63,14 +67,27 @@ class _Reader:
     def details(self) -> Details:
         left_out = (one for one in self._first_uses if one not in self._counted and isinstance(one, int))
         common = (*self.gaps.details(), *((f"left-out:{number}", number) for number in left_out))
+        self._checks.finish()
+        found = self._checks.faults
         if self._declared is None:
-            return common
-        ids = {stored for _, _, stored in self._declared}
+            return (*common, *found.details())
+        ids = Counter(stored for _, _, stored in self._declared)
+        for label in (label for label, count in ids.items() if count > 1):
+            found.note("bad", f"two categories have the id {label!r}")
+        for label, place in self._first_uses.items():
+            if label not in ids:
+                found.note("bad", f"annotation {place} has the category {label!r}, which is not listed")
+        parents = [
+            ("parent", number)
+            for name, number, stored in self._declared[:1]
+            if name in self._parents and stored not in self._first_uses
+        ]
         undeclared = [
             f"{label!r} (annotation {place})" for label, place in self._first_uses.items() if label not in ids
         ]
         faults = (("undeclared", first_few(undeclared, 3)),) if undeclared else ()
-        return (*common, *faults, *class_details(category[:2] for category in self._declared))
+        names = class_details(category[:2] for category in self._declared)
+        return (*common, *faults, *found.details(), *parents, *names)
 
     def _sections(self, document: JsonStream) -> Iterator[tuple[int, Number]]:
         seen = False
@@ -81,7 +98,12 @@ class _Reader:
                 seen = True
                 yield from self._annotations(document.items())
             elif key == "categories" and document.peek() == "[":
-                self._declared = list(filter(None, map(_category, document.items())))
+                categories = [one for one in document.items() if isinstance(one, dict)]
+                self._declared = list(filter(None, map(_category, categories)))
+                self._parents = {str(one.get("supercategory")) for one in categories[1:]}
+            elif key == "images" and document.peek() == "[":
+                for image in document.items():
+                    self._checks.add_image(image)
             else:
                 document.skip()
         if not seen:
@@ -89,11 +111,16 @@ class _Reader:
 
     def _annotations(self, annotations: Iterable[Any]) -> Iterator[tuple[int, Number]]:
         for place, annotation in enumerate(annotations):
-            segments = annotation.get("segments_info") if isinstance(annotation, dict) else None
+            if not isinstance(annotation, dict):
+                raise UnreadableError(f"not COCO: annotation {place} is not an object")
+            self._checks.add_annotation(place, annotation)
+            segments = annotation.get("segments_info")
             for one in segments if isinstance(segments, list) else [annotation]:
                 if not isinstance(one, dict):
                     raise UnreadableError(f"not COCO: annotation {place} is not an object")
-                label = self._number(one.get(_KEY), place)
+                label = one.get(_KEY)
+                if type(label) is not int or abs(label) >> 63:
+                    label = self._number(label, place)
                 if label is None:
                     self.gaps.note(place)
                     continue
@@ -126,9 +153,9 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
     return first_places("annotation", in_blocks(_Reader(source).labels()), is_bad)
 
 
-def _category(entry: Any) -> tuple[str, int, Number | str] | None:
+def _category(entry: dict[str, Any]) -> tuple[str, int, Number | str] | None:
     """Its name, and its id as a number and as stored."""
-    number = parse_cell(str(entry.get("id"))) if isinstance(entry, dict) else None
+    number = parse_cell(str(entry.get("id")))
     return (str(entry.get("name", number)), number, entry["id"]) if isinstance(number, int) else None
 
 

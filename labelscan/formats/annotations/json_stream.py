@@ -13,6 +13,7 @@ from labelscan.common import UnreadableError
 MAX_VALUE_CHARACTERS = 32 << 20
 _STEP = 1 << 20
 _SPACE = re.compile(r"[ \t\r\n]*")
+_BEFORE_OBJECT = re.compile(r"[ \t\r\n]*,[ \t\r\n]*(?=\{)")
 _DECODER = json.JSONDecoder()
 _NUMBER_GOES_ON = re.compile(r"[0-9.eE+-]*\Z")
 
@@ -41,6 +42,16 @@ class JsonStream:
         """Of the next array."""
         for _ in self._parts("[", "]"):
             yield self.value()
+            yield from self._held_objects()
+
+    def _held_objects(self) -> Iterator[Any]:
+        """The next items, while they are objects that lie whole in the text, as nearly all do."""
+        while comma := _BEFORE_OBJECT.match(self._text, self._at):
+            try:
+                value, self._at = _DECODER.raw_decode(self._text, comma.end())
+            except (ValueError, RecursionError):
+                return
+            yield value
 
     def skip(self) -> None:
         for _ in self.items() if self.peek() == "[" else [self.value()]:

@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from labelscan.common import UnreadableError
+from labelscan.formats.annotations.faults import Faults, Weight, are_numbers
 from labelscan.formats.format import Change, Format, Reader, Sink
 from labelscan.formats.io.lines import copy_mark, decoded, encoded, read_lines
 from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.cells import changed_cell, is_number, parse_cell, shown
-from labelscan.formats.tables.row_locations import IsBad, Number, count_blocks, first_places, in_blocks
+from labelscan.formats.tables.row_locations import (
+    Details,
+    IsBad,
+    Number,
+    count_blocks,
+    first_places,
+    in_blocks,
+)
 from labelscan.model import Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -24,10 +32,10 @@ FORMAT = Format(
 )
 
 
-_COORDINATE = r"[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"
+_COORDINATE = r"[+-]?+(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+|(?i:nan|inf(?:inity)?+))"
 _OBJECT = re.compile(rf"\s*+(\S++)(?:\s++{_COORDINATE}){{4,}}+\s*+")
-_PLAIN_FILE = re.compile(rb"(?:(?:[0-9]{1,9}+(?: [0-9]++(?:\.[0-9]++)?+){4,}+ ?+)?+(?:\r?+\n|\Z))*+")
-_FIRST_FIELDS = re.compile(rb"^[0-9]++", re.MULTILINE)
+_LOWEST, _HIGHEST = -0.01, 1.01  # Ultralytics leaves out an image with a box beyond these.
+BOX_COLUMNS, VARYING = 5, -1
 
 
 def recognises(path: str, head: bytes) -> bool:
@@ -45,22 +53,61 @@ def recognises(path: str, head: bytes) -> bool:
     return FORMAT.is_sure(path) and not FORMATS["csv"].usual([path.rpartition("/")[2]])
 
 
-def yolo_traits(dtype: str = "int64") -> Traits:
-    return Traits("yolo", dtype, "object")
-
-
-def plain_classes(data: bytes) -> list[bytes] | None:
-    """The classes of a file as tools write it, quickly. `read` takes any other."""
-    return _FIRST_FIELDS.findall(data) if _PLAIN_FILE.fullmatch(data) else None
+def yolo_traits(columns: int, dtype: str = "int64", details: Details = ()) -> Traits:
+    return Traits("yolo", dtype, "object", details=(("columns", columns), *details))
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    objects, dtype = count_blocks(in_blocks(_classes(source)), sink)
-    return Header((objects,), yolo_traits(dtype))
+    rows = _Rows()
+    objects, dtype = count_blocks(in_blocks(_classes(source, rows)), sink)
+    columns = VARYING if len(rows.first_lines) > 1 else max(rows.first_lines, default=0)
+    return Header((objects,), yolo_traits(columns, dtype, rows.details()))
+
+
+class _Rows:
+    """Judges rows as Ultralytics' `verify_image_label` does."""
+
+    def __init__(self) -> None:
+        self.first_lines: dict[int, int] = {}  # By the number of columns
+        self._faults, self._seen, self._has_keypoints = Faults(), set[int](), False
+
+    def add(self, line: int, label: Number, values: list[float]) -> None:
+        self.first_lines.setdefault(len(values) + 1, line)
+        if (key := hash((label, *values))) in self._seen:
+            self._faults.note("odd", f"line {line} repeats an earlier one")
+        self._seen.add(key)
+        if fault := self._fault(values):
+            self._faults.note(fault[0], f"line {line} has {fault[1]}")
+
+    def _fault(self, values: list[float]) -> tuple[Weight, str] | None:
+        if not are_numbers(values):
+            return "bad", "a coordinate that is not finite"
+        box, flags = values[:4], values[6::3]
+        if len(values) % 3 == 1 and flags and {*flags} <= {0, 1, 2} and (2 in flags or len(values) % 2):
+            self._has_keypoints = True  # Each is x, y and whether it is visible.
+            values = box = box + values[4::3] + values[5::3]
+        elif len(values) % 2:
+            return "bad", f"{len(values) + 1} columns, which make no box and no polygon"
+        elif len(values) > 4:
+            ends = [(min(axis), max(axis)) for axis in (values[::2], values[1::2])]
+            box = [sum(axis) / 2 for axis in ends] + [high - low for low, high in ends]
+        for weight, some in (("bad", box), ("odd", values)):
+            if max(some) > _HIGHEST:
+                return cast(
+                    Weight, weight
+                ), f"the coordinate {max(values):g}; divide pixels by the image's size"
+            if min(some) < _LOWEST:
+                return cast(Weight, weight), f"the negative coordinate {min(values):g}"
+        return ("bad", "a box without area") if min(box[2:4]) <= 0 else None
+
+    def details(self) -> Details:
+        if len(self.first_lines) > 1 and (line := self.first_lines.get(BOX_COLUMNS)):
+            self._faults.note("bad", f"line {line} is a box among longer rows")
+        return (*self._faults.details(), *[("keypoints", 1)] * self._has_keypoints)
 
 
 def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    return first_places("line", in_blocks(_classes(source)), is_bad)
+    return first_places("line", in_blocks(_classes(source, None)), is_bad)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -71,7 +118,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
         target.write(encoded(line))
 
 
-def _classes(source: Source) -> Iterator[tuple[int, Number]]:
+def _classes(source: Source, rows: _Rows | None) -> Iterator[tuple[int, Number]]:
     for number, line in enumerate(read_lines(source), 1):
         if not (text := line.strip()):
             continue
@@ -80,6 +127,8 @@ def _classes(source: Source) -> Iterator[tuple[int, Number]]:
         label = parse_cell(found[1])
         if not isinstance(label, int | float):
             raise UnreadableError(f"line {number} has a class name in place of a number: {shown(found[1])}")
+        if rows:
+            rows.add(number, label, list(map(float, text.split()[1:])))
         yield number, label
 
 

@@ -3,9 +3,8 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import product
 from math import prod
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from labelscan.formats.arrays.selection import (
     is_vector,
 )
 from labelscan.formats.format import HEAD_BYTES, Change, Format, Reader, Sink, refusing
-from labelscan.formats.io.flat import Blocks, check_label_type, split_planes
+from labelscan.formats.io.flat import Blocks, Box, boxes, check_label_type, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.tables.row_locations import IsBad
 from labelscan.model import Header, Selection, Shape
@@ -36,10 +35,7 @@ FORMAT = Format(
 )
 
 
-Box: TypeAlias = tuple[slice, ...]
-
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_BOX_BYTES = 1 << 22  # Each read costs h5py tens of microseconds.
 
 
 def recognises(path: str, head: bytes) -> bool:
@@ -150,13 +146,7 @@ def _in_order(dataset: Any) -> Blocks:
 
 
 def _boxes(dataset: Any, chunks: Shape | None) -> Iterator[Box]:
-    """Covers the dataset with boxes of whole chunks, so that none is decompressed twice."""
-    sides = list(chunks or (1,) * dataset.ndim)
-    for axis in reversed(range(dataset.ndim)):
-        room = max(1, _BOX_BYTES // (prod(sides) * dataset.dtype.itemsize))
-        sides[axis] = min(sides[axis] * room, dataset.shape[axis])
-    corners = product(*(range(0, size, side) for size, side in zip(dataset.shape, sides, strict=True)))
-    return (_box(corner, tuple(sides)) for corner in corners)
+    return boxes(dataset.shape, chunks, dataset.dtype.itemsize)
 
 
 def _written_boxes(dataset: Any) -> Iterator[Box]:
@@ -166,12 +156,8 @@ def _written_boxes(dataset: Any) -> Iterator[Box]:
     if dataset.chunks and dataset.id.get_num_chunks() * prod(dataset.chunks) < dataset.size // 16:
         corners: list[Shape] = []
         dataset.id.chunk_iter(lambda chunk: corners.append(chunk.chunk_offset))
-        return (_box(corner, dataset.chunks) for corner in corners)
+        return (box for at in corners for box in boxes(dataset.chunks, dataset.chunks, 1, at))
     return _boxes(dataset, dataset.chunks)
-
-
-def _box(corner: Shape, sides: Shape) -> Box:
-    return tuple(slice(start, start + side) for start, side in zip(corner, sides, strict=True))
 
 
 READER = Reader(

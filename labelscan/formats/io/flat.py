@@ -1,6 +1,7 @@
 """Values that follow one another in a stream: the body of a volume or a NumPy array."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from math import prod
 from typing import Any, TypeAlias
 
@@ -14,7 +15,9 @@ from labelscan.formats.io.streams import Readable
 from labelscan.model import Shape
 
 Blocks: TypeAlias = Iterator[NDArray[Any]]
+Box: TypeAlias = tuple[slice, ...]
 
+_BOX_BYTES = 1 << 22  # Each read costs a library tens of microseconds.
 _MAX_PADDING = 4096  # Bytes after the last value. More means that the header's size is wrong.
 
 
@@ -81,3 +84,16 @@ def split_planes(blocks: Blocks, shape: Shape, colours: int = 1) -> Blocks:
     stacked = (*plane, layers, colours) if colours > 1 else (*plane, layers)
     groups = regroup(blocks, prod(plane) * layers)
     return (group.reshape(stacked)[:, :, layer] for group in groups for layer in range(layers))
+
+
+def boxes(shape: Shape, chunks: Shape | None, item_bytes: int, origin: Sequence[int] = ()) -> Iterator[Box]:
+    """Covers a shape with boxes of whole chunks, so that none is decompressed twice."""
+    sides, starts = list(chunks or (1,) * len(shape)), origin or (0,) * len(shape)
+    for axis in reversed(range(len(shape))):
+        sides[axis] = min(sides[axis] * max(1, _BOX_BYTES // (prod(sides) * item_bytes)), shape[axis])
+    return product(
+        *(
+            [slice(start + at, start + min(at + side, size)) for at in range(0, size, side)]
+            for start, size, side in zip(starts, shape, sides, strict=True)
+        )
+    )

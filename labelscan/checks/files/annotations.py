@@ -1,0 +1,115 @@
+"""Boxes, polygons and runs that a trainer cannot use, and class names that it does not know."""
+
+import numpy as np
+
+from labelscan.checks.check import Fault, Scope, check
+from labelscan.checks.diagnosis.columns import files_holding
+from labelscan.common import amount, first_few
+from labelscan.model import Flags, Traits
+from labelscan.results import Evidence
+
+_BOX_COLUMNS = 5
+
+
+@check("bad-annotation", "error", Scope.FILE, rank=40)
+def bad_annotation(evidence: Evidence) -> Fault | None:
+    """A common trainer stops on an annotation, or drops it silently.
+
+    torchvision stops with `All bounding boxes should have positive height and width`. pycocotools keeps one
+    of two annotations with the same id, and cannot decode short polygons or runs that do not add up.
+    Ultralytics leaves out an image with `non-normalized or out of bounds coordinates` or the wrong number of
+    columns, and discards every polygon of a dataset that also has boxes.
+
+    Correct the annotation in its tool, or mend the converter. COCO's annotations are numbered by their place
+    in the list, from 0, and lines, objects and shapes from 1.
+    """
+    return _fault(evidence, "bad", [*_wrong_columns(evidence), *_minority(evidence, boxes=True)])
+
+
+@check("odd-annotation", "warning", Scope.FILE, rank=40)
+def odd_annotation(evidence: Evidence) -> Fault | None:
+    """An annotation is probably a mistake, though the common trainers accept it.
+
+    A box that reaches past its image is cut off, but stops Albumentations. Ultralytics removes a repeated
+    row, and takes a polygon among boxes for its box.
+
+    Look at the annotation in its tool, or pass `--allow odd-annotation`.
+    """
+    return _fault(evidence, "odd", _minority(evidence, boxes=False))
+
+
+def _fault(evidence: Evidence, weight: str, others: list[tuple[Flags, str]]) -> Fault | None:
+    census = evidence.census
+    rows = census.traits.where(lambda traits: traits.detail(weight))
+    told = [
+        f"{census.paths[row]}: {census.traits[row].detail(f'{weight}_at')}"
+        for row in np.flatnonzero(rows)[:2]
+    ]
+    faults = sum(int(census.traits[row].detail(weight) or 0) for row in np.flatnonzero(rows).tolist())
+    for more, text in others:
+        if (more := more & ~rows).any():
+            rows, faults = rows | more, faults + int(more.sum())
+            told.append(f"{census.paths[int(more.argmax())]}: {text}")
+    if not told:
+        return None
+    paths = census.paths_at(rows)
+    return Fault(f"{amount(faults, 'fault')} in {amount(len(paths), 'file')}. {'. '.join(told)}", paths)
+
+
+def _columns(traits: Traits) -> int:
+    return int(traits.detail("columns") or 0)
+
+
+def _wrong_columns(evidence: Evidence) -> list[tuple[Flags, str]]:
+    spec, traits = evidence.spec, evidence.census.traits
+    if spec.columns:
+        rows = traits.where(lambda one: _columns(one) not in (0, spec.columns))
+        return [(rows, f"a row lacks the {spec.columns} columns that {spec.file} asks for")]
+    if str(spec.file).endswith((".yaml", ".yml")):
+        return [
+            (
+                traits.where(lambda one: one.detail("keypoints")),
+                f"it has keypoints, and {spec.file} no kpt_shape",
+            )
+        ]
+    return []
+
+
+def _minority(evidence: Evidence, boxes: bool) -> list[tuple[Flags, str]]:
+    """The YOLO files of boxes among more of polygons, or the reverse."""
+    traits = evidence.census.traits
+    short = traits.where(lambda one: _columns(one) == _BOX_COLUMNS)
+    long = traits.where(lambda one: _columns(one) not in (0, _BOX_COLUMNS) and not one.detail("bad"))
+    if evidence.spec.columns or boxes != (short.sum() <= long.sum()) or not (short.any() and long.any()):
+        return []
+    return [
+        (short, "it has boxes, among files of longer rows")
+        if boxes
+        else (long, "it has longer rows, among files of boxes")
+    ]
+
+
+@check("unknown-name", "error", Scope.FILE, rank=45)
+def unknown_name(evidence: Evidence) -> Fault | None:
+    """An annotation has a class name that is not one of the classes.
+
+    It is usually a typing error, another letter case or a synonym. Converters stop with `KeyError` or
+    `ValueError: 'lorry' is not in list`, or skip the object. Given only `--classes`, the commonest names are
+    taken for the classes.
+
+    Rename it in the annotation tool, or add it to the list of classes.
+    """
+    census, spec = evidence.census, evidence.spec
+    named = census.traits.where(lambda traits: traits.detail("named"))
+    values = [
+        one for one in census.totals.take(evidence.bad_totals).wholes().values.tolist() if one in spec.names
+    ]
+    if not named.any() or not values:
+        return None
+    paths = census.paths_at(files_holding(census, values) & named)
+    lacking = (
+        f"{spec.file or spec.preset} lacks"
+        if spec.file or spec.preset
+        else f"{spec.classes} classes leave out"
+    )
+    return Fault(f"{lacking} {first_few([repr(spec.names[one]) for one in values])}, as in {paths[0]}", paths)

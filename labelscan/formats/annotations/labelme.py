@@ -1,0 +1,63 @@
+"""LabelMe's JSON: the named shapes of one image."""
+
+from collections import Counter
+from typing import Any
+
+from labelscan.common import UnreadableError
+from labelscan.formats.annotations.faults import Faults, are_numbers, count_names
+from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.format import Format, Reader, Sink
+from labelscan.formats.io.lines import open_text
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
+
+FORMAT = Format(
+    name="labelme",
+    title="LabelMe annotations",
+    family="sidecar",
+    suffixes=(".json",),
+    signature=rb'[^{\[]*\{(?:[^\[]|\[[\d\s,]*\])*"(?:shapes"\s*:\s*\[|imageData"\s*:)',
+    text=True,
+    outranks="namesakes",
+    refusal="labelscan does not rewrite LabelMe annotations; rename their classes in the tool",
+)
+
+
+_FEWEST_POINTS = {"polygon": 3, "rectangle": 2, "circle": 2, "line": 2, "linestrip": 2, "mask": 2}
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with open_text(source) as file:
+        document = JsonStream(file)
+        fields = {key: document.value() for key in document.keys()}  # noqa: SIM118
+        document.finish()
+    shapes = fields.get("shapes")
+    if not isinstance(shapes, list) or not all(isinstance(shape, dict) for shape in shapes):
+        raise UnreadableError("not a LabelMe file: it has no list of shapes")
+    faults, names = Faults(), Counter[str]()
+    size = faults.check_size("the image", fields.get("imageWidth"), fields.get("imageHeight"))
+    for number, shape in enumerate(shapes, 1):
+        if (name := shape.get("label")) in (None, ""):
+            faults.note("bad", f"shape {number} has no label")
+        else:
+            names[str(name)] += 1
+        _check_shape(faults, f"shape {number}", shape, size)
+    details = (*count_names(names, sink), *faults.details())
+    return Header((names.total(),), Traits("labelme", "int64", "object", details=details))
+
+
+def _check_shape(faults: Faults, place: str, shape: dict[str, Any], size: tuple[float, float] | None) -> None:
+    kind, points = str(shape.get("shape_type") or "polygon"), shape.get("points")
+    if not isinstance(points, list) or not all(are_numbers(point) and len(point) == 2 for point in points):
+        faults.note("bad", f"{place} has points that are no pairs of numbers")
+    elif len(points) < _FEWEST_POINTS.get(kind, 1):
+        faults.note("bad", f"{place} has too few points for a {kind:.20}")
+    elif kind in ("polygon", "rectangle"):
+        xs, ys = zip(*points, strict=True)
+        faults.check_box(place, [min(xs), min(ys), max(xs), max(ys)], size)
+        if len(points) == 2 and (xs[1] < xs[0] or ys[1] < ys[0]):
+            # LabelMe keeps the corners as they were dragged. Its own converters sort them, and others do not.
+            faults.note("odd", f"{place} has a box that is inside out")
+
+
+READER = Reader(read=read)

@@ -1,0 +1,56 @@
+"""The `dataset.json` of StyleGAN's dataset tool: a list of each picture's name and class."""
+
+from collections.abc import Iterator
+
+from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.format import Format, Reader, Sink
+from labelscan.formats.io.lines import open_text
+from labelscan.formats.tables.row_locations import Gaps, IsBad, Number, count_blocks, first_places, in_blocks
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
+
+FORMAT = Format(
+    name="stylegan-json",
+    title="StyleGAN's dataset.json",
+    family="table",
+    suffixes=(".json",),
+    signature=rb'[^{\[]*\{\s*"labels"\s*:\s*(?:null\s*\}|\[\s*\[\s*")',
+    text=True,
+    usual_names=r"dataset\.json",
+    outranks="any masks",
+)
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    labelled, dtype = count_blocks(in_blocks(_labels(source, gaps := Gaps("entry"))), sink)
+    return Header((labelled + gaps.count,), Traits(FORMAT.name, dtype, "row", details=gaps.details()))
+
+
+def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+    return first_places("entry", in_blocks(_labels(source, Gaps())), is_bad)
+
+
+def _labels(source: Source, gaps: Gaps) -> Iterator[tuple[int, Number]]:
+    with open_text(source) as file:
+        document = JsonStream(file)
+        for key in document.keys():  # noqa: SIM118
+            if key != "labels":
+                document.skip()
+                continue
+            if document.peek() != "[":
+                raise UsageError(f"{source.path} holds no labels: the dataset is unconditional")
+            for place, entry in enumerate(document.items()):
+                match entry:
+                    case [str(), int() | float() as label]:
+                        yield place, label if abs(label) < 2**63 else float(label)
+                    case [str(), None]:
+                        gaps.note(place)
+                    case [str(), list()]:
+                        raise UsageError(f"{source.path} holds vectors, such as camera poses, and no classes")
+                    case _:
+                        raise UnreadableError(f"entry {place} is not a picture's name and a number")
+        document.finish()
+
+
+READER = Reader(read=read, locate=locate)

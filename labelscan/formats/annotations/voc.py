@@ -1,0 +1,63 @@
+"""PASCAL VOC's XML, as LabelImg and most tools export it: the named boxes of one image."""
+
+from collections import Counter
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from labelscan.common import UnreadableError
+from labelscan.formats.annotations.faults import Faults, are_numbers, count_names
+from labelscan.formats.format import Format, Reader, Sink
+from labelscan.formats.io.limits import check_bytes
+from labelscan.formats.tables.cells import parse_number
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
+
+FORMAT = Format(
+    name="voc",
+    title="VOC annotations",
+    family="sidecar",
+    suffixes=(".xml",),
+    signature=rb"(?:[^<]*<[?!][^>]*>)*[^<]*<annotation[\s>/]",
+    text=True,
+    catch_all=True,
+    outranks="namesakes",
+    refusal="labelscan does not rewrite VOC annotations; rename their classes in the tool",
+)
+
+
+_MOST_BYTES = 1 << 24
+_EDGES = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    check_bytes(len(content := source.head(_MOST_BYTES + 1)), "its XML", _MOST_BYTES)
+    try:
+        root = ElementTree.fromstring(content)
+    except ParseError as error:
+        raise UnreadableError(f"not valid XML: {error}") from None
+    except DefusedXmlException:
+        raise UnreadableError("its XML declares entities, which are never expanded") from None
+    if root.tag != "annotation":
+        raise UnreadableError(f"not a VOC annotation: its XML starts with <{root.tag:.40}>")
+    faults, names = Faults(), Counter[str]()
+    size = faults.check_size("the image", _number(root, "size/width"), _number(root, "size/height"))
+    for number, one in enumerate(root.iterfind("object"), 1):
+        if name := one.findtext("name", "").strip():
+            names[name] += 1
+        else:
+            faults.note("bad", f"object {number} has no name")
+        box = [edge for tag in _EDGES if (edge := _number(one, f"bndbox/{tag}")) is not None]
+        if len(box) == len(_EDGES) and are_numbers(box):
+            faults.check_box(f"object {number}", box, size)
+        elif all(one.find(outline) is None for outline in ("robndbox", "polygon")):
+            faults.note("bad", f"object {number} lacks a number for an edge of its box")
+    details = (*count_names(names, sink), *faults.details())
+    return Header((names.total(),), Traits("voc", "int64", "object", details=details))
+
+
+def _number(parent: Element, path: str) -> float | None:
+    return parse_number(parent.findtext(path, ""))
+
+
+READER = Reader(read=read)

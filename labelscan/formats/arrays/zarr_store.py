@@ -1,0 +1,157 @@
+"""Zarr 2 and 3, and OME-Zarr. A store is one sample, and only the chunks that it holds are read."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from labelscan.common import UnreadableError, UsageError, first_few
+from labelscan.formats.arrays.selection import array_header, choose_image, choose_labels
+from labelscan.formats.format import Format, Reader, Sink, refusing
+from labelscan.formats.io.flat import Blocks, Box, boxes, check_label_type, split_planes
+from labelscan.formats.io.limits import check_bytes, check_shape
+from labelscan.formats.io.lines import read_small_text
+from labelscan.model import Header, Selection
+from labelscan.storage import Source
+
+FORMAT = Format(
+    name="zarr",
+    title="Zarr stores",
+    family="array",
+    suffixes=(".zarr",),
+    signature=rb"(?!)",
+    markers=(".zarray", ".zgroup", "zarr.json"),
+    extra="zarr",
+)
+
+
+_MOST_VALUES = 1 << 50  # Chunks that were never written cost nothing.
+_DAMAGE = "a chunk or the metadata is truncated or damaged"
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    with refusing(_DAMAGE):
+        header, pyramids = _choose(source, selection)
+        blended: set[int] = set()
+        for levels in pyramids:
+            ids: set[int] = set()
+            for block, repeats in _stored(levels[0]):
+                sink.add(block) if repeats == 1 else sink.add_repeated(block, repeats)
+                ids.update(_distinct(block) if levels[1:] else ())
+            blended.update(
+                one
+                for level in levels[1:]
+                for block, _ in _stored(level)
+                for one in _distinct(block)
+                if one not in ids
+            )
+    details = (("blended", first_few(sorted(blended))),) if blended else ()
+    return Header(header.shape, replace(header.traits, details=details))
+
+
+def read_header(source: Source) -> Header:
+    with refusing(_DAMAGE):
+        return _choose(source, None)[0]
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    with refusing(_DAMAGE):
+        for array in (_open(levels[0]) for levels in _choose(source, selection)[1]):
+            # Slabs as thick as a chunk, so that none is decompressed twice
+            step = array.chunks[0] if array.chunks[0] * prod(array.shape[1:]) < 1 << 26 else 0
+            slabs = boxes(array.shape, (step, *array.shape[1:]) if step else None, array.dtype.itemsize)
+            yield from split_planes((np.ravel(array[box]) for box in slabs), array.shape)
+
+
+def _choose(source: Source, selection: Selection | None) -> tuple[Header, list[list[str]]]:
+    """The folders of each level of the labels. The wells of a plate each have a pyramid of that name."""
+    found: dict[str, dict[str, list[list[str]]]] = defaultdict(lambda: defaultdict(list))
+    for kind, name, levels in _pyramids(source.path):
+        found[kind][name].append(levels)
+    named = found["labels"] or found["array"]
+    if selection is None or selection.key:
+        named = found["image"] | found["array"] | found["labels"]
+    elif found["image"] and not named:
+        raise UsageError(
+            f"{source.path} holds an image and no labels; leave it out, or name an array with --key"
+        )
+    arrays = {name: (array.shape, array.dtype) for name, own in named.items() for array in [_open(own[0][0])]}
+    key = choose_labels(source.path, arrays, selection.key) if selection else choose_image(arrays)
+    return array_header("zarr", *arrays[key], key), named[key]
+
+
+def _pyramids(root: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each is "labels", "image" or a plain "array", with its name and levels."""
+    for folder, below, names in os.walk(root, onerror=_raise):
+        below.sort()
+        stored = next((name for name in ("zarr.json", ".zattrs") if name in names), None)
+        metadata = json.loads(read_small_text(f"{folder}/{stored}")) if stored else {}
+        attributes = metadata.get("attributes", metadata)
+        attributes, name = attributes.get("ome", attributes), os.path.relpath(folder, root)
+        if ".zarray" in names or metadata.get("node_type") == "array":
+            below.clear()
+            yield "array", name, [folder]
+        elif "multiscales" in attributes:
+            levels = [os.path.normpath(one["path"]) for one in attributes["multiscales"][0]["datasets"]]
+            is_labels = "image-label" in attributes or os.path.abspath(folder).split("/")[-2] == "labels"
+            kind = "labels" if is_labels else "image" if "omero" in attributes else "array"
+            below[:] = [one for one in below if one == "labels"]
+            yield kind, name.rpartition("/")[2] if is_labels else name, [f"{folder}/{one}" for one in levels]
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _open(folder: str) -> Any:
+    stored = json.loads(read_small_text(path)) if os.path.isfile(path := f"{folder}/.zarray") else {}
+    if "pickle" in str(stored):
+        raise UnreadableError("it holds pickled Python objects, which are never loaded; save plain numbers")
+    return zarr.open_array(zarr.storage.LocalStore(folder, read_only=True), mode="r")
+
+
+def _stored(folder: str) -> Iterator[tuple[NDArray[Any], int]]:
+    """The written values in blocks, each once, and then the fill value with its count."""
+    array = _open(folder)
+    check_label_type(array.dtype)
+    check_shape(array.shape, _MOST_VALUES)
+    check_bytes(prod(array.chunks) * array.dtype.itemsize, "one chunk")
+    unwritten = prod(array.shape)
+    for box in _written_boxes(folder, array):
+        yield (block := np.asarray(array[box])), 1
+        unwritten -= block.size
+    if unwritten:
+        yield np.array([array.fill_value or 0], array.dtype), unwritten
+
+
+def _written_boxes(folder: str, array: Any) -> Iterator[Box]:
+    sides = array.shards or array.chunks
+    for home, _, names in os.walk(folder, onerror=_raise):
+        for key in (os.path.relpath(f"{home}/{name}", folder) for name in names):
+            cell = tuple(map(int, re.findall("[0-9]+", key)))[: array.ndim]
+            if len(cell) < array.ndim or array.metadata.encode_chunk_key(cell) != key:
+                continue
+            if not os.path.getsize(f"{folder}/{key}"):
+                raise UnreadableError(f"truncated: the chunk {key} is empty")
+            corner = [at * side for at, side in zip(cell, sides, strict=True)]
+            shape = tuple(
+                min(side, size - at) for side, size, at in zip(sides, array.shape, corner, strict=True)
+            )
+            if min(shape, default=1) > 0:  # An array that was shrunk may keep chunks beyond its edge.
+                yield from boxes(shape, array.chunks, array.dtype.itemsize, corner)
+
+
+def _distinct(block: NDArray[Any]) -> list[int]:
+    flat = block.ravel()
+    return list(np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])).tolist())
+
+
+READER = Reader(read=read, read_header=read_header, planes=planes)

@@ -1,0 +1,115 @@
+"""Kaggle's tables of masks: each row has a class, and the start and length of each run of its pixels."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+
+from labelscan.formats.annotations.faults import Faults, count_names
+from labelscan.formats.format import HEAD_BYTES, Format, Sink
+from labelscan.formats.io.lines import decoded, read_lines
+from labelscan.formats.tables import csv
+from labelscan.formats.tables.cells import parse_cell
+from labelscan.formats.tables.columns import is_label_name, is_same_name
+from labelscan.formats.tables.csv_layout import find_layout
+from labelscan.formats.tables.row_locations import Details, IsBad
+from labelscan.model import Header, Selection, Traits
+from labelscan.storage import Source
+
+FORMAT = Format(
+    name="run-lengths",
+    title="run-length tables",
+    family="table",
+    suffixes=(".csv", ".tsv"),
+    text=True,
+    usual_names=r"(?!.*submission).*\.[ct]sv",
+    refusal="0 is the background of a run-length table; to change its classes, name their --column",
+)
+
+
+_CELL = r"(?:^|[,;\t])\s*\"?({})\"?[ \t]*(?=[,;\t\r\n])"
+_SURE = re.compile(_CELL.format(r"encoded[_ ]?pixels|(?:mask_)?rle(?:_mask)?"), re.IGNORECASE | re.MULTILINE)
+_LIKELY = re.compile(
+    _CELL.format("segmentation|annotation|encoding|pixels|mask"), re.IGNORECASE | re.MULTILINE
+)
+_RUNS = re.compile(r"(?:[0-9]{1,12}+ ++[0-9]{1,12}+(?: ++|\Z))*+")
+_NO_RUNS = ("", "-1", "nan")
+_ENDS_IN_CLASS = re.compile(r"image_?(?:id)?_(?:class_?id|label)", re.IGNORECASE)  # As in "a.jpg_3"
+
+
+def recognises(path: str, head: bytes) -> bool:
+    return bool(_runs_column(head))
+
+
+def _runs_column(head: bytes) -> str | None:
+    """A vague name needs a cell with runs that ascend, unlike the grey levels of a picture."""
+    if found := _SURE.search(text := decoded(head)):
+        return found[1]
+    cell = re.search(r"[,;\t]\"?((?:[0-9]{1,12} ){5,}[0-9]{1,12}) ", text)
+    starts = list(map(int, cell[1].split()[::2])) if cell else []
+    found = _LIKELY.search(text)
+    return found[1] if found and starts and starts == sorted({*starts}) and starts[-1] > 255 else None
+
+
+def _reads_runs(source: Source, selection: Selection) -> str | None:
+    """With --column naming another, it is a plain table."""
+    name = _runs_column(source.head(HEAD_BYTES))
+    return name if name and is_same_name(selection.column or name, name) else None
+
+
+def read(source: Source, selection: Selection, sink: Sink) -> Header:
+    if (name := _reads_runs(source, selection)) is None:
+        return csv.read(source, selection, sink)
+    layout = find_layout(source, Selection(column=name))
+    names = [column.name.lower() for column in layout.columns]
+    class_in, faults, pixels = _class_reader(names, layout.position), Faults(), Counter[str]()
+    sides = [names.index(side) for side in ("width", "height") if side in names]
+    rows = 0
+    for number, cells in islice(layout.dialect.rows(read_lines(source)), layout.header_row, None):
+        if (runs := layout.cell((number, cells))) is None:
+            continue
+        rows, cells = rows + 1, cells + [""] * layout.width
+        if (runs := runs.strip()).lower() in _NO_RUNS:
+            continue
+        if not _RUNS.fullmatch(runs) or not class_in(cells):
+            faults.note("bad", f"row {number} lacks its class, or a start and a length for each run")
+            continue
+        starts, lengths = np.fromstring(runs, np.int64, sep=" ").reshape(-1, 2).T
+        pixels[class_in(cells)] += int(lengths.sum())
+        size = [side for at in sides if isinstance(side := parse_cell(cells[at]), int)]
+        if len(size) == 2 and (starts + lengths).max() - 1 > size[0] * size[1]:
+            faults.note("bad", f"row {number} has runs beyond its image of {size[0]} x {size[1]}")
+    details = (("background", 1), *_count(+pixels, sink), *faults.details())
+    return Header((rows,), Traits(FORMAT.name, "int64", "pixel", key=layout.column.name, details=details))
+
+
+def _class_reader(names: list[str], runs: int) -> Callable[[list[str]], str]:
+    """Without a column of classes, all runs are the foreground, 1."""
+    for at, name in enumerate(names):
+        if _ENDS_IN_CLASS.fullmatch(name):
+            return lambda cells: re.sub(r".*\.\w+?_|[^_]*_", "", cells[at], count=1).strip()
+        if at != runs and (is_label_name(name) or name in ("cell_type", "organ", "class_name")):
+            return lambda cells: cells[at].strip()
+    return lambda cells: "1"
+
+
+def _count(pixels: Counter[str], sink: Sink) -> Details:
+    numbers = [parse_cell(name) for name in pixels]
+    if not all(isinstance(number, int) for number in numbers):
+        return count_names(pixels, sink)
+    for number, count in zip(numbers, pixels.values(), strict=True):
+        sink.add_repeated(np.array([number]), count)
+    return ()
+
+
+def holds_labels(source: Source, selection: Selection) -> bool:
+    return bool(_reads_runs(source, selection)) or csv.holds_labels(source, selection)
+
+
+def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
+    return [] if _reads_runs(source, selection) else csv.locate(source, selection, is_bad)
+
+
+READER = csv.READER._replace(read=read, recognises=recognises, holds_labels=holds_labels, locate=locate)

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from labelscan.api.writing import write_report
 from labelscan.common import LabelError, UsageError, printable
-from labelscan.model import Other, Shape, Value, decode_values
+from labelscan.model import Kind, Other, Shape, Value, decode_values
 from labelscan.output import text
 from labelscan.results import Evidence, Result
 
 if TYPE_CHECKING:
     import pandas
+
+_METHODS = ("inverse", "median", "enet")
 
 
 @dataclass(frozen=True)
@@ -74,27 +76,55 @@ class Report(Result):
         if failures := self.failures:
             raise LabelError("\n".join(f"{one.code}: {printable(one.message)}" for one in failures))
 
-    def class_weights(self) -> NDArray[np.float32]:
-        """One weight for each class, inverse to its frequency: total / (classes present * count).
+    def counts(self) -> NDArray[np.int64]:
+        """Files by classes, in the order of `files`. Ignored labels and those out of range are left out."""
+        rows, classes, counts = self._class_entries()
+        table = np.zeros((len(self.files), self.evidence.spec.classes or 0), np.int64)
+        table[rows, classes] = counts
+        return table
+
+    def class_weights(self, method: str = "inverse", split: str | None = None) -> NDArray[np.float32]:
+        """One weight for each class, by the method "inverse", "median" or "enet", from all files or a split.
 
         A class that is ignored or never occurs gets 0. Raises LabelError where the labels have errors, or
         the counts are incomplete.
         """
-        spec, census = self.evidence.spec, self.evidence.census
-        if spec.classes is None:
-            raise UsageError("class weights need the classes; scan with classes=, preset= or spec=")
+        if method not in _METHODS:
+            raise UsageError(f"there is no method {method!r}; choose from {', '.join(_METHODS)}")
+        rows, classes, counts = self._class_entries()
         if error := next((one for one in (*self.findings, *self.known) if one.severity == "error"), None):
             raise LabelError(f"weights need sound labels. {error.code}: {printable(error.message)}")
-        if census.unreadable.any() or any(census.others.table):
-            raise LabelError(
-                "weights need every count, but a file is unreadable or has too many distinct values"
-            )
-        totals = self.totals.overall.take(~self.totals.bad).wholes()
-        totals = totals.take((totals.values >= 0) & (totals.values < spec.classes))
-        totals = totals.take(~np.isin(totals.values, [one for one in spec.ignore if 0 <= one < spec.classes]))
-        weights = np.zeros(spec.classes, np.float32)
-        weights[totals.values] = totals.counts.sum() / (len(totals) * totals.counts.astype(np.float64))
+        if self.evidence.census.unreadable.any():
+            raise LabelError("weights need every count, but a file is unreadable")
+        if split is not None:
+            if not (own := self.evidence.splits.where(lambda name: name == split.lower())).any():
+                splits = ", ".join(sorted(filter(None, self.evidence.splits.table))) or "none"
+                raise UsageError(f"no file is in the split {split!r}; the dataset has {splits}")
+            rows, classes, counts = (part[own[rows]] for part in (rows, classes, counts))
+        present, places = np.unique(classes, return_inverse=True)
+        totals, weights = np.bincount(places, counts), np.zeros(self.evidence.spec.classes or 0, np.float32)
+        if not len(present):
+            return weights
+        if method == "median":
+            shares = totals / np.bincount(places, np.bincount(rows, counts)[rows])
+            weights[present] = np.median(shares) / shares
+        else:
+            shares = totals / totals.sum()
+            weights[present] = 1 / (np.log(1.02 + shares) if method == "enet" else len(present) * shares)
         return weights
+
+    def _class_entries(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+        """The row, the class as loaded, and the count of each entry that a loss learns from."""
+        spec, census = self.evidence.spec, self.evidence.census
+        if spec.classes is None:
+            raise UsageError("counts and weights need the classes; scan with classes=, preset= or spec=")
+        if any(census.others.table):
+            raise LabelError("counts and weights need every count, but a file has too many distinct values")
+        stored = spec.stored_classes
+        kept = (census.kinds == Kind.WHOLE) & (census.values >= stored.start) & (census.values < stored.stop)
+        kept &= ~np.isin(census.values, [value for value in spec.stored_ignore if value in stored])
+        rows = np.repeat(np.arange(len(census)), np.diff(census.offsets))[kept]
+        return rows, census.values[kept].astype(np.int64) - stored.start, census.counts[kept].astype(np.int64)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """The suffix gives the format: .txt, .json, .csv, .html or .md."""
@@ -138,4 +168,4 @@ class Report(Result):
 
     def __repr__(self) -> str:
         codes = ", ".join(finding.code for finding in self.findings) or "no findings"
-        return f"<labelscan report on {len(self.files):,} files: {codes}>"
+        return f"<labelscan report on {len(self.files):,} {self.evidence.noun}s: {codes}>"

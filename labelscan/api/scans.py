@@ -27,7 +27,7 @@ _MOSTLY = 0.75  # A drawing or a blank frame is no photograph.
 
 
 def scan(
-    paths: Paths,
+    paths: Paths = (),
     classes: int | None = None,
     *,
     ignore: int | Iterable[int] | None = None,
@@ -39,6 +39,7 @@ def scan(
     column: str | None = None,
     key: str | None = None,
     images: Paths | None = None,
+    files_from: PathLike | None = None,
     device: str = "auto",
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -58,16 +59,17 @@ def scan(
     executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    compute, reporting, roots = (
-        ComputeOptions(device, jobs),
-        Reporting.of(allow, strict, overlays),
-        as_roots(paths),
-    )
+    compute, reporting = ComputeOptions(device, jobs), Reporting.of(allow, strict, overlays)
     if scheduler and executor is not None:
         raise UsageError("pass a scheduler or an executor, not both")
     spec_file = None if spec is None else os.fspath(spec)
     wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
     selection = Selection(as_strings(glob), as_strings(exclude), column, key)
+    if files_from is not None:
+        from labelscan.discovery.file_lists import with_listed_files
+
+        paths = with_listed_files(as_strings(paths), os.fsdecode(files_from), selection)
+    roots = as_roots(paths)
     audit = named = None
 
     def count(files: list[str], on_batch: OnBatch | None = None) -> Census:

@@ -11,6 +11,7 @@ from labelscan.checks.arrays import likely_cause
 from labelscan.checks.check import Audience
 from labelscan.common import LabelError, UsageError, amount, first_few
 from labelscan.model import Flags, Spec, checked_spec
+from labelscan.presets import resolve_spec
 
 DIVIDED_BY_255 = (
     "The mask was divided by 255, as transforms for images such as ToTensor() do. "
@@ -19,10 +20,13 @@ DIVIDED_BY_255 = (
 _SHOWN_VALUES = 6
 
 
-def spec_with_classes(classes: int | None, ignore: int | Iterable[int] | None) -> Spec:
-    if classes is None:
+def spec_with_classes(
+    classes: int | None, ignore: int | Iterable[int] | None, preset: str | None = None
+) -> Spec:
+    spec = checked_spec(classes, ignore) if preset is None else resolve_spec(classes, ignore, preset)
+    if spec.classes is None:
         raise UsageError("classes must be given, as without it no label is out of range")
-    return checked_spec(classes, ignore)
+    return spec
 
 
 def check_range(labels: Labels, spec: Spec, operand: str | None = None) -> None:

@@ -30,4 +30,4 @@ def is_subset(evidence: Evidence) -> bool:
     census = evidence.census
     if not 0 < len(census) <= len(evidence.listing.roots) or not {*evidence.listing.roots} >= {*census.paths}:
         return False
-    return bool((masks(census) | of_family(census, "sidecar")).all())
+    return bool((masks(census) | of_family(census, "sidecar")).any())

@@ -10,7 +10,8 @@ from labelscan.counting import gpu
 
 
 @click.command("scan")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.option("--files-from", metavar="LIST", help="Scan the files that LIST names; - is standard input.")
 @select_options
 @spec_options
 @click.option("--images", metavar="DIR", multiple=True, help="Pair the labels with the images in DIR.")

@@ -22,7 +22,7 @@ _CLASSES = (
 def verdict(report: Result) -> tuple[str, str]:
     """One word and one sentence. Only a dataset whose range was checked is called OK."""
     summary, evidence = report.summary, report.evidence
-    files = amount(summary.files, "file")
+    files = amount(summary.files, evidence.noun)
     checked = evidence.spec.classes is not None and bool(evidence.census.sizes.any())
     if changes := evidence.changes:
         new, unchanged = int(changes.new.sum()), int(changes.unchanged.sum())
@@ -96,7 +96,7 @@ def notes(report: Result) -> Iterator[str]:
     if spilling := int(np.count_nonzero(census.others.where(bool))):
         spilled = int(census.sizes.sum() - census.totals.counts.sum())
         yield (
-            f"Too many distinct values in {amount(spilling, 'file')}: the totals leave out "
+            f"Too many distinct values in {amount(spilling, evidence.noun)}: the totals leave out "
             f"{amount(spilled, unit_of(evidence))} with other values"
         )
 

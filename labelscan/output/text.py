@@ -136,7 +136,7 @@ def _worst_files(evidence: Evidence, most: int) -> list[str]:
     ]
     total = int(faulty(evidence).sum())
     more = f" ({len(rows)} of {total:,}; --list bad prints all)" if total > len(rows) else ""
-    return [f"Worst files{more}:", *lines]
+    return [f"Worst {evidence.noun}s{more}:", *lines]
 
 
 def _fault(evidence: Evidence, row: int, most_values: int) -> str:

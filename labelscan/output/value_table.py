@@ -50,7 +50,7 @@ def _columns(report: Result, most: int, split_count: Callable[[int], str]) -> li
         *([[_CLASS, *(cut_end(printable(name), _NAME_COLUMNS) for name in names)]] if any(names) else []),
         [f"{unit_of(evidence)}s", *map("{:,}".format, counts)],
         ["share", *(share(count, everything) for count in counts)],
-        ["files", *map("{:,}".format, some.files.tolist())],
+        [f"{report.evidence.noun}s", *map("{:,}".format, some.files.tolist())],
         *([name, *map(split_count, totals.split_counts(name, rows))] for name in totals.partial_splits()),
     ]
 

@@ -78,6 +78,11 @@ class Evidence:
             counts[row] += other.count - (self.recounted[row] if in_range is None else in_range)
         return counts
 
+    @property
+    def noun(self) -> str:
+        """What a row is called."""
+        return "file" if self.listing.roots else "sample"
+
     @cached_property
     def folders(self) -> Column[str]:
         return folders_of(self.census.paths)

@@ -13,13 +13,15 @@ from labelscan.api.arguments import PathLike
 from labelscan.arrays.ranges import check_range, spec_with_classes
 from labelscan.common import LabelError, printable
 from labelscan.model import Spec
+from labelscan.torch.paths import path_note
 from labelscan.torch.targets import Target, labels_of, pick_target
 
 
 def checked(
     dataset: Any,
-    classes: int,
+    classes: int | None = None,
     *,
+    preset: str | None = None,
     ignore: int | Iterable[int] | None = None,
     target: Target = None,
     save: PathLike | None = None,
@@ -29,7 +31,9 @@ def checked(
     `target` is the index or key of the labels in a sample, or a function that picks them. With `save`, the
     bad sample is first written into that folder, for `torch.load`.
     """
-    checker = _Checker(spec_with_classes(classes, ignore), target, None if save is None else os.fspath(save))
+    checker = _Checker(
+        spec_with_classes(classes, ignore, preset), target, None if save is None else os.fspath(save)
+    )
     if is_map_style(dataset):
         return _CheckedMap(dataset, checker)
     return (_CheckedSizedStream if isinstance(dataset, Sized) else _CheckedStream)(dataset, checker)
@@ -45,12 +49,14 @@ class _Checker:
     target: Target
     folder: str | None
 
-    def passed(self, sample: Any, name: str) -> Any:
+    def passed(self, sample: Any, name: str, dataset: Any = None, index: Any = None) -> Any:
         try:
             check_range(labels_of(pick_target(sample, self.target)), self.spec)
         except LabelError as error:
             saved = "" if self.folder is None else f"\n{_save(sample, self.folder)}"
-            raise LabelError(f"{name}: {error}{saved}") from None
+            raise LabelError(
+                f"{name}{printable(path_note(dataset, index, sample))}: {error}{saved}"
+            ) from None
         return sample
 
 
@@ -87,7 +93,7 @@ class _CheckedMap(_Checked, Dataset[Any]):
         return len(self._dataset)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._checker.passed(self._dataset[index], f"sample {index}")
+        return self._checker.passed(self._dataset[index], f"sample {index}", self._dataset, index)
 
     def __getitems__(self, indices: list[Any]) -> list[Any]:
         fetch = getattr(self._dataset, "__getitems__", None)
@@ -97,7 +103,8 @@ class _CheckedMap(_Checked, Dataset[Any]):
         if not isinstance(samples, list) or len(samples) != len(indices):  # It has collated them itself.
             return self._checker.passed(samples, f"samples {indices}")  # type: ignore[no-any-return]
         return [
-            self._checker.passed(one, f"sample {index}") for index, one in zip(indices, samples, strict=True)
+            self._checker.passed(one, f"sample {index}", self._dataset, index)
+            for index, one in zip(indices, samples, strict=True)
         ]
 
 

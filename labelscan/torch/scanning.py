@@ -1,6 +1,7 @@
 """A report on the labels that a pipeline yields."""
 
 import random
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,11 +16,14 @@ from labelscan.arrays.labels import Labels
 from labelscan.arrays.ranges import in_range
 from labelscan.checks import run_checks
 from labelscan.common import UsageError
-from labelscan.model import Census, Header, Sample, Spec, Traits, checked_spec
+from labelscan.model import Census, Header, Sample, Spec, Traits
+from labelscan.presets import resolve_spec
 from labelscan.results import Evidence
 from labelscan.torch.datasets import is_map_style
+from labelscan.torch.paths import path_note
 from labelscan.torch.targets import Target, labels_of, pick_target
 
+_FILE = re.compile(r"(?<= )file(?=s?(?:[ ,:;]|\.? |\.?$))")  # The checks are worded for files.
 _SAMPLES_PER_TASK = 16
 _SAMPLES_PER_CENSUS = 4096  # A census is far smaller than its samples as objects.
 
@@ -28,6 +32,7 @@ def scan_dataset(
     dataset: Any,
     classes: int | None = None,
     *,
+    preset: str | None = None,
     ignore: int | Iterable[int] | None = None,
     target: Target = None,
     passes: int = 1,
@@ -41,7 +46,7 @@ def scan_dataset(
     """
     if passes < 1 or num_workers < 0 or (seed or 0) < 0:
         raise UsageError("passes must be at least 1, and num_workers and seed at least 0")
-    counter = _SampleCounter(checked_spec(classes, ignore), target)
+    counter = _SampleCounter(resolve_spec(classes, ignore, preset), target)
     rows = _Rows()
     with _generators_kept(seed is not None):
         for number in range(passes):
@@ -49,16 +54,20 @@ def scan_dataset(
             suffix = f", pass {number + 1}" if passes > 1 else ""
             _seed_generators(key)
             for index, counted in enumerate(_one_pass(dataset, counter, key, num_workers)):
-                rows.add(f"sample {index}{suffix}", counted)
+                rows.add(f"sample {index}{counted.path_note}{suffix}", counted)
     evidence = rows.evidence(counter.spec)
     # There are no files for `labelscan fix` to rewrite.
-    return Report(evidence, [replace(finding, fix=None) for finding in run_checks(evidence)])
+    findings = [
+        replace(one, message=_FILE.sub("sample", one.message), fix=None) for one in run_checks(evidence)
+    ]
+    return Report(evidence, findings)
 
 
 @dataclass(frozen=True)
 class _Counted:
     sample: Sample
     other_in_range: int | None = None  # Counted now, because a random sample cannot be read again.
+    path_note: str = ""
 
 
 @dataclass(frozen=True)
@@ -152,8 +161,9 @@ class _CountingMap(Dataset[_Counted]):
         try:
             sample = self.dataset[index]
         except Exception as error:
-            return _Counted(Sample("", error=f"{type(error).__name__}: {error}"))
-        return self.counter(sample)
+            failed = Sample("", error=f"{type(error).__name__}: {error}")
+            return _Counted(failed, path_note=path_note(self.dataset, index))
+        return replace(self.counter(sample), path_note=path_note(self.dataset, index, sample))
 
 
 @dataclass

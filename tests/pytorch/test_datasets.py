@@ -182,3 +182,24 @@ def test_the_count_stays_exact_past_the_limit_on_distinct_values():
 def test_nothing_to_scan_is_not_clean(dataset, passes):
     with pytest.raises(UsageError):
         scan_dataset(dataset, 3, passes=passes)
+
+
+class Listed(torch.utils.data.Dataset):
+    masks = ("m/a.png", "m/b.png", "m/c.png")
+
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return torch.zeros(1), torch.full((4, 4), (0, 255, 77)[index])
+
+
+def test_presets_and_the_paths_of_samples():
+    dataset = torch.utils.data.Subset(torch.utils.data.ConcatDataset([Listed(), Listed()]), [1, 5])
+    report = scan_dataset(dataset, preset="cityscapes")
+    assert [file.path for file in report.files if file.out_of_range] == ["sample 1 (m/c.png)"]
+    assert "1 of 2 samples" in str(report) and "file" not in str(report)
+    guarded = checked(dataset, preset="cityscapes")
+    assert guarded[0][1].max() == 255
+    with pytest.raises(LabelError, match=r"^sample 1 \(m/c.png\): .* outside 0 to 18"):
+        guarded[1]

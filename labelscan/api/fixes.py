@@ -12,7 +12,6 @@ from labelscan.common import UsageError, with_ancestors
 from labelscan.counting.cluster import count_on
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.discovery.discover import discover
 from labelscan.fixing.disk import make_folder, make_folder_like
 from labelscan.fixing.journal.reach import known_runs
 from labelscan.fixing.journal.store import remove_litter
@@ -31,6 +30,7 @@ from labelscan.fixing.writing.writer import Writer
 from labelscan.model import Census, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
+from labelscan.probing import find_labels
 from labelscan.results import Finding
 
 
@@ -83,7 +83,9 @@ def fix(
     wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
     if wanted.preset == IMAGEFOLDER:
         raise UsageError("class folders are not rewritten; add or rename folders")
-    listing = discover(as_roots(paths), Selection(as_strings(glob), as_strings(exclude), column, key, header))
+    listing = find_labels(
+        as_roots(paths), Selection(as_strings(glob), as_strings(exclude), column, key, header)
+    )
     if listing.spec_file and wanted.classes is None:
         wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
 

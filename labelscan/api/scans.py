@@ -10,20 +10,15 @@ from labelscan.api.arguments import PathLike, Paths, as_file, as_roots, as_strin
 from labelscan.api.judging import Reporting, gather_evidence, inspected
 from labelscan.api.report import Report
 from labelscan.checks import run_checks
-from labelscan.checks.diagnosis.texture import photographs
 from labelscan.common import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
 from labelscan.counting.gpu import starting_cuda
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.discovery.discover import discover
 from labelscan.discovery.imagefolder import list_class_folders, may_be_class_folders
-from labelscan.formats.registry import suffixes_of
-from labelscan.model import EMPTY, Census, Listing, Selection
+from labelscan.model import EMPTY, Census, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
-
-_PROBED_FILES = 24
-_MOSTLY = 0.75  # A drawing or a blank frame is no photograph.
+from labelscan.probing import are_photographs, find_labels
 
 
 def scan(
@@ -94,10 +89,10 @@ def scan(
             roots, selection = audit.without_own_files(roots), replace(selection, own_files=audit.own_files)
         if wanted.preset != IMAGEFOLDER:
             with starting_cuda("cpu" if scheduler or cache else device):  # A cache may hold every file.
-                listing = discover(roots, selection, as_strings(images))
+                listing = find_labels(roots, selection, as_strings(images))
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
-            if not (wanted.preset or shard) and may_be_class_folders(listing) and _are_photographs(listing):
+            if not (wanted.preset or shard) and may_be_class_folders(listing) and are_photographs(listing):
                 wanted = replace(wanted, preset=IMAGEFOLDER)
         if wanted.preset == IMAGEFOLDER:
             listing, named, wanted = list_class_folders(roots, selection, wanted)
@@ -106,11 +101,3 @@ def scan(
     labels, measured = inspect(count(listing.files), None)
     evidence = replace(gather_evidence(labels, wanted, listing, compute), images=measured, deep=deep)
     return reporting.report(evidence, run_checks(evidence))
-
-
-def _are_photographs(listing: Listing) -> bool:
-    """Judged by a few files from all over the listing."""
-    some = listing.files[:: len(listing.files) // _PROBED_FILES + 1]
-    if not all(path.lower().endswith(suffixes_of("picture")) for path in some):
-        return False
-    return bool(photographs(count_on(None, some, listing.selection, ComputeOptions("cpu"))).mean() >= _MOSTLY)

@@ -8,9 +8,9 @@ from labelscan.audit.partitions import WHOLE
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamps import read_stamps
 from labelscan.common import UsageError, first_few
-from labelscan.discovery.discover import discover
 from labelscan.formats.registry import STORAGE
 from labelscan.model import CTIME, Census
+from labelscan.probing import find_labels
 
 
 def check_shards(origins: Sequence[tuple[str, Origin]]) -> None:
@@ -75,7 +75,7 @@ def why_incomplete(shards: list[Saved], home: str, own_files: tuple[str, ...]) -
         home + root.removeprefix(origin.base) if root.startswith(origin.base) else home
         for root in origin.roots
     ]
-    present = discover(roots, replace(origin.selection, own_files=own_files)).files
+    present = find_labels(roots, replace(origin.selection, own_files=own_files)).files
     counted = {path[len(one.origin.base) :] for one in shards for path in one.labels.files()}
     new = [path for path in present if path[len(home) :] not in counted]
     images = {path for one in shards[:1] for path in one.listing.images}

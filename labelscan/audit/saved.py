@@ -1,4 +1,4 @@
-"""The saved census: plain arrays that every later release must open. docs/audits.md describes them."""
+"""The saved census: plain arrays that every later release must open. docs/stored.md describes them."""
 
 import os
 import re

@@ -49,6 +49,8 @@ def _lead(path: str) -> bytes:
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
         start = os.pread(descriptor, _LEAD_BYTES, 0)
+    except IsADirectoryError:  # A store
+        return b""
     finally:
         os.close(descriptor)
     if start.startswith(b"\x89PNG") and (end := start.find(b"IDAT")) > 0:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from labelscan.common import Patterns, UsageError, first_few
-from labelscan.discovery.layouts import REASONS, apply_layout
+from labelscan.discovery.layouts import PHOTOGRAPHS, REASONS, apply_layout
 from labelscan.discovery.layouts.folders import label_folder
 from labelscan.discovery.manifests import (
     choose_spec_file,
@@ -21,20 +21,24 @@ from labelscan.discovery.picking import pick_label_files
 from labelscan.discovery.skipped import describe_nothing
 from labelscan.discovery.unread import refuse_unread_forms
 from labelscan.discovery.walk import Walk, has_name
-from labelscan.formats.registry import CONTAINER_SUFFIXES, STORAGE
-from labelscan.model import Folder, Listing, Selection, folders_of
+from labelscan.formats.registry import CONTAINER_SUFFIXES, STORAGE, suffixes_of
+from labelscan.model import Folder, Listing, Selection, ending_in, folders_of
 
 _TOOL_FILE = re.compile(r"/\.(?!DS_Store|_|ipynb_checkpoints)[^/]*\Z")
 
 
-def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
+def discover(
+    roots: Sequence[str], selection: Selection, images: Sequence[str] = (), without_pictures: bool = False
+) -> Listing:
     """Lists the label files, and the images they belong to. A file that is named needs no known suffix."""
     listing = Listing(tuple(dict.fromkeys(roots)), selection, image_roots=tuple(dict.fromkeys(images)))
     trees = [root for root in listing.roots if _is_folder(root)]
     named = sorted({*listing.roots} - {*trees})
     aliases: dict[str, str] = {}
     specs: dict[str, str] = {}
-    picked = [folder for root in trees for folder in _label_folders(root, listing, aliases, specs)]
+    picked = [
+        folder for root in trees for folder in _label_folders(root, listing, aliases, specs, without_pictures)
+    ]
     listing.files = _each_once(picked, _passing(named, selection), len(listing.roots) > 1)
     if listing.image_roots:
         list_images(listing)
@@ -56,13 +60,17 @@ def discover(roots: Sequence[str], selection: Selection, images: Sequence[str] =
 
 
 def _label_folders(
-    root: str, listing: Listing, aliases: dict[str, str], specs: dict[str, str]
+    root: str, listing: Listing, aliases: dict[str, str], specs: dict[str, str], without_pictures: bool
 ) -> list[Folder]:
     glob, exclude = listing.selection.glob, listing.selection.exclude
     walk = Walk(root, listing, glob, exclude)
     folders = walk.folders()
     aliases.update(walk.aliases)
     specs.update(spec_candidates(root, folders))
+    if without_pictures:
+        pictures = [replace(one, names=ending_in(one.names, suffixes_of("picture"))) for one in folders]
+        listing.skip(PHOTOGRAPHS, [path for one in pictures for path in one.paths()])
+        folders = [one.without(own.names) for one, own in zip(folders, pictures, strict=True)]
     if not glob:
         return pick_label_files(_laid_out(root, folders, walk.excluded, listing), listing)
     if not folders:  # The patterns may be meant for the members of archives.
@@ -89,7 +97,7 @@ def _laid_out(
     listing.unnamed_folders += layout.unnamed_folders
     for reason, paths in layout.skipped.items():
         listing.skip(reason, list(filter(wanted.__contains__, paths)))
-    return [replace(one, names=sorted({*one.names}.difference(excluded.get(one.below, [])))) for one in kept]
+    return [one.without(excluded.get(one.below, [])) for one in kept]
 
 
 def _passing(named: list[str], selection: Selection) -> list[str]:

@@ -1,7 +1,10 @@
 """Which members of a container are counted, and why each of the others is left alone."""
 
+import zipfile
 from collections import defaultdict
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from posixpath import basename, dirname
@@ -10,6 +13,7 @@ from labelscan.common import Patterns
 from labelscan.discovery.layouts import apply_layout
 from labelscan.discovery.picking import pick_label_files
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
+from labelscan.formats.format import HEAD_BYTES
 from labelscan.formats.members import Member
 from labelscan.formats.registry import CONTAINER_SUFFIXES, JPEG_SUFFIXES
 from labelscan.model import HIDDEN, Folder, Listing, Selection, in_image_folder, is_hidden
@@ -139,8 +143,20 @@ def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str
     listing = Listing()
     folders = [Folder(path, below, own) for below, own in grouped.items()]
     picked = []
-    for folder in pick_label_files(folders if glob else apply_layout(folders, listing), listing):
-        picked += [folder.below + name for name in folder.names]
+    with ExitStack() as stack:
+        open_zip = cache(lambda: stack.enter_context(zipfile.ZipFile(path)))
+
+        def read_head(name: str) -> bytes:
+            """Only a zip can give one member without reading all before it."""
+            with suppress(Exception), open_zip().open(name) as member:  # Counting will name any damage.
+                return bytes(member.read(HEAD_BYTES))
+            return b""
+
+        folders = folders if glob else apply_layout(folders, listing)
+        if path.lower().endswith(".zip"):
+            folders = [replace(one, read_head=read_head) for one in folders]
+        for folder in pick_label_files(folders, listing):
+            picked += [folder.below + name for name in folder.names]
     if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
         choice.skipped["a photograph"], picked = picked, []
     start = len(Folder(path, "", []).prefix)

@@ -10,7 +10,7 @@ from itertools import filterfalse
 from labelscan.common import UnreadableError, UsageError
 from labelscan.discovery.layouts.names import sample
 from labelscan.formats.format import HEAD_BYTES, MASK_FAMILIES, Family, Format
-from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, format_of
+from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, STORAGE, format_of
 from labelscan.model import IMAGE_WORD, Folder, Listing, Selection, ending_in, read_split
 from labelscan.storage import Source
 
@@ -39,14 +39,14 @@ def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
     stems = cache(lambda: {_stem(name) for one in picked for name in one.names})
     for folder, kept in zip(folders, picked, strict=True):
         if len(kept.names) < len(folder.names):
-            rest = replace(folder, names=sorted({*folder.names} - {*kept.names}))
+            rest = folder.without(kept.names)
             others = {name for family in _PACKED for name in _usual(family, rest)}
             others.update(
                 name for one in FORMATS.values() if one.family == "sidecar" for name in _proven(one, rest)
             )
             beside = replace(rest, names=sorted(others))
             listing.skip(f"lies beside {kind}; name it to scan it", beside.paths())
-            listing.skip(NO_LABELS, replace(rest, names=sorted({*rest.names} - others)).paths())
+            listing.skip(NO_LABELS, rest.without(others).paths())
             # Outlines that are named like the masks, as in VOC, are the same labels again.
             again = (
                 kind == "masks" and _are_outlines(beside) and not stems().isdisjoint(map(_stem, beside.names))
@@ -54,6 +54,8 @@ def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
             some = replace(beside, names=[] if again else beside.names[:_MOST_OPENED])
             sure_names = _holding_labels(some, listing.selection)
             listing.unread_labels += replace(beside, names=sure_names).paths()
+            namesakes = [name for name in ending_in(rest.names, _VAGUE_SUFFIXES) if _stem(name) in stems()]
+            listing.unread_labels += replace(rest, names=namesakes).paths()
     return picked
 
 
@@ -94,10 +96,7 @@ def _most_likely(folders: list[Folder], has_images: bool) -> tuple[list[Folder],
     if 0 < (some := _count(vague)) < _count(folders):
         rivals = [_count(masks) - some, *(_count(having(partial(_usual, family))) for family in _PACKED)]
         if some <= max(rivals):
-            masks = [
-                replace(one, names=sorted({*one.names} - {*own.names}))
-                for one, own in zip(masks, vague, strict=True)
-            ]
+            masks = [one.without(own.names) for one, own in zip(masks, vague, strict=True)]
     if _count(masks) == _count(folders):
         return masks, "masks"
     # Where several formats are proven, as when a dataset was exported twice, the larger export is read.
@@ -119,6 +118,10 @@ def _most_likely(folders: list[Folder], has_images: bool) -> tuple[list[Folder],
 
 def _masks(folder: Folder) -> list[str]:
     names = ending_in(folder.names, MASK_SUFFIXES)
+    if not names:  # A folder that is one sample needs no suffix.
+        names = [
+            name for name in folder.names if "." not in name and STORAGE.is_one_sample(folder.prefix + name)
+        ]
     for format in _NAMED_MASKS:
         own = (
             ending_in(names, format.suffixes)
@@ -152,13 +155,13 @@ def _proven(format: Format, folder: Folder) -> list[str]:
     names = _usual_of(format, folder)
     if not format.signature:
         return names if format.is_sure(folder.prefix) else list(filter(format.is_sure, names))
-    claimed = [name for name in names[:_MOST_OPENED] if format.claims(name, _head(folder.prefix + name))]
+    claimed = [name for name in names[:_MOST_OPENED] if format.claims(name, _head(folder, name))]
     # One file for each image has many siblings, and a damaged one among them must not be passed over.
     if not claimed or not (format.family == "sidecar" or names[_MOST_OPENED:]):
         return claimed
     # A table may share their suffix, as a COCO export does among LabelMe's files.
     tables = {*_usual("table", folder)} if format.family == "sidecar" else set()
-    return [name for name in names if name not in tables or format.claims(name, _head(folder.prefix + name))]
+    return [name for name in names if name not in tables or format.claims(name, _head(folder, name))]
 
 
 def _usual(family: Family, folder: Folder) -> list[str]:
@@ -177,16 +180,20 @@ def _usual_of(format: Format, folder: Folder) -> list[str]:
     if format.family == "sidecar" and names:
         kept = sorted({*kept} - {*FORMATS["csv"].usual(kept)})  # Lists of samples, such as train.txt
         if len(kept) < len(names):  # test.txt is also the label of test.jpg.
-            heads = {name: _head(folder.prefix + name) for name in {*names} - {*kept}}
+            heads = {name: _head(folder, name) for name in {*names} - {*kept}}
             kept = sorted(
                 kept + [name for name, head in heads.items() if head.strip() and format.claims(name, head)]
             )
     return kept
 
 
-def _head(path: str) -> bytes:
+def _head(folder: Folder, name: str) -> bytes:
     with suppress(OSError, UnreadableError):
-        return Source(path).head(HEAD_BYTES)
+        return (
+            folder.read_head(folder.below + name)
+            if folder.read_head
+            else Source(folder.prefix + name).head(HEAD_BYTES)
+        )
     return b""
 
 

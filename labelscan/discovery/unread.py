@@ -36,9 +36,9 @@ def refuse_unread_forms(listing: Listing) -> None:
         return
     form, paths = max(by_form.items(), key=lambda item: len(item[1]))
     files, stems = sample(listing.files), set(map(_stem, paths))
-    placed = [path for path in paths if _lies_among_labels(path)]
+    placed = [path for path in paths if lies_among_labels(path)]
     are_images = all(path.lower().endswith(MASK_SUFFIXES) for path in files) and not (
-        any(map(_lies_among_labels, files)) or any(part.role is Role.LABEL for part in read_names(files))
+        any(map(lies_among_labels, files)) or any(part.role is Role.LABEL for part in read_names(files))
     )
     has_namesakes = 2 * sum(_stem(path) in stems for path in files) > len(files)
     are_photographs = all(path.lower().endswith(JPEG_SUFFIXES) or in_image_folder(path) for path in files)
@@ -55,7 +55,7 @@ def refuse_unread_forms(listing: Listing) -> None:
         listing.unread_labels += [path for path in placed if path.rpartition("/")[0] not in homes]
 
 
-def _lies_among_labels(path: str) -> bool:
+def lies_among_labels(path: str) -> bool:
     return any(folder_role(name) in LABEL_ROLES for name in path.split("/")[-3:-1])
 
 

@@ -1,5 +1,6 @@
 """What a scan was asked to look at, and what it found there."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 HIDDEN = "hidden"  # The reason for skipping a name that starts with a dot, or system litter
@@ -26,11 +27,15 @@ class Folder:
     root: str  # The argument it lies under
     below: str  # Its path below the root, "" or ending in "/"
     names: list[str]
+    read_head: Callable[[str], bytes] | None = None  # In an archive: the first bytes of a name
 
     @property
     def prefix(self) -> str:
         """What goes before a name to make its path."""
         return (self.root if self.root.endswith(("/", "::")) else self.root + "/") + self.below
+
+    def without(self, names: Iterable[str]) -> "Folder":
+        return replace(self, names=sorted({*self.names}.difference(names)))
 
     def paths(self) -> list[str]:
         prefix = self.prefix

@@ -1,4 +1,4 @@
-"""The label conventions of well-known datasets. docs/presets.md credits their sources."""
+"""The label conventions of well-known datasets. docs/datasets.md credits their sources."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -265,3 +266,29 @@ def test_stylegans_manifest():
     write("d/dataset.json", '{"labels": null}')
     with pytest.raises(UsageError, match="unconditional"):
         scan("d")
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.csv", "ImageId,EncodedPixels\n0,1 5\n"),
+        ("train/metadata.jsonl", '{"file_name": "0", "label": 1}'),
+    ],
+)
+def test_photographs_give_way_to_a_table_unless_they_should_be_masks(name, text, suffix):
+    for number in range(4):
+        save_image(f"d/train/{number}.{suffix}", photograph(scene(number), number))
+        save_image(f"e/masks/{number}.png", photograph(scene(number), number))
+    write(f"d/{name}", text)
+    assert [file.path for file in scan("d", 2).files] == [f"d/{name}"]
+    write(f"e/{name}", text)
+    assert not scan("e", 2).ok
+
+
+def test_exports_in_a_zip():
+    for number in range(3):
+        voc(f"d/train/{number}", ["cat"])
+        save_image(f"d/train/{number}.png", photograph(scene(number), number))
+    report = scan(shutil.make_archive("d", "zip", "d"))
+    assert [file.path.rpartition("::")[2] for file in report.files] == [f"train/{n}.xml" for n in range(3)]

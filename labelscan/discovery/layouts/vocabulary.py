@@ -16,7 +16,7 @@ YOLO_FILES = frozenset({"data.yaml", "data.yml", "dataset.yaml", "obj.names", "c
 LABEL_FOLDERS = (
     "masks? labels? lbls? label(?:train)?ids labelmaps? targets?",
     "gts? gtfine gtcoarse groundtruths? g?truths?",
-    "annotations? annots? annos? anns?",  # ADE20K, mmsegmentation's ann_dir, CamVid's trainannot
+    "annotations? annots? annos? anns? xmls?",  # ADE20K, mmsegmentation's ann_dir, CamVid's trainannot
     "stuffthingmaps pixelmaps trimaps? manual",  # COCO-Stuff, Oxford Pets, DRIVE
 )
 # Whole datasets are named like this too, so what lies inside may be anything.

@@ -39,12 +39,11 @@ class CocoChecks:
         if box and not (are_numbers(box) and len(box) in (4, 5)):  # Some tools add an angle.
             self._note(place, "has a bbox that is not four numbers")
             box = None
-        self._extents.extend(box[:4] if box else _NO_BOX)
-        if isinstance(outline, dict):
-            size = self._check_runs(place, outline)
-        elif isinstance(outline, list):
+        if outline and isinstance(outline, list):
             self._check_polygons(place, outline)
-        self._extents.extend(size)
+        elif isinstance(outline, dict):
+            size = self._check_runs(place, outline)
+        self._extents.fromlist([*(box[:4] if box else _NO_BOX), *size])
 
     def _check_polygons(self, place: int, polygons: list[Any]) -> None:
         for polygon in polygons:

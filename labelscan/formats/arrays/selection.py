@@ -72,7 +72,8 @@ def bad_rows(blocks: Blocks, is_bad: IsBad) -> list[str]:
 
 
 def _words(name: str) -> list[str]:
-    return [word.removesuffix("s") for word in re.findall("[a-z]+", name.rpartition("/")[2].lower())] or [""]
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.rpartition("/")[2])
+    return [word.lower().removesuffix("s") for word in words] or [""]
 
 
 def _list(names: Iterable[str], arrays: Arrays) -> str:

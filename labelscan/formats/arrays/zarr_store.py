@@ -85,7 +85,7 @@ def _choose(source: Source, selection: Selection | None) -> tuple[Header, list[l
         )
     arrays = {name: (array.shape, array.dtype) for name, own in named.items() for array in [_open(own[0][0])]}
     key = choose_labels(source.path, arrays, selection.key) if selection else choose_image(arrays)
-    return array_header("zarr", *arrays[key], key), named[key]
+    return array_header("zarr", *arrays[key], None if key == "." else key), named[key]
 
 
 def _pyramids(root: str) -> Iterator[tuple[str, str, list[str]]]:

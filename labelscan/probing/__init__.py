@@ -1,0 +1,41 @@
+"""Discovery goes by names. Where those leave photographs in the place of labels, a few are read to tell."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from labelscan.checks.diagnosis.texture import photographs
+from labelscan.common import UsageError
+from labelscan.counting.cluster import count_on
+from labelscan.counting.schedule import ComputeOptions
+from labelscan.discovery.discover import discover
+from labelscan.discovery.imagefolder import may_be_class_folders
+from labelscan.discovery.layouts.names import sample
+from labelscan.discovery.unread import lies_among_labels
+from labelscan.formats.registry import suffixes_of
+from labelscan.model import Listing, Selection
+
+_PROBED_FILES = 24
+_MOSTLY = 0.75  # A drawing or a blank frame is no photograph.
+
+
+def find_labels(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
+    """Photographs give way to the labels beside them, unless their place says that they should be masks."""
+    listing = discover(roots, selection, images)
+    is_settled = selection.glob or listing.images or any(map(lies_among_labels, sample(listing.files)))
+    if (
+        listing.unread_labels
+        and not is_settled
+        and not may_be_class_folders(listing)
+        and are_photographs(listing)
+    ):
+        with suppress(UsageError):
+            return discover(roots, selection, images, without_pictures=True)
+    return listing
+
+
+def are_photographs(listing: Listing) -> bool:
+    """Judged by a few files from all over the listing."""
+    some = listing.files[:: len(listing.files) // _PROBED_FILES + 1]
+    if not some or not all(path.lower().endswith(suffixes_of("picture")) for path in some):
+        return False
+    return bool(photographs(count_on(None, some, listing.selection, ComputeOptions("cpu"))).mean() >= _MOSTLY)

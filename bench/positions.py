@@ -1,6 +1,6 @@
 """`--deep` and `diff`: what they find, and what they cost.
 
-python bench/positions.py faults PAIRS     a folder with images/ and masks/
+python bench/positions.py faults PAIRS     or leaks PAIRS: a folder with images/ and masks/
 python bench/positions.py speed MASKS...   folders of 8-bit PNG masks
 python bench/positions.py million
 """
@@ -92,6 +92,33 @@ def speed(scratch: Path, *folders: Path) -> None:
     print_table(["masks", "files", "pairs/s", "--deep / scan", "diff against vernier", "all cores"], rows)
 
 
+def leaks(scratch: Path, pairs: Path) -> None:
+    """A plain scan of distinct pairs, with and without the names of splits."""
+    masks = [np.asarray(Image.open(path)) for path in sorted(pairs.glob("masks/**/*.png"))]
+    images = [path.read_bytes() for path in sorted(pairs.glob("images/**/*.jpg"))]
+    random = np.random.default_rng(0)
+    for number in range(10_000):
+        step, at = divmod(number, len(masks))
+        mask = np.pad(masks[at], ((0, 0), (step + 1, 0)), "edge")[:, : -step - 1]
+        for kind, content in (
+            ("masks/{}.png", by_pillow(mask)),
+            ("images/{}.jpg", images[at] + random.bytes(random.integers(1, 20_000))),
+        ):
+            for root, split in (("named", ("train", "val")), ("plain", ("one", "two"))):
+                path = scratch / root / kind.format(f"{split[number % 5 == 0]}/{number}")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+    rows = []
+    for below in ("masks", ""):
+        runs = [
+            [run_process([*LABELSCAN, scratch / root / below]).seconds for root in ("plain", "named")]
+            for _ in range(9)
+        ]
+        plain, named = np.min(runs, axis=0)
+        rows.append([below or "masks and images", f"{plain:.2f}", f"{named / plain - 1:.0%}"])
+    print_table(["10,000", "seconds", "looking for leaks adds"], rows)
+
+
 def million(scratch: Path) -> None:
     """The masks are 1,000 over again, the worst case for finding duplicates. Then two large volumes."""
     random = np.random.default_rng(0)
@@ -122,5 +149,7 @@ def million(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        job: Callable[..., None] = {"faults": faults, "speed": speed, "million": million}[sys.argv[1]]
+        job: Callable[..., None] = {"faults": faults, "leaks": leaks, "speed": speed, "million": million}[
+            sys.argv[1]
+        ]
         job(Path(temporary), *map(Path, sys.argv[2:]))

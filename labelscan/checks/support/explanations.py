@@ -18,8 +18,8 @@ _INTRODUCTION = """\
 `labelscan explain CODE` prints the same text. Errors give exit status 1, and so do warnings with `--strict`.
 
 A finding covers the whole dataset and lists its files in `paths`. A cause is named only where the values
-support it; otherwise there is just `out-of-range`. Causes need a [spec](datasets.md), and a scan names at most
-one wrong numbering, so scan again after a fix.
+support it; otherwise there is just `out-of-range`. Causes need a [spec](datasets.md), and a scan names
+at most one wrong numbering, so scan again after a fix.
 
 A finding's `fix` is a dry run of [`labelscan fix`](fixing.md) on just the affected files; add `--write` to
 apply it. There is none where the data is fine, the cure would be a guess, the files cannot be rewritten, or

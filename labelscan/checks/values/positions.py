@@ -82,7 +82,8 @@ def how_misaligned(evidence: Evidence, row: int, usual: float) -> str:
         return "may be another image's"
     if fit[FLIP]:
         return f"fits better {_FLIPPED[fit[FLIP]]}"
-    steps = ((fit[DOWN] * shape[0], "down", "up"), (fit[RIGHT] * shape[1], "right", "left"))
+    down, right = (fit[axis] * (abs(fit[axis]) > 1) for axis in (DOWN, RIGHT))  # Sound pairs are a cell off.
+    steps = ((down * shape[0], "down", "up"), (right * shape[1], "right", "left"))
     moves = [
         f"{abs(size) / FIT_SIDE:.0f} pixels {ahead if size > 0 else back}"
         for size, ahead, back in steps

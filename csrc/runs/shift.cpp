@@ -120,7 +120,8 @@ std::optional<Point> find_shift(const Mask& old_mask, const Mask& new_mask) {
   const auto off_centre = [&](const Point& edge) {
     double farthest = 0;
     for (size_t k = 0; k < 3; ++k)
-      farthest = std::max(farthest, std::fabs((static_cast<double>(edge[k]) + 0.5) / sides[k] - 0.5));
+      farthest = std::max(
+          farthest, std::fabs((static_cast<double>(edge[k]) + 0.5) / static_cast<double>(sides[k]) - 0.5));
     return farthest;
   };
   const Point central = *std::min_element(edges.begin(), edges.end(), [&](const Point& a, const Point& b) {

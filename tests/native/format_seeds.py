@@ -159,6 +159,20 @@ def texts():
         b'{"a":[1],"annotations":[{"category_id":1},{"segments_info":[{"category_id":2}]}],'
         b'"categories":[{"id":1,"name":"cat"}]}',
     )
+    yield Seed(
+        "b.json",
+        b'{"images":[{"id":1,"width":2,"height":7}],"annotations":[{"id":1,"image_id":1,"category_id":1,'
+        b'"bbox":[0,0,1,1],"segmentation":{"size":[7,2],"counts":"77"}},{"segmentation":[[1,1,2,2,1,2]]}]}',
+    )
+    yield Seed(
+        "c.json", b'{"shapes":[{"label":"a","points":[[1,1],[2,2],[1,2]]}],"imageWidth":4,"imageHeight":4}'
+    )
+    yield Seed("dataset.json", b'{"labels":[["a.png",1],["b.png",null]]}')
+    yield Seed("a.jsonl", b'{"label":1,"a":{"b":[1]}}\n{"label":[2,3]}\n')
+    yield Seed("runs.csv", b"ClassId,EncodedPixels,width,height\n1,1 2 5 1,3,3\n2,,3,3\n")
+    yield Seed(
+        "a.xml", b"<annotation><object><name>a</name><bndbox><xmin>1</xmin></bndbox></object></annotation>"
+    )
 
 
 def make_seeds():

@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -159,3 +160,18 @@ def test_a_missing_extra_is_named(monkeypatch, extra, module, library):
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(UsageError, match=rf"pip install 'labelscan\[{extra}\]'"):
         scan(extra)
+
+
+def test_no_changed_byte_crashes_the_matlab_reader():
+    cells = np.array([{"mask": np.eye(3, dtype="u1"), "edges": scipy.sparse.eye(2), "z": 1j}] * 2, object)
+    scipy.io.savemat("a.mat", {"cells": cells, "note": "text", "empty": {}, "none": []})
+    content, random = Path("a.mat").read_bytes(), np.random.default_rng(0)
+    assert counted(scan("a.mat")) == ([0, 1], [12, 6])
+    for at in range(128, len(content), 4):
+        changed = content[:at] + bytes([random.integers(20)]) + content[at + 1 :]
+        prepared(f"d/{at}.mat").write_bytes(changed)
+    outcomes = set()
+    for path in Path("d").iterdir():
+        with suppress(UsageError):  # A changed name
+            outcomes.add(scan(path).files[0].error)
+    assert outcomes >= {None, "truncated or damaged"}

@@ -3,12 +3,14 @@
 The arrays of one name in a cell array, such as each annotator's mask in the Berkeley set, are read together.
 """
 
+import io
 import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
+from math import prod
 from typing import Any, BinaryIO
 
 import h5py
@@ -20,7 +22,14 @@ from labelscan.formats.arrays.hdf5_chunks import check_chunks
 from labelscan.formats.arrays.selection import array_header, choose_image, choose_labels
 from labelscan.formats.format import Format, Reader, Sink, refusing
 from labelscan.formats.io.flat import Blocks, check_label_type, split_planes
-from labelscan.formats.io.limits import MAX_PAGES, MAX_WHOLE_PIXELS, check_bytes, check_count, check_shape
+from labelscan.formats.io.limits import (
+    MAX_PAGES,
+    MAX_PIECE_BYTES,
+    MAX_WHOLE_PIXELS,
+    check_bytes,
+    check_count,
+    check_shape,
+)
 from labelscan.model import Header, Selection, Shape
 from labelscan.storage import Source
 
@@ -36,7 +45,8 @@ FORMAT = Format(
 
 
 _MOST_DEPTH = 32
-_COMPRESSED = 15
+_PLAIN_TYPES, _MATRIX, _COMPRESSED = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18), 14, 15  # Types of elements
+_CELL, _STRUCT, _CHAR, _SPARSE, _LAST_NUMBER = 1, 2, 4, 5, 15  # Classes of matrices
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
@@ -61,11 +71,10 @@ def planes(source: Source, selection: Selection) -> Blocks:
 def _open(source: Source, selection: Selection | None) -> Iterator[tuple[Header, list[Any]]]:
     """Without a selection, the file is an image."""
     with source.open() as file, refusing("truncated or damaged"), ExitStack() as stack:
-        if (mark := file.read(128)[124:]) in (b"\0\2IM", b"\2\0MI"):
+        if (start := file.read(128))[124:] in (b"\0\2IM", b"\2\0MI"):
             root = stack.enter_context(h5py.File(file))
         else:
-            _check_size(file, "<2I" if mark.endswith(b"IM") else ">2I")
-            root = loadmat(file, chars_as_strings=True)
+            root = loadmat(io.BytesIO(start + _unpacked(file, "<" if start.endswith(b"IM") else ">")))
         found = defaultdict(list)
         for name, array in islice(_arrays(root, root, "", 0), MAX_PAGES + 1):
             found[name].append(array)
@@ -82,16 +91,48 @@ def _open(source: Source, selection: Selection | None) -> Iterator[tuple[Header,
         yield array_header("matlab", (*shape, layers) if layers > 1 else shape, dtype, key), found[key]
 
 
-def _check_size(file: BinaryIO, tag: str) -> None:
-    """SciPy holds the whole file. A compressed variable tells its size in its first bytes."""
-    total = 0
-    while len(start := file.read(8)) == 8:
-        kind, size = struct.unpack(tag, start)
-        end = file.tell() + size
+def _unpacked(file: BinaryIO, order: str) -> bytes:
+    """The variables of version 5, inflated and checked, since SciPy crashes on a wrong type or count."""
+    check_bytes(len(content := file.read(MAX_PIECE_BYTES + 1)), "its content")
+    parts, size = [], 0
+    for kind, body in _elements(memoryview(content), order):
         if kind == _COMPRESSED:
-            size = struct.unpack(tag, zlib.decompressobj().decompress(file.read(min(size, 1024)), 8))[1]
-        check_bytes(total := total + size, "its content")
-        file.seek(end)
+            inflated = (stream := zlib.decompressobj()).decompress(body, MAX_PIECE_BYTES + 1)
+            check_bytes(size := size + len(inflated), "its content")
+            [(kind, body)] = _elements(memoryview(inflated if stream.eof else b""), order)
+        _check_matrix(kind, body, order, 0)
+        parts += [struct.pack(order + "2I", kind, len(body)), bytes(body)]
+    return b"".join(parts)
+
+
+def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
+    while data:
+        kind, size = struct.unpack_from(order + "2I", data)
+        start, kind, size = (4, kind & 0xFFFF, kind >> 16) if kind >> 16 else (8, kind, size)
+        if start + size > len(data):
+            raise ValueError
+        yield kind, data[start : start + size]
+        data = data[8 + size if kind == _COMPRESSED else max(8, start + size + -(start + size) % 8) :]
+
+
+def _check_matrix(kind: int, body: memoryview, order: str, depth: int) -> None:
+    check_count(depth, "levels of structs and cells", _MOST_DEPTH)
+    parts = list(_elements(body, order))
+    inner = [part for part in parts if part[0] not in _PLAIN_TYPES]
+    for part in inner:
+        _check_matrix(*part, order, depth + 1)
+    flags = struct.unpack_from(order + "I", parts[0][1])[0] if parts else 0
+    form, is_complex, fits = flags & 0xFF, flags >> 11 & 1, not parts or len(parts[0][1]) == 8
+    if form in (_CELL, _STRUCT):
+        fields = 1 if form == _CELL else len(parts[4][1]) // max(1, *struct.unpack(order + "i", parts[3][1]))
+        cells = prod(np.frombuffer(parts[1][1], order + "i4").tolist())
+        fits &= len(inner) == fields * cells == len(parts) - (3 if form == _CELL else 5) and cells <= len(
+            body
+        )
+    elif _CHAR <= form <= _LAST_NUMBER:
+        fits &= not inner and len(parts) == (6 if form == _SPARSE else 4) + is_complex
+    if kind != _MATRIX or not fits:
+        raise ValueError
 
 
 def _arrays(root: Any, item: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:

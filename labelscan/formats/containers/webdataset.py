@@ -64,9 +64,10 @@ def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None
         raise UsageError(
             f"{path} has several fields of labels; choose with --key among {first_few(found, 12)}"
         )
-    # In a shard the text is a caption. Elsewhere it is a photograph's YOLO labels.
-    beside_photograph = "txt" in shared and found == ["png"] and not shared & {"jpg", "jpeg"}
-    if "txt" in fields and (not found or beside_photograph) and not path.lower().endswith(".tar"):
+    # In a shard the text is a caption. Elsewhere it is a photograph's labels, as are XML and JSON.
+    texts = {"txt", "xml", "json"}
+    beside_photograph = shared & texts and found == ["png"] and not shared & {"jpg", "jpeg"}
+    if fields & texts and (not found or beside_photograph) and not path.lower().endswith(".tar"):
         return None
     return found[0] if found else ""
 

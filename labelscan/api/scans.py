@@ -74,12 +74,15 @@ def scan(
             return count_on(scheduler or executor, files, listing.selection, compute, show_progress, on_batch)
 
     def inspect(labels: Census, images: Census | None) -> tuple[Census, Census]:
-        if not deep and shard is not None:  # The merge looks for leaks.
-            return labels, images or EMPTY
         with progress_bar(progress) as show:
-            return inspected(
-                labels, images, listing, deep, compute, cluster=scheduler or executor, progress=show
-            )
+            where = {"cluster": scheduler or executor, "progress": show}
+            if audit:
+                from labelscan.inspection import Inspection
+
+                labels = Inspection(listing, deep, compute, **where).with_ties_fingerprinted(labels)
+            if not deep and shard is not None:  # The merge looks for leaks.
+                return labels, images or EMPTY
+            return inspected(labels, images, listing, deep, compute, **where)
 
     with ExitStack() as stack:
         if as_file(cache) or as_file(baseline) or shard is not None:

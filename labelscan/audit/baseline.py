@@ -60,6 +60,8 @@ def _same_files(now: Census, rows: Integers, then: Census, earlier_rows: Integer
     same &= now.unreadable[rows] == then.unreadable[earlier_rows]
     same &= _same_items(now.shapes, rows, then.shapes, earlier_rows)
     same &= _same_items(now.others, rows, then.others, earlier_rows)
+    own, earlier = now.fingerprints[rows], then.fingerprints[earlier_rows]
+    same &= (own == earlier) | (own == 0) | (earlier == 0)
     # Another release may describe an untouched file in other words.
     same &= same_stamps.all(axis=1) | (
         _same_items(now.traits, rows, then.traits, earlier_rows)

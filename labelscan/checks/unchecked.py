@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labelscan.checks import is_subset
 from labelscan.checks.values.positions import fitted
 from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks
@@ -25,6 +26,8 @@ def unchecked(evidence: Evidence) -> list[Unchecked]:
     elif pairs and (failed := {*pairs.image_rows[pairs.images.unreadable[pairs.image_rows]].tolist()}):
         first = pairs.images[min(failed)]
         found["images"] = f"the size of {amount(len(failed), 'image')}, such as {first.path}: {first.error}"
+    if len(census) > 1 and is_subset(evidence):
+        found["dataset"] = "missing classes and empty masks, as the files were named one by one"
     if reason := _unchecked_positions(evidence):
         found["positions"] = reason
     if evidence.deep and pairs and masks(census).any() and (reason := _unchecked_fits(evidence)):

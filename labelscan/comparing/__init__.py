@@ -72,7 +72,7 @@ def _list_masks(root: str, selection: Selection, compute: ComputeOptions) -> Sid
     """Only counting tells what an archive holds."""
     listing = discover([root], selection)
     plain = ending_in(listing.files, MASK_SUFFIXES)
-    side = Side(plain, {}, dict(listing.unreachable), listing.skipped_count)
+    side = Side(plain, {}, dict(listing.unreachable), listing.skipped_count, listing.unread_labels)
     if len(plain) < len(listing.files):
         packed = count_on(None, sorted({*listing.files} - {*plain}), selection, compute).without_skipped()
         for sample in map(packed.__getitem__, range(len(packed))):

@@ -31,6 +31,7 @@ class Side(NamedTuple):
     containers: dict[str, str]  # By member
     errors: dict[str, str]  # Those that are known before the comparison
     skipped: int
+    unread_labels: list[str]  # Those of the skipped files that hold labels
 
 
 class Cell(NamedTuple):

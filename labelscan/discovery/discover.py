@@ -10,6 +10,7 @@ from functools import cache
 from labelscan.common import Patterns, UsageError, first_few
 from labelscan.discovery.layouts import PHOTOGRAPHS, REASONS, apply_layout
 from labelscan.discovery.layouts.folders import label_folder
+from labelscan.discovery.layouts.names import sample
 from labelscan.discovery.manifests import (
     choose_spec_file,
     read_class_lists,
@@ -55,7 +56,10 @@ def discover(
         list_spares(listing, trees, named, aliases)
         spare_voc_images(picked, listing)
     elif not listing.image_roots:
-        listing.images_beside = [folder for root in trees for folder in images_beside(root)]
+        homes = [*trees, *sorted({os.path.dirname(path) for path in sample(named)})]
+        listing.images_beside = list(
+            dict.fromkeys(folder for home in homes for folder in images_beside(home))
+        )
     return listing
 
 

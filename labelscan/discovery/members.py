@@ -11,12 +11,17 @@ from posixpath import basename, dirname
 
 from labelscan.common import Patterns
 from labelscan.discovery.layouts import apply_layout
-from labelscan.discovery.picking import pick_label_files
+from labelscan.discovery.picking import MOST_OPENED, pick_label_files
+from labelscan.formats.containers import tar
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.format import HEAD_BYTES
 from labelscan.formats.members import Member
 from labelscan.formats.registry import CONTAINER_SUFFIXES, JPEG_SUFFIXES
-from labelscan.model import HIDDEN, Folder, Listing, Selection, in_image_folder, is_hidden
+from labelscan.model import HIDDEN, Folder, Listing, Selection, ending_in, in_image_folder, is_hidden
+from labelscan.storage import Source
+
+_SIGNED_SUFFIXES = (".json", ".xml")  # Of the annotations that only their content proves
+_MOST_PEEKED_BYTES = 16 << 20
 
 
 @dataclass
@@ -57,7 +62,7 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
     if names and (not chosen or all(is_class_field(split_name(name)[1]) for name in names)):
         choice.key = choose_field(path, names, selection.key)
         if choice.key is None:
-            names = _pick_by_layout(path, names, choice, glob)
+            names = _pick_by_layout(path, {name: by_name[name] for name in names}, choice, glob)
         else:
             names = _pick_field(names, members, choice)
             if _is_webdataset(choice.key) and ".tar" in path.lower() and not choice.unlabelled:
@@ -135,9 +140,11 @@ def _unlabelled(samples: list[str], labelled: set[str]) -> list[str]:
     return [f"sample {one}" for one in lacking if dirname(one) in folders or basename(one) not in names]
 
 
-def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str, ...]) -> list[str]:
+def _pick_by_layout(
+    path: str, members: dict[str, Member], choice: Choice, glob: tuple[str, ...]
+) -> list[str]:
     grouped: dict[str, list[str]] = defaultdict(list)
-    for name in names:
+    for name in members:
         below = name[: name.rfind("/") + 1]
         grouped[below].append(name[len(below) :])
     listing = Listing()
@@ -146,15 +153,17 @@ def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str
     with ExitStack() as stack:
         open_zip = cache(lambda: stack.enter_context(zipfile.ZipFile(path)))
 
+        tar_heads = cache(lambda: _heads_in_tar(path, folders, members))
+
         def read_head(name: str) -> bytes:
-            """Only a zip can give one member without reading all before it."""
+            if not path.lower().endswith(".zip"):
+                return tar_heads().get(name, b"")
             with suppress(Exception), open_zip().open(name) as member:  # Counting will name any damage.
                 return bytes(member.read(HEAD_BYTES))
             return b""
 
         folders = folders if glob else apply_layout(folders, listing)
-        if path.lower().endswith(".zip"):
-            folders = [replace(one, read_head=read_head) for one in folders]
+        folders = [replace(one, read_head=read_head) for one in folders]
         for folder in pick_label_files(folders, listing):
             picked += [folder.below + name for name in folder.names]
     if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
@@ -163,3 +172,14 @@ def _pick_by_layout(path: str, names: list[str], choice: Choice, glob: tuple[str
     for reason, paths in listing.skipped.items():
         choice.skipped[reason] += [one[start:] for one in paths]
     return picked
+
+
+def _heads_in_tar(path: str, folders: list[Folder], members: dict[str, Member]) -> dict[str, bytes]:
+    """Reaching a member may mean decompressing all before it, so these are read in one pass."""
+    names = (
+        one.below + name for one in folders for name in ending_in(one.names, _SIGNED_SUFFIXES)[:MOST_OPENED]
+    )
+    some = [members[name] for name in names if members[name].size <= _MOST_PEEKED_BYTES]
+    some.sort(key=lambda member: member.offset)
+    contents = tar.read_members(Source(path), some)
+    return {member.name: content[:HEAD_BYTES] for member, content in zip(some, contents, strict=True)}

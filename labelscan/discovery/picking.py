@@ -19,15 +19,16 @@ _IMAGE_ARCHIVE = re.compile(
 )
 _NOT_LABELS = re.compile(
     r"(?:readme|licen[cs]e|requirements|notes?|(?:sample_?)?submission|_?(?:predefined_)?class(?:es|_?names|_dict)"
-    r"|label_?(?:map|names|colou?rs)|names|synsets?)(?:\.[a-z]+)*\.[a-z]+|.*\.labels\.txt",
+    r"|label_?(?:map|names|colou?rs)|names|synsets?)(?:\.[a-z]+)*\.[a-z]+|.*\.labels\.txt"
+    r"|(?:captions|image_info|.*categories).*\.json",
     re.IGNORECASE,
 )
-NO_LABELS = "not a label file"
+NO_LABELS, BESIDE = "not a label file", "lies beside"
 _PACKED: tuple[Family, ...] = ("shard", "table")
 _VAGUE_SUFFIXES = tuple(suffix for one in FORMATS.values() if one.often_other_data for suffix in one.suffixes)
 _NAMED_MASKS = [one for one in FORMATS.values() if one.family in MASK_FAMILIES and one.sure_names]
 _NOTES_PER_TABLE = 3  # A few .txt files beside a table or a shard describe it.
-_MOST_OPENED = 32  # Of one folder's files. If there are more, the first few speak for all.
+MOST_OPENED = 32  # Of one folder's files. If there are more, the first few speak for all.
 
 
 def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
@@ -45,13 +46,13 @@ def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
                 name for one in FORMATS.values() if one.family == "sidecar" for name in _proven(one, rest)
             )
             beside = replace(rest, names=sorted(others))
-            listing.skip(f"lies beside {kind}; name it to scan it", beside.paths())
+            listing.skip(f"{BESIDE} {kind}; name it to scan it", beside.paths())
             listing.skip(NO_LABELS, rest.without(others).paths())
             # Outlines that are named like the masks, as in VOC, are the same labels again.
             again = (
                 kind == "masks" and _are_outlines(beside) and not stems().isdisjoint(map(_stem, beside.names))
             )
-            some = replace(beside, names=[] if again else beside.names[:_MOST_OPENED])
+            some = replace(beside, names=[] if again else beside.names[:MOST_OPENED])
             sure_names = _holding_labels(some, listing.selection)
             listing.unread_labels += replace(beside, names=sure_names).paths()
             namesakes = [name for name in ending_in(rest.names, _VAGUE_SUFFIXES) if _stem(name) in stems()]
@@ -154,10 +155,12 @@ def _proven(format: Format, folder: Folder) -> list[str]:
     """The folder's files that have the format for sure, by their names or by their content."""
     names = _usual_of(format, folder)
     if not format.signature:
-        return names if format.is_sure(folder.prefix) else list(filter(format.is_sure, names))
-    claimed = [name for name in names[:_MOST_OPENED] if format.claims(name, _head(folder, name))]
+        shown = _by_content(format, folder, names)
+        is_place = format.is_sure(folder.prefix)
+        return names if is_place else [name for name in names if format.is_sure(name) or name in shown]
+    claimed = [name for name in names[:MOST_OPENED] if format.claims(name, _head(folder, name))]
     # One file for each image has many siblings, and a damaged one among them must not be passed over.
-    if not claimed or not (format.family == "sidecar" or names[_MOST_OPENED:]):
+    if not claimed or not (format.family == "sidecar" or names[MOST_OPENED:]):
         return claimed
     # A table may share their suffix, as a COCO export does among LabelMe's files.
     tables = {*_usual("table", folder)} if format.family == "sidecar" else set()
@@ -174,6 +177,8 @@ def _usual(family: Family, folder: Folder) -> list[str]:
 
 def _usual_of(format: Format, folder: Folder) -> list[str]:
     names = format.usual(folder.names)
+    if shown := _by_content(format, folder, folder.names):
+        names = sorted({*names, *shown})
     if format.family == "shard":
         return list(filterfalse(_IMAGE_ARCHIVE.match, names))
     kept = list(filterfalse(_NOT_LABELS.fullmatch, names))
@@ -185,6 +190,14 @@ def _usual_of(format: Format, folder: Folder) -> list[str]:
                 kept + [name for name, head in heads.items() if head.strip() and format.claims(name, head)]
             )
     return kept
+
+
+def _by_content(format: Format, folder: Folder, names: list[str]) -> list[str]:
+    """Where a folder has many files with the suffix, each belongs to one sample, and none is opened."""
+    some = ending_in(names, format.suffixes) if format.sure_content else []
+    if len(some) > MOST_OPENED:
+        return []
+    return [name for name in some if re.match(format.sure_content, _head(folder, name), re.DOTALL)]
 
 
 def _head(folder: Folder, name: str) -> bytes:

@@ -152,6 +152,7 @@ class Format:
     # Where its content or `sure_names` proves it, it goes before all but masks, and before such masks too:
     outranks: Literal["photographs", "namesakes", "fewer masks", "any masks"] | None = None
     sure_names: str = ""  # A pattern to search for in a file's name, or in its folder's path
+    sure_content: bytes = b""  # A pattern for the first bytes, which proves it under any name with its suffix
     # A mask format with `sure_names` keeps its images in the same folder, under other names.
     often_other_data: bool = False  # Its files are masks only where no other labels outnumber them.
 

@@ -16,7 +16,8 @@ from labelscan.discovery.pairing.pairs import image_of_each
 from labelscan.formats.registry import STORAGE, masks, of_family
 from labelscan.inspection.candidates import across_splits, digests_of, mask_candidates
 from labelscan.inspection.measures import ImageJob, MaskJob, measure_images, measure_masks
-from labelscan.model import DETAIL, FAILED, IMAGE_KEY, SIZE, Census, Column, Integers, Listing, Spec
+from labelscan.inspection.ties import fingerprint_of_table, with_equal_counts
+from labelscan.model import DETAIL, FAILED, IMAGE_KEY, SIZE, Census, Column, Flags, Integers, Listing, Spec
 from labelscan.results import Evidence
 
 _MASKS_PER_BATCH, _IMAGES_PER_BATCH, _DIGESTS_PER_BATCH = 256, 16, 1024
@@ -45,6 +46,19 @@ class Inspection:
             labels, images, np.flatnonzero(wanted & (self.deep | (digests != 0))), digests
         )
 
+    def with_ties_fingerprinted(self, labels: Census) -> Census:
+        """Files with the objects of one image nearly all have ties, so a swap shows in their other files."""
+        tied = with_equal_counts(labels) & (labels.fingerprints == 0) & ~of_family(labels, "sidecar")
+        if len(rows := np.flatnonzero(tied & ~masks(labels))):
+            work, fingerprints = (
+                partial(fingerprint_of_table, self.listing.selection),
+                labels.fingerprints.copy(),
+            )
+            jobs = [(labels[row], 1) for row in rows.tolist()]
+            fingerprints[rows] = map_batches(None, work, jobs, self.compute, self.progress)
+            labels = replace(labels, fingerprints=fingerprints)
+        return self._with_measured_masks(labels, tied & masks(labels))
+
     def _reached(self, paths: Sequence[str]) -> list[str]:
         """A worker's working folder is not ours."""
         folder = self.folder or (os.getcwd() if self.cluster else "")
@@ -57,6 +71,9 @@ class Inspection:
         wanted = masks(labels) & (labels.sizes > 0) & (labels.fingerprints == 0) & ~labels.others.where(bool)
         if not self.deep and wanted.any():
             wanted &= mask_candidates(labels, Evidence(labels, Spec(), self.listing).splits)
+        return self._with_measured_masks(labels, wanted)
+
+    def _with_measured_masks(self, labels: Census, wanted: Flags) -> Census:
         if not wanted.any():
             return labels
         plain, inside = np.flatnonzero(wanted & ~labels.members), defaultdict(list)

@@ -31,6 +31,7 @@ class Spec:
     colours: Mapping[str, int] = field(default_factory=dict)  # From "#rrggbb" to a class or ignore value
     channels: int = 0  # How many images each label needs, where nnU-Net's dataset.json says so
     columns: int = 0  # Of each YOLO row, where data.yaml says so
+    keypoints: bool = False  # Those columns are a box and its keypoints.
     expected: range | None = None  # The stored classes that should occur, where not all should
     arguments: tuple[str, ...] = field(default=(), compare=False)  # The flags that ask for this spec
 

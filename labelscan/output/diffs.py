@@ -40,9 +40,15 @@ def remarks(diff: Diff) -> list[str]:
         lowest = sorted((one for one in diff.classes if one.iou < 1), key=lambda one: one.iou)[:3]
         named = first_few([f"{named_value(diff, one.value)} {one.iou:.3f}" for one in lowest])
         lines.append(f"Mean IoU {diff.mean_iou:.3f}" + (f"; lowest: {named}" if lowest else ""))
-    if skipped := sum(side.skipped for side in diff.sides):
+    if unread := _unread_labels(diff):
+        lines.append(f"Not compared: the labels in {first_few(unread, 2)}, which are no masks")
+    elif skipped := sum(side.skipped for side in diff.sides):
         lines.append(f"Did not compare {amount(skipped, 'file')} that a scan would skip")
     return lines
+
+
+def _unread_labels(diff: Diff) -> list[str]:
+    return [path for side in diff.sides for path in side.unread_labels]
 
 
 def named_value(diff: Diff, value: Value) -> str:
@@ -142,6 +148,8 @@ def write_json(diff: Diff, stream: TextIO, listed: str | None) -> None:
         "classes": [_filled(one._replace(value=json_value(one.value))._asdict(), 2) for one in diff.classes],
         "mean_iou": diff.mean_iou,
     }
+    if unread := _unread_labels(diff):
+        head["not_compared"] = unread
     stream.write(json.dumps(head)[:-1] + ',\n "files": [')
     for at, file in enumerate(listed_files(diff, listed)):
         stream.write(("," if at else "") + "\n  " + json.dumps(_filled(file._asdict(), 5)))

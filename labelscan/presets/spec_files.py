@@ -161,7 +161,8 @@ def _from_yolo(fields: dict[str, Any]) -> Spec:
     if count not in (None, spec.classes):
         raise ValueError(f"nc is {count}, but there are {spec.classes} names")
     if "masks_dir" not in fields:
-        return Spec(spec.classes, spec.ignore, spec.names, columns=_yolo_columns(fields))
+        columns = _yolo_columns(fields)
+        return Spec(spec.classes, spec.ignore, spec.names, columns=columns, keypoints="kpt_shape" in fields)
     if spec.classes == 1:  # Ultralytics then trains on background and foreground.
         return Spec(2, (VOID,), {0: "background", 1: spec.names.get(0, "foreground")})
     return Spec(spec.classes, (VOID,), spec.names)

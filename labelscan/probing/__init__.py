@@ -10,7 +10,8 @@ from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
 from labelscan.discovery.imagefolder import may_be_class_folders
 from labelscan.discovery.layouts.names import sample
-from labelscan.discovery.unread import lies_among_labels
+from labelscan.discovery.picking import BESIDE
+from labelscan.discovery.unread import lies_among_labels, refusal, unread_form
 from labelscan.formats.registry import suffixes_of
 from labelscan.model import Listing, Selection
 
@@ -21,15 +22,16 @@ _MOSTLY = 0.75  # A drawing or a blank frame is no photograph.
 def find_labels(roots: Sequence[str], selection: Selection, images: Sequence[str] = ()) -> Listing:
     """Photographs give way to the labels beside them, unless their place says that they should be masks."""
     listing = discover(roots, selection, images)
-    is_settled = selection.glob or listing.images or any(map(lies_among_labels, sample(listing.files)))
-    if (
-        listing.unread_labels
-        and not is_settled
-        and not may_be_class_folders(listing)
-        and are_photographs(listing)
-    ):
-        with suppress(UsageError):
-            return discover(roots, selection, images, without_pictures=True)
+    if selection.glob or listing.images or any(map(lies_among_labels, sample(listing.files))):
+        return listing
+    form, unread = unread_form(listing)
+    has_others = any(reason.startswith(BESIDE) for reason in listing.skipped)
+    if (has_others or unread) and not may_be_class_folders(listing) and are_photographs(listing):
+        if listing.unread_labels or not unread:
+            with suppress(UsageError):
+                return discover(roots, selection, images, without_pictures=True)
+        if unread:
+            raise refusal(form, unread)
     return listing
 
 

@@ -36,6 +36,55 @@ def test_a_damaging_edit_fails_every_night(edit, sign):
         assert sign in finding.message
 
 
+def organs(number, values=(1, 2)):
+    mask = np.zeros((96, 96), np.uint8)
+    mask[:2] = 255
+    for place, value in enumerate(values):
+        mask[10 + 20 * place : 18 + 20 * place, 10 + number : 25 + number + place] = value
+    return mask
+
+
+@pytest.mark.parametrize(
+    ("values", "files", "sign"), [((), 1, "wiped"), ((1, 1), 3, "robbed"), ((1, 1), 2, None)]
+)
+def test_small_objects_that_vanish_fail(values, files, sign):
+    for edited in (0, files):
+        for number in range(8):
+            save_image(f"masks/{number}.png", organs(number, values if number < edited else (1, 2)))
+        report = scan("masks", 3, ignore=255, strict=True, cache="census.npz", baseline="census.npz")
+    assert [(sign in one.message, len(one.paths)) for one in report.findings] == [(True, files)] * bool(sign)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_swap_of_classes_of_equal_size_fails_every_night_and_a_new_encoding_does_not(suffix):
+    for number in range(4):
+        save_image(f"masks/{number}.{suffix}", blocks(range(4), number))
+    assert nightly().ok
+    save_image(f"masks/1.{suffix}", blocks(range(4), 1), dpi=(300, 300))
+    assert nightly().ok
+    save_image(f"masks/2.{suffix}", np.uint8([0, 2, 1, 3])[blocks(range(4), 2)])
+    for _ in range(2):
+        assert [(one.code, one.paths) for one in nightly().findings] == [
+            ("labels-changed", [f"masks/2.{suffix}"])
+        ]
+
+
+@pytest.mark.parametrize(
+    ("edit", "passes"),
+    [
+        (lambda labels: np.array([0, 2, 1, 3])[labels], False),
+        (lambda labels: labels * (np.arange(600) < 300), False),
+        (lambda labels: labels * (np.arange(600) > 20), True),
+        (np.random.default_rng(0).permutation, True),
+    ],
+)
+def test_a_balanced_table_may_be_shuffled_but_not_relabelled(edit, passes):
+    for labels in (np.arange(600) % 4, edit(np.arange(600) % 4)):
+        prepared("data/train.csv").write_text("label\n" + "".join(f"{label}\n" for label in labels))
+        report = nightly("data")
+    assert report.ok == passes
+
+
 def test_a_small_edit_passes_and_is_listed():
     save_masks(UNEVEN)
     scan("masks", 4, cache="base.npz")

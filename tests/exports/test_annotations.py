@@ -48,6 +48,10 @@ def test_a_sound_coco_file_gives_its_own_classes():
     [
         ({"id": 1}, "bad", "repeats the id 1 of annotation 1"),
         ({"image_id": "0"}, "bad", "belongs to an image that is not listed"),
+        ({"id": None}, "bad", "lacks the id that the others have"),
+        ({"image_id": None}, "bad", "lacks the image_id that the others have"),
+        ({"bbox": []}, "bad", "lacks the bbox that the others have"),
+        ({"keypoints": [1, 1, 2, 5]}, "bad", "has keypoints that are not three numbers each"),
         ({"category_id": 3}, "bad", "has the category 3"),
         ({"bbox": [5, 5, 0, 9]}, "bad", "has a box without area"),
         ({"bbox": [5, 50, 9, 9]}, "bad", "lies outside the image"),
@@ -286,9 +290,60 @@ def test_photographs_give_way_to_a_table_unless_they_should_be_masks(name, text,
     assert not scan("e", 2).ok
 
 
-def test_exports_in_a_zip():
+@pytest.mark.parametrize("packing", ["zip", "tar", "gztar"])
+def test_exports_in_an_archive(packing):
     for number in range(3):
         voc(f"d/train/{number}", ["cat"])
         save_image(f"d/train/{number}.png", photograph(scene(number), number))
-    report = scan(shutil.make_archive("d", "zip", "d"))
+    report = scan(shutil.make_archive("d", packing, "d"))
     assert [file.path.rpartition("::")[2] for file in report.files] == [f"train/{n}.xml" for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("row", "as_pose", "as_polygon"),
+    [
+        ("0 .5 .5 .5 .2 .5 .4 .5 .6", [], ["bad-annotation"]),
+        ("0 .5 .5 0 .2 .4 .4 .6 .6", ["bad-annotation"], []),
+        ("0 .5 .5 .3 .3 .4 .4 1.2 .6", ["bad-annotation"], ["odd-annotation"]),
+    ],
+)
+def test_data_yaml_tells_a_pose_from_a_polygon(row, as_pose, as_polygon):
+    write("d/labels/0.txt", row)
+    for settings, wanted in (("kpt_shape: [2, 2]", as_pose), ("", as_polygon)):
+        write("d/data.yaml", f"names: [cat]\n{settings}\n")
+        assert codes(scan("d", cache="census.npz")) == wanted
+
+
+@pytest.mark.parametrize("labels", ["labels.xlsx", "annotations.xml", "regions.json", "train.csv.gz"])
+@pytest.mark.parametrize("pictures", ["images/{}.jpg", "{}.png"])
+def test_photographs_are_not_scanned_in_place_of_a_form_that_is_not_read(labels, pictures):
+    for number in range(3):
+        save_image(f"d/{pictures.format(number)}", photograph(scene(number), number))
+    write(f"d/{labels}", "{}")
+    with pytest.raises(UsageError, match=f"does not read: d/{labels}"):
+        scan("d", 2)
+
+
+@pytest.mark.parametrize("picture", ["d/images/0.jpg", "d/0.jpg", "d/0.png"])
+def test_a_coco_export_is_found_under_any_name_and_predictions_are_not(picture):
+    save_image(picture, photograph(scene(0), 0))
+    shutil.move(coco(id=1), "d/result.json")
+    write("d/found.json", json.dumps([{"image_id": 0, "category_id": 99, "score": 0.5}]))
+    report = scan("d")
+    assert ([file.path for file in report.files], codes(report)) == (["d/result.json"], ["bad-annotation"])
+
+
+def test_a_damaged_annotation_still_has_its_image():
+    for number in range(3):
+        voc(f"d/annotations/{number}", ["cat"])
+        save_image(f"d/images/{number}.jpg", photograph(scene(number), number))
+    write("d/annotations/1.xml", "")
+    assert codes(scan("d", 1)) == ["unreadable"]
+
+
+def test_a_table_beside_photographs_is_asked_about():
+    for number in range(3):
+        save_image(f"d/{number}.png", photograph(scene(number), number))
+    write("d/cases.csv", "image,grade,age\n0.png,1,50\n1.png,2,60\n")
+    with pytest.raises(UsageError, match="choose with --column"):
+        scan("d", 3)

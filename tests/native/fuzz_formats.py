@@ -20,7 +20,7 @@ import atheris
 
 from labelscan import formats
 from labelscan.common.errors import UnreadableError, UsageError
-from labelscan.counting import read
+from labelscan.counting import samples
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.model.listing import Selection
@@ -55,7 +55,7 @@ def target(seeds):
         seed = seeds[int.from_bytes(data[:1]) % len(seeds)]
         Path(seed.name).write_bytes(seed.pack(data[1:]))
         with suppress(UsageError):
-            read.count_sources([Source(seed.name)], Selection(key=seed.key), pool, devices)
+            samples.count_sources([Source(seed.name)], Selection(key=seed.key), pool, devices)
 
     return count
 
@@ -72,7 +72,7 @@ def main(inputs="20000", seed="1"):
     for number, one in enumerate(seeds):
         (corpus / str(number)).write_bytes(bytes([number]) + one.content)
     instrument_formats()
-    read.describe_failure = describe_only_refusals
+    samples.describe_failure = describe_only_refusals
     warnings.simplefilter("ignore")
     warnings.filterwarnings("error", module="labelscan")
     options = ["-timeout=30", "-rss_limit_mb=2048", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]

@@ -2,6 +2,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -144,3 +145,28 @@ def test_only_bytes_that_a_dictionary_repeats_count_towards_their_limit(monkeypa
     pq.write_table(pa.table({"mask": images(*[mask([1])] * 50)}), "a.parquet", use_dictionary=dictionary)
     found = [*counted(labelscan.scan("a.parquet")).values()]
     assert "repeat over" in found[0] if dictionary else found == [{1: 4096}] * 50
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "lz4", "gzip"])
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_the_longest_row_decides_the_limit_not_the_average(monkeypatch, version, codec, depth):
+    lengths = np.random.default_rng(depth).integers(1, 12, 400)
+    lengths[123] = 3000
+    rows = [np.ones((length, *[1] * (depth - 1)), int).tolist() for length in lengths]
+    path = save({"label": rows}, compression=codec, data_page_version=version, data_page_size=64)
+    monkeypatch.setattr("labelscan.formats.tables.parquet_columns._MAX_ROW_VALUES", 3000)
+    assert counts_of(path) == {1: lengths.sum()}
+    monkeypatch.setattr("labelscan.formats.tables.parquet_columns._MAX_ROW_VALUES", 2999)
+    assert "a row has over 2,999 values" in labelscan.scan(path).files[0].error
+
+
+def test_a_long_text_is_refused_before_a_dictionary_repeats_it():
+    with pytest.raises(UsageError, match="long texts"):
+        labelscan.scan(save({"label": ["1"] * 300 + ["1" * 2000] * 300}))
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}])
+def test_digits_in_lists_are_read_across_row_groups(options):
+    path = save({"label": [["1", "2"], ["3"], [], ["1"]] * 300 + [["4"]]}, **options)
+    assert counts_of(path) == {1: 600, 2: 300, 3: 300, 4: 1}

@@ -77,3 +77,11 @@ def test_real_masks_have_no_ramps(corpus):
         "nifti-totalseg",
     ):
         assert not finding(scan(corpus / name, deep=True), "interpolated"), name
+
+
+def test_named_masks_are_inspected_too():
+    save_scenes(range(10))
+    save_image(MASK, scene(3)[:, ::-1])
+    named = sorted(Path("d/masks/train").iterdir())
+    assert codes(scan(named, 5, images="d/images", deep=True)) == ["misaligned"]
+    assert [one.code for one in scan(named, 5, deep=True).unchecked] == ["images", "dataset"]

@@ -224,3 +224,10 @@ def test_reports_keep_names_as_text():
     assert next(csv.DictReader(io.StringIO(Path("report.csv").read_text())))["cause"] == "wiped"
     assert "<b>" not in Path("report.html").read_text()
     assert "| `a/=1+1\\|<b>.png` |" in Path("report.md").read_text()
+
+
+def test_labels_beside_the_masks_are_named_as_not_compared():
+    for label, side in enumerate("ab"):
+        save_image(f"{side}/masks/0.png", np.eye(4, dtype=np.uint8))
+        Path(f"{side}/train.csv").write_text(f"file,label\n0.jpg,{label}\n")
+    assert "Not compared: the labels in a/train.csv and b/train.csv" in str(diff("a", "b"))

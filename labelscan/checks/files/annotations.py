@@ -39,7 +39,7 @@ def odd_annotation(evidence: Evidence) -> Fault | None:
 
 
 def _fault(evidence: Evidence, weight: str, others: list[tuple[Flags, str]]) -> Fault | None:
-    census = evidence.census
+    census, weight = evidence.census, "pose_" * evidence.spec.keypoints + weight
     rows = census.traits.where(lambda traits: traits.detail(weight))
     told = [
         f"{census.paths[row]}: {census.traits[row].detail(f'{weight}_at')}"

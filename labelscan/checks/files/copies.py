@@ -12,7 +12,7 @@ from labelscan.results import Evidence
 _LEAST_DETAIL = 16  # Blank masks, stripes, discs and a few boxes have less, and recur by chance.
 
 
-@check("split-leak", "warning", Scope.DATASET, rank=1)
+@check("split-leak", "warning", Scope.RELATION, rank=1)
 def split_leak(evidence: Evidence) -> Fault | None:
     """The same image, or the same detailed mask, lies in two splits.
 
@@ -25,7 +25,7 @@ def split_leak(evidence: Evidence) -> Fault | None:
     return _fault(evidence, across=True, text="in two splits")
 
 
-@check("duplicates", "warning", Scope.DATASET, rank=2)
+@check("duplicates", "warning", Scope.RELATION, rank=2)
 def duplicates(evidence: Evidence) -> Fault | None:
     """The same image, or the same detailed mask, occurs twice in one split. This needs `--deep`.
 

@@ -52,7 +52,7 @@ def fitted(evidence: Evidence) -> tuple[Flags, float | None]:
     return rows, usual if usual >= _LEAST_USUAL_FIT else None
 
 
-@check("misaligned", "warning", Scope.DATASET, rank=3)
+@check("misaligned", "warning", Scope.RELATION, rank=3)
 def misaligned(evidence: Evidence) -> Fault | None:
     """A mask's edges do not lie on those of its image. This needs `--deep`.
 
@@ -92,7 +92,7 @@ def how_misaligned(evidence: Evidence, row: int, usual: float) -> str:
     return f"fits better about {first_few(moves)}"
 
 
-@check("blank-mask", "warning", Scope.DATASET, rank=4)
+@check("blank-mask", "warning", Scope.RELATION, rank=4)
 def blank_mask(evidence: Evidence) -> Fault | None:
     """A mask holds one value, in a dataset where hardly any does. This needs `--deep`.
 

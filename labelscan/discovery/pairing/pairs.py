@@ -10,7 +10,7 @@ from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
 from labelscan.discovery.pairing.folders import Place
 from labelscan.discovery.pairing.names import Matching, Side
-from labelscan.formats.registry import format_in, is_mask
+from labelscan.formats.registry import format_in, is_mask, of_family
 from labelscan.model import Census, Integers, Listing, Pairs, ending_in, read_split, words_of
 
 
@@ -71,13 +71,13 @@ def _compared(matching: Matching, labels: Iterable[int], images: list[str]) -> t
 
 
 def _pairable_rows(census: Census) -> Integers:
-    """Masks, readable or not, and YOLO files."""
+    """Masks and sidecars, readable or not."""
     is_flat = census.shapes.where(lambda shape: shape is not None and len(shape) < 2)
-    chosen = (census.traits.where(is_mask) & ~is_flat) | census.traits.where(
-        lambda one: format_in(one).family == "sidecar"
-    )
+    sidecars = {format for format in map(format_in, census.traits.table) if format.family == "sidecar"}
+    suffixes = (*PICTURE_SUFFIXES, *(suffix for format in sidecars for suffix in format.suffixes))
+    chosen = (census.traits.where(is_mask) & ~is_flat) | of_family(census, "sidecar")
     for row in np.flatnonzero(census.unreadable).tolist():
-        chosen[row] = census.paths[row].lower().endswith(PICTURE_SUFFIXES)
+        chosen[row] = census.paths[row].lower().endswith(suffixes)
     return np.flatnonzero(chosen)
 
 

@@ -30,10 +30,11 @@ FORMAT = Format(
     suffixes=(".json",),
     text=True,
     catch_all=True,
-    usual_names=r"(?!captions|image_info|.*categories)"
-    r"(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
+    usual_names=r"(?:.*(?:annotations?|instances|keypoints|panoptic|coco).*|train|val|valid|test)\.json",
     outranks="photographs",
     sure_names=r"(?:\.coco|^instances_.*)\.json$",
+    sure_content=rb'[^{\[]*\{.*"(?:annotations|categories)"\s*:\s*\[\s*\{[^\]]*"(?:id|image_id|category_id)"'
+    rb'|[^{\[]*\{.*"images"\s*:\s*\[\s*\{[^\]]*"file_name"',
     refusal="COCO files are not rewritten, as other files refer to their ids; map the ids in the loader",
 )
 

@@ -12,7 +12,7 @@ from labelscan.formats.io.lines import encoded
 from labelscan.formats.tables.row_locations import MOST_PLACES
 
 _ABSENT = -(2**63)
-_NO_BOX = (np.nan,) * 4
+_NO_BOX, _BROKEN_BOX = (np.nan, 0, np.nan, np.nan), (np.nan,) * 4  # No comparison holds for either.
 _NO_SIZE = (np.nan,) * 2
 
 
@@ -38,7 +38,9 @@ class CocoChecks:
         box, outline, size = annotation.get("bbox"), annotation.get("segmentation"), _NO_SIZE
         if box and not (are_numbers(box) and len(box) in (4, 5)):  # Some tools add an angle.
             self._note(place, "has a bbox that is not four numbers")
-            box = None
+            box = _BROKEN_BOX
+        if (points := annotation.get("keypoints")) and not (are_numbers(points) and len(points) % 3 == 0):
+            self._note(place, "has keypoints that are not three numbers each")
         if outline and isinstance(outline, list):
             self._check_polygons(place, outline)
         elif isinstance(outline, dict):
@@ -74,6 +76,10 @@ class CocoChecks:
         self._note_repeats("image", image_ids)
         self._note_repeats("annotation", np.asarray(self._ids))
         left, top, width, height, *of_runs = np.asarray(self._extents).reshape(-1, 6).T
+        absent = {"id": np.asarray(self._ids) == _ABSENT, "image_id": images == _ABSENT}
+        for field, rows in (absent | {"bbox": np.isnan(left) & ~np.isnan(top)}).items():
+            if not rows.all():  # Results and panoptic files do without some.
+                self._note_all(rows, f"lacks the {field} that the others have")
         empty = (width <= 0) | (height <= 0)
         self._note_all(empty, "has a box without area")
         if not len(image_ids):  # A list of results has no images.

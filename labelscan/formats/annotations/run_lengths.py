@@ -47,10 +47,12 @@ def _runs_column(head: bytes) -> str | None:
     """A vague name needs a cell with runs that ascend, unlike the grey levels of a picture."""
     if found := _SURE.search(text := decoded(head)):
         return found[1]
-    cell = re.search(r"[,;\t]\"?((?:[0-9]{1,12} ){5,}[0-9]{1,12}) ", text)
+    cell = re.search(r"[,;\t]\"?((?:[0-9]{1,12} [0-9]{1,12} ){2,}[0-9]{1,12}) [0-9]", text)
     starts = list(map(int, cell[1].split()[::2])) if cell else []
     found = _LIKELY.search(text)
-    return found[1] if found and starts and starts == sorted({*starts}) and starts[-1] > 255 else None
+    if not (found and starts and starts == sorted({*starts})):
+        return None
+    return found[1] if starts[-1] > 255 or found[1].lower() != "pixels" else None
 
 
 def _reads_runs(source: Source, selection: Selection) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeAlias
 
 from labelscan.common import UnreadableError
 from labelscan.formats.annotations.faults import Faults, Weight, are_numbers
@@ -36,6 +36,7 @@ _COORDINATE = r"[+-]?+(?:(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+
 _OBJECT = re.compile(rf"\s*+(\S++)(?:\s++{_COORDINATE}){{4,}}+\s*+")
 _LOWEST, _HIGHEST = -0.01, 1.01  # Ultralytics leaves out an image with a box beyond these.
 BOX_COLUMNS, VARYING = 5, -1
+_Fault: TypeAlias = tuple[Weight, str]
 
 
 def recognises(path: str, head: bytes) -> bool:
@@ -65,45 +66,65 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 
 
 class _Rows:
-    """Judges rows as Ultralytics' `verify_image_label` does."""
+    """Judges rows as Ultralytics' `verify_image_label` does.
+
+    Only data.yaml tells a polygon from a pose whose keypoints have no visibility, so both readings are kept.
+    """
 
     def __init__(self) -> None:
         self.first_lines: dict[int, int] = {}  # By the number of columns
-        self._faults, self._seen, self._has_keypoints = Faults(), set[int](), False
+        self._faults, self._pose_faults = Faults(), Faults()
+        self._seen, self._has_keypoints = set[int](), False
 
     def add(self, line: int, label: Number, values: list[float]) -> None:
         self.first_lines.setdefault(len(values) + 1, line)
         if (key := hash((label, *values))) in self._seen:
-            self._faults.note("odd", f"line {line} repeats an earlier one")
+            for faults in (self._faults, self._pose_faults):
+                faults.note("odd", f"line {line} repeats an earlier one")
         self._seen.add(key)
-        if fault := self._fault(values):
-            self._faults.note(fault[0], f"line {line} has {fault[1]}")
+        for faults, fault in zip((self._faults, self._pose_faults), self._readings(values), strict=True):
+            if fault:
+                faults.note(fault[0], f"line {line} has {fault[1]}")
 
-    def _fault(self, values: list[float]) -> tuple[Weight, str] | None:
+    def _readings(self, values: list[float]) -> tuple[_Fault | None, _Fault | None]:
+        """The row's fault as it looks, and as a pose."""
+        fault: _Fault | None
+        flags = values[6::3]
         if not are_numbers(values):
-            return "bad", "a coordinate that is not finite"
-        box, flags = values[:4], values[6::3]
-        if len(values) % 3 == 1 and flags and {*flags} <= {0, 1, 2} and (2 in flags or len(values) % 2):
+            fault = "bad", "a coordinate that is not finite"
+        elif len(values) == BOX_COLUMNS - 1:
+            fault = _box_fault(values)
+        elif len(values) % 3 == 1 and {*flags} <= {0, 1, 2} and (2 in flags or len(values) % 2):
             self._has_keypoints = True  # Each is x, y and whether it is visible.
-            values = box = box + values[4::3] + values[5::3]
+            fault = _box_fault(values[:4] + values[4::3] + values[5::3])
         elif len(values) % 2:
-            return "bad", f"{len(values) + 1} columns, which make no box and no polygon"
-        elif len(values) > 4:
+            fault = "bad", f"{len(values) + 1} columns, which make no box and no polygon"
+        else:
             ends = [(min(axis), max(axis)) for axis in (values[::2], values[1::2])]
-            box = [sum(axis) / 2 for axis in ends] + [high - low for low, high in ends]
-        for weight, some in (("bad", box), ("odd", values)):
-            if max(some) > _HIGHEST:
-                return cast(
-                    Weight, weight
-                ), f"the coordinate {max(values):g}; divide pixels by the image's size"
-            if min(some) < _LOWEST:
-                return cast(Weight, weight), f"the negative coordinate {min(values):g}"
-        return ("bad", "a box without area") if min(box[2:4]) <= 0 else None
+            box = [(low + high) / 2 for low, high in ends] + [high - low for low, high in ends]
+            beyond = _range_fault(extremes := [*ends[0], *ends[1]])
+            fault = _box_fault(box, extremes) or (("odd", beyond) if beyond else None)
+            return fault, _box_fault(values[:4] + extremes)
+        return fault, fault
 
     def details(self) -> Details:
         if len(self.first_lines) > 1 and (line := self.first_lines.get(BOX_COLUMNS)):
             self._faults.note("bad", f"line {line} is a box among longer rows")
-        return (*self._faults.details(), *[("keypoints", 1)] * self._has_keypoints)
+        as_poses = ((f"pose_{name}", value) for name, value in self._pose_faults.details())
+        return (*self._faults.details(), *as_poses, *[("keypoints", 1)] * self._has_keypoints)
+
+
+def _box_fault(values: list[float], shown: list[float] | None = None) -> _Fault | None:
+    """`values` are a box's centre and size, and any keypoints. `shown` are those that the box was made of."""
+    if fault := _range_fault(values):
+        return "bad", _range_fault(shown or values) or fault
+    return ("bad", "a box without area") if min(values[2:4]) <= 0 else None
+
+
+def _range_fault(values: list[float]) -> str | None:
+    if max(values) > _HIGHEST:
+        return f"the coordinate {max(values):g}; divide pixels by the image's size"
+    return f"the negative coordinate {min(values):g}" if min(values) < _LOWEST else None
 
 
 def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:

@@ -40,6 +40,7 @@ def choose_labels(path: str, arrays: Arrays, key: str | None) -> str:
     named = [name for name in arrays if _LABEL_WORDS.issuperset(_words(name))]
     numeric = [name for name, (shape, dtype) in arrays.items() if shape and dtype.kind in "biuf"]
     named = named or [name for name in numeric if (_LABEL_WORDS - {"y"}).intersection(_words(name))]
+    named = named or [name for name in numeric if "labels" in name.lower().split("/")]  # As in CREMI
     whole = [name for name in numeric if arrays[name][1].kind != "f"]
     evident = named or whole or numeric or list(arrays)
     if len(evident) == 1:

@@ -67,7 +67,8 @@ def choose_field(path: str, names: Sequence[str], key: str | None) -> str | None
     # In a shard the text is a caption. Elsewhere it is a photograph's labels, as are XML and JSON.
     texts = {"txt", "xml", "json"}
     beside_photograph = shared & texts and found == ["png"] and not shared & {"jpg", "jpeg"}
-    if fields & texts and (not found or beside_photograph) and not path.lower().endswith(".tar"):
+    is_shard = path.lower().endswith(".tar") and "xml" not in fields
+    if fields & texts and (not found or beside_photograph) and not is_shard:
         return None
     return found[0] if found else ""
 

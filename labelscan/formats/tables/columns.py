@@ -11,7 +11,9 @@ from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import Gaps, Number
 from labelscan.model import Traits
 
-_LABEL = re.compile(r"(?:gt|true)?(?:label|class|classe|target|category|cls|mask)s?(?:id|idx|index)?s?|y")
+_LABEL = re.compile(
+    r"(?:gt|true)?(?:label|class|classe|target|category|categories|cls|mask)s?(?:id|idx|index)?s?|y"
+)
 _MASK = re.compile(r".*(?:label|mask|annotation|seg|target|truth).*|gt|ann")
 _NEVER_LABELS = re.compile(
     r"|unnamed0|indexlevel0|(?:image|img|sample|file|row)?(?:id|idx|index|name|no|number)?"

@@ -1,8 +1,9 @@
 """The label column of a Parquet file, through pyarrow."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.format import BLOCK_BYTES, refusing
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of
-from labelscan.formats.tables.parquet_pages import page_sizes
+from labelscan.formats.tables.parquet_pages import longest_row, page_sizes
 from labelscan.formats.tables.row_locations import Block, Gaps
 from labelscan.model import Selection
 from labelscan.storage import Source
@@ -20,16 +21,17 @@ _VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.
 _SAMPLE_ROWS = 200
 _MAX_ROW_VALUES = 1 << 24  # pyarrow takes about 40 bytes for each value of a row.
 _MAX_PAGE_BYTES = 256 << 20
+_MAX_LABEL_BYTES = 1024  # A dictionary can repeat one long text in every row.
 _PAGE_OVER_FILE = 4  # A page of large images may be as large as its file, which is no surprise.
 
 
 class Table:
     """A field inside a struct, or inside a list of structs, is a column too: `objects.category`."""
 
-    def __init__(self, file: Any, source: Source, wanted: str | None) -> None:
-        path = source.path
-        self.file = file
-        leaves = [leaf for field in file.schema_arrow for leaf in _leaves((field.name,), field.type)]
+    def __init__(self, open_file: Callable[..., Any], source: Source, wanted: str | None) -> None:
+        path, self._source = source.path, source
+        self.file = open_file()
+        leaves = [leaf for field in self.file.schema_arrow for leaf in _leaves((field.name,), field.type)]
         self.columns = [Candidate(".".join(names), holds) for names, holds in leaves]
         self.position = choose_column(path, self.columns, wanted)
         self._names, holds = leaves[self.position]
@@ -38,37 +40,55 @@ class Table:
             raise UsageError(
                 f"{path}: images inside lists or fields, as in {self.column.name!r}, are not read"
             )
-        self._check_limits(source)
+        self._check_pages()
+        if holds != "images" and (texts := self._dictionaries()):
+            self.file = open_file(read_dictionary=texts)
         if holds == "text":  # Which may be digits
             sample = [cell for _, cells in self.leaves(Gaps("row"), _SAMPLE_ROWS) for cell in cells.tolist()]
             self.column = self.column._replace(holds=content_of(map(str, sample)))
 
-    def _check_limits(self, source: Source) -> None:
-        for rows, chunk in self._chunks():
-            if chunk.num_values > _MAX_ROW_VALUES * rows:
-                raise UnreadableError(
-                    f"a row has over {_MAX_ROW_VALUES:,} values, the limit; store masks as PNG"
-                )
+    def _check_pages(self) -> None:
+        for _, _, chunk in self._chunks():
             most = max(_MAX_PAGE_BYTES, _PAGE_OVER_FILE * chunk.total_compressed_size)
             if chunk.total_uncompressed_size > most:
-                with source.open() as file:
+                with self._source.open() as file:
                     if any(size > most for size in page_sizes(file, chunk)):
                         raise UnreadableError(
                             f"a page unpacks to over {most >> 20} MiB, the limit; write it with smaller pages"
                         )
 
+    def _dictionaries(self) -> list[str]:
+        """The text leaves that can stay as indices into their dictionary. pyarrow's delta decoders cannot."""
+        chunks = [chunk for _, _, chunk in self._chunks() if chunk.physical_type == "BYTE_ARRAY"]
+        deltas = {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
+        return sorted({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page} - deltas)
+
+    @cached_property
+    def _longest_row(self) -> int:
+        """In a small row group the average stands for it, since the whole group fits into memory."""
+        longest = 0
+        for rows, deepest_level, chunk in self._chunks():
+            longest = max(longest, chunk.num_values // max(1, rows))
+            if deepest_level and chunk.num_values > _MAX_ROW_VALUES >= longest:
+                with self._source.open() as file:
+                    longest = max(longest, longest_row(file, chunk, deepest_level))
+        if longest > _MAX_ROW_VALUES:
+            raise UnreadableError(f"a row has over {_MAX_ROW_VALUES:,} values, the limit; store masks as PNG")
+        return longest
+
     def batches(self, rows: int) -> Iterator[Any]:
-        for batch in self.file.iter_batches(rows, columns=[self._names[0]], use_threads=False):
-            yield batch[self._names[0]]
+        """No batch spans two row groups, whose dictionaries differ."""
+        for group in range(self.file.num_row_groups):
+            for batch in self.file.iter_batches(rows, [group], [self._names[0]], use_threads=False):
+                yield batch[self._names[0]]
 
     def leaves(self, gaps: Gaps, sample_rows: int = 0) -> Iterator[Block]:
         """The column's values with their rows. An empty list is a sample without objects, and no gap."""
         import pyarrow
 
         start = 0
-        longest = max((one.num_values // max(1, rows) for rows, one in self._chunks()), default=0)
         for values in self.batches(
-            min(sample_rows or _ROWS_PER_BATCH, _VALUES_PER_BATCH // (longest + 1) + 1)
+            min(sample_rows or _ROWS_PER_BATCH, _VALUES_PER_BATCH // (self._longest_row + 1) + 1)
         ):
             rows, names = np.arange(start, start + len(values)), list(self._names[1:])
             start += len(values)
@@ -80,7 +100,7 @@ class Table:
                 if isinstance(values, pyarrow.ExtensionArray):
                     values = values.storage
                 elif pyarrow.types.is_dictionary(values.type):
-                    values = values.dictionary_decode()
+                    values = self._decoded(values)
                 elif _is_list(values.type):
                     rows, values = np.repeat(rows, values.value_lengths().to_numpy()), values.flatten()
                 elif names:
@@ -96,16 +116,29 @@ class Table:
                 f"damaged: {start:,} rows where it declares {self.file.metadata.num_rows:,}"
             )
 
+    def _decoded(self, values: Any) -> Any:
+        import pyarrow.compute
+
+        is_text = values.type.value_type in (pyarrow.string(), pyarrow.large_string())
+        if is_text and (pyarrow.compute.binary_length(values.dictionary).to_numpy() > _MAX_LABEL_BYTES).any():
+            raise UsageError(
+                f"{self._source.path}: column {self.column.name!r} holds long texts, not labels; "
+                "choose another with --column"
+            )
+        return values.dictionary_decode()
+
     def chunk_sizes(self) -> list[int]:
         """The bytes that the column takes in each row group, once decompressed."""
-        return [one.total_uncompressed_size for _, one in self._chunks()]
+        return [one.total_uncompressed_size for _, _, one in self._chunks()]
 
-    def _chunks(self) -> Iterator[tuple[int, Any]]:
-        """The metadata of all that `batches` reads, each with the number of rows in its group."""
-        leaves = (self.file.schema.column(number).path for number in range(self.file.metadata.num_columns))
-        own = [number for number, leaf in enumerate(leaves) if f"{leaf}.".startswith(f"{self._names[0]}.")]
+    def _chunks(self) -> Iterator[tuple[int, int, Any]]:
+        """The metadata of all that `batches` reads, after its group's rows and how deep its lists nest."""
+        leaves = enumerate(map(self.file.schema.column, range(self.file.metadata.num_columns)))
+        own = {at: leaf for at, leaf in leaves if f"{leaf.path}.".startswith(f"{self._names[0]}.")}
         for group in map(self.file.metadata.row_group, range(self.file.num_row_groups)):
-            yield from ((group.num_rows, group.column(number)) for number in own)
+            yield from (
+                (group.num_rows, leaf.max_repetition_level, group.column(at)) for at, leaf in own.items()
+            )
 
     def plain_dtype(self) -> str | None:
         """NumPy's name for the column's type, where each row is one number."""
@@ -141,10 +174,10 @@ def opened(source: Source, selection: Selection) -> Iterator[Table]:
     except ImportError:
         raise UsageError(f"{source.path}: reading Parquet needs `pip install 'labelscan[parquet]'`") from None
     with source.open() as stream, refusing("truncated or damaged: not valid Parquet"):
-        file = pyarrow.parquet.ParquetFile(
-            stream, buffer_size=BLOCK_BYTES, pre_buffer=False, page_checksum_verification=True
+        options = {"buffer_size": BLOCK_BYTES, "pre_buffer": False, "page_checksum_verification": True}
+        yield Table(
+            partial(pyarrow.parquet.ParquetFile, stream, **options), source, selection.column or selection.key
         )
-        yield Table(file, source, selection.column or selection.key)
 
 
 def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...], str]]:

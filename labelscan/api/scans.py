@@ -14,7 +14,7 @@ from labelscan.common import UsageError
 from labelscan.counting.cluster import OnBatch, count_on
 from labelscan.counting.gpu import starting_cuda
 from labelscan.counting.schedule import ComputeOptions
-from labelscan.discovery.imagefolder import list_class_folders, may_be_class_folders
+from labelscan.discovery.imagefolder import list_class_folders, root_of_class_folders
 from labelscan.model import EMPTY, Census, Selection
 from labelscan.output.progress import progress_bar
 from labelscan.presets import IMAGEFOLDER, resolve_spec
@@ -95,8 +95,9 @@ def scan(
                 listing = find_labels(roots, selection, as_strings(images))
             if listing.spec_file and wanted.classes is None:
                 wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
-            if not (wanted.preset or shard) and may_be_class_folders(listing) and are_photographs(listing):
-                wanted = replace(wanted, preset=IMAGEFOLDER)
+            top = None if wanted.preset or shard else root_of_class_folders(listing)
+            if top and are_photographs(listing):
+                roots, wanted = (top,), replace(wanted, preset=IMAGEFOLDER)
         if wanted.preset == IMAGEFOLDER:
             listing, named, wanted = list_class_folders(roots, selection, wanted)
         if audit:

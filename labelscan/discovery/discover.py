@@ -73,7 +73,8 @@ def _label_folders(
     specs.update(spec_candidates(root, folders))
     if without_pictures:
         pictures = [replace(one, names=ending_in(one.names, suffixes_of("picture"))) for one in folders]
-        listing.skip(PHOTOGRAPHS, [path for one in pictures for path in one.paths()])
+        listing.skip(PHOTOGRAPHS, paths := [path for one in pictures for path in one.paths()])
+        listing.images += paths
         folders = [one.without(own.names) for one, own in zip(folders, pictures, strict=True)]
     if not glob:
         return pick_label_files(_laid_out(root, folders, walk.excluded, listing), listing)

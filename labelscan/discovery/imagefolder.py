@@ -36,23 +36,29 @@ _SPLIT = re.compile(
 )
 
 
-def may_be_class_folders(listing: Listing) -> bool:
-    """Whether the files that were picked lie as images do in class folders, and no name speaks of labels."""
+def root_of_class_folders(listing: Listing) -> str | None:
+    """Where the files that were picked lie as images do in class folders, if no name speaks of labels."""
     if listing.images or listing.selection.glob or len(listing.roots) > 1 or len(listing.files) < 2:
-        return False
+        return None
     root, files = listing.roots[0], sample(listing.files)
     start = len(Folder(root, "", []).prefix)
     places = {tuple(folder[start:].split("/")[:-1]) for folder in folders_of(listing.files).table}
-    classes = {place[1:] if place and _SPLIT.fullmatch(place[0]) else place for place in places}
     names = {os.path.basename(root.rstrip("/")), *(name for place in places for name in place)}
+    # An unpacked download often has one more folder around it.
+    while min(map(len, places)) > 1 and len(tops := {place[0] for place in places}) == 1:
+        if _SPLIT.fullmatch(top := tops.pop()):
+            break
+        root, places = os.path.join(root, top), {place[1:] for place in places}
+    places.discard(("test",))  # Its classes are withheld.
+    classes = {place[1:] if place and _SPLIT.fullmatch(place[0]) else place for place in places}
     if (
         len(classes) < 2
         or {*map(len, classes)} != {1}
         or any(folder_role(name) in LABEL_ROLES for name in names)
     ):
-        return False
+        return None
     is_plain = not any(part.role is Role.LABEL for part in read_names(list(map(os.path.basename, files))))
-    return is_plain and not any(folder_role(name) is Role.IMAGE for (name,) in classes)
+    return root if is_plain and not any(folder_role(name) is Role.IMAGE for (name,) in classes) else None
 
 
 def list_class_folders(

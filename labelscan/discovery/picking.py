@@ -10,7 +10,7 @@ from itertools import filterfalse
 from labelscan.common import UnreadableError, UsageError
 from labelscan.discovery.layouts.names import sample
 from labelscan.formats.format import HEAD_BYTES, MASK_FAMILIES, Family, Format
-from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, STORAGE, format_of
+from labelscan.formats.registry import FORMATS, JPEG_SUFFIXES, MASK_SUFFIXES, STORAGE, format_of, suffixes_of
 from labelscan.model import IMAGE_WORD, Folder, Listing, Selection, ending_in, read_split
 from labelscan.storage import Source
 
@@ -27,6 +27,7 @@ NO_LABELS, BESIDE = "not a label file", "lies beside"
 _PACKED: tuple[Family, ...] = ("shard", "table")
 _VAGUE_SUFFIXES = tuple(suffix for one in FORMATS.values() if one.often_other_data for suffix in one.suffixes)
 _NAMED_MASKS = [one for one in FORMATS.values() if one.family in MASK_FAMILIES and one.sure_names]
+_TABLE_TITLES = {one.title for one in FORMATS.values() if one.family == "table"}
 _NOTES_PER_TABLE = 3  # A few .txt files beside a table or a shard describe it.
 MOST_OPENED = 32  # Of one folder's files. If there are more, the first few speak for all.
 
@@ -55,6 +56,8 @@ def pick_label_files(folders: list[Folder], listing: Listing) -> list[Folder]:
             some = replace(beside, names=[] if again else beside.names[:MOST_OPENED])
             sure_names = _holding_labels(some, listing.selection)
             listing.unread_labels += replace(beside, names=sure_names).paths()
+            if kind in _TABLE_TITLES:  # A table is not paired, but its pictures can leak and be damaged.
+                listing.images += replace(rest, names=ending_in(rest.names, suffixes_of("picture"))).paths()
             namesakes = [name for name in ending_in(rest.names, _VAGUE_SUFFIXES) if _stem(name) in stems()]
             listing.unread_labels += replace(rest, names=namesakes).paths()
     return picked

@@ -8,7 +8,7 @@ from labelscan.common import UsageError
 from labelscan.counting.cluster import count_on
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.discover import discover
-from labelscan.discovery.imagefolder import may_be_class_folders
+from labelscan.discovery.imagefolder import root_of_class_folders
 from labelscan.discovery.layouts.names import sample
 from labelscan.discovery.picking import BESIDE
 from labelscan.discovery.unread import lies_among_labels, refusal, unread_form
@@ -26,7 +26,7 @@ def find_labels(roots: Sequence[str], selection: Selection, images: Sequence[str
         return listing
     form, unread = unread_form(listing)
     has_others = any(reason.startswith(BESIDE) for reason in listing.skipped)
-    if (has_others or unread) and not may_be_class_folders(listing) and are_photographs(listing):
+    if (has_others or unread) and not root_of_class_folders(listing) and are_photographs(listing):
         if listing.unread_labels or not unread:
             with suppress(UsageError):
                 return discover(roots, selection, images, without_pictures=True)

@@ -1,6 +1,7 @@
 """Finds the labels in a dataset's tree, from names alone. A file in doubt stays a label."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeAlias
@@ -27,7 +28,7 @@ DERIVED = "not class masks"
 REPLACED = "raw ids of labelTrainIds files"
 FIGURES = "a picture that is no sample"
 REASONS = (IMAGES, PHOTOGRAPHS, DERIVED, REPLACED, FIGURES)
-_MOST_FIGURES = 20
+_MOST_FIGURES, _MOST_SIDE_BY_SIDE = 20, 4
 
 _NOT_JPEG = tuple(suffix for suffix in PICTURE_SUFFIXES if suffix not in JPEG_SUFFIXES)
 
@@ -39,6 +40,7 @@ def apply_layout(folders: list[Folder], listing: Listing) -> list[Folder]:
     sorter = _Sorter(place(folders), listing)
     sorter.take_derived_folders()
     sorter.take_from_mixed_folders()
+    sorter.take_figures_among_images()
     sorter.take_image_folders()
     sorter.take_unnamed_folders()
     return [Folder(one.folder.root, one.folder.below, one.names) for one in sorter.placed if one.names]
@@ -76,6 +78,20 @@ class _Sorter:
         for one in self._having(None, Role.TASK, Role.LIKELY_IMAGE) if learned else []:
             self._take_kinds(one, {kind for kind in learned if kind[0] or _split(one) == "test"})
 
+    def take_figures_among_images(self) -> None:
+        """A README's pictures in `docs/images` need no masks."""
+        figures = [
+            one
+            for one in self._having(Role.IMAGE)
+            if _has_word(words_of(one.folder.below)[:1], FIGURE_FOLDERS)
+        ]
+        labelled = [one for one in self.placed if figures and one.is_labelled]
+        homes = {one.folder.below.partition("/")[0] for one in labelled}
+        named_alike = _named_like(labelled)
+        for one in figures if labelled else []:
+            if one.folder.below.partition("/")[0] not in homes and self._are_figures(one, named_alike):
+                self._take(one, FIGURES)
+
     def take_image_folders(self) -> None:
         images = self._having(Role.IMAGE)
         rest = [one for one in self.placed if one.role is not Role.IMAGE]
@@ -96,6 +112,7 @@ class _Sorter:
         labelled = [one for one in self.placed if one.is_labelled]
         unnamed = [one for one in self._having(None, Role.LIKELY_IMAGE) if one.holds(PICTURE_SUFFIXES)]
         if not labelled or not unnamed:
+            self._listing.unnamed_folders += _side_by_side(unnamed)
             return
         named_alike = _named_like(labelled)
         for one in unnamed:
@@ -121,7 +138,8 @@ class _Sorter:
         has_readme = bool(one.folder.below) or any(name.lower().startswith("readme") for name in one.names)
         is_flat = names == ending_in(names, (".png", ".gif", ".webp", *JPEG_SUFFIXES))
         is_plain = not any(part.role for part in read_names(names[:_MOST_FIGURES]))
-        return has_readme and is_flat and is_plain and len(names) <= _MOST_FIGURES and not named_alike(one)
+        is_apart = has_readme or self._found_images
+        return is_apart and is_flat and is_plain and len(names) <= _MOST_FIGURES and not named_alike(one)
 
     def _take_alike(self, unnamed: list[Placed], labelled: list[Placed], named_alike: _Test) -> None:
         """Folders named only by their split, or vaguely like `raw`, whose files are named like the labels."""
@@ -172,6 +190,15 @@ class _Sorter:
         if reason == IMAGES:
             self._listing.images += paths
             self._found_images = True
+
+
+def _side_by_side(folders: list[Placed]) -> list[str]:
+    """A few siblings with files of the same names, as `x` and `y` are. Many are sequences or cases."""
+    siblings = defaultdict(list)
+    for one in folders:
+        if one.folder.below and not _is_split(one):
+            siblings[_parents(one)[-1], *_keys(one.names[:1])[:1]].append(one.folder.prefix)
+    return [prefix for some in siblings.values() if 1 < len(some) <= _MOST_SIDE_BY_SIDE for prefix in some]
 
 
 def _has_word(words: list[str], vocabulary: tuple[str, ...]) -> bool:

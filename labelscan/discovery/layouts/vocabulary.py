@@ -61,7 +61,7 @@ TRAINING_MARK = "labeltrainids"  # Its file replaces the one with the raw ids.
 RAW_MARK = "labelids"
 
 OUTPUT_FOLDERS = ("results? outputs? preds? predict(?:ed|ions?) runs",)  # A model's, wherever the labels lie
-FIGURE_FOLDERS = ("docs? assets figs? figures? media resources static",)
+FIGURE_FOLDERS = ("docs? assets figs? figures? media resources screenshots static",)
 UNLABELLED_FOLDERS = ("unlabell?ed unannotated extra inference predict demo",)  # Their images need no masks.
 
 

@@ -6,12 +6,13 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from labelscan.api.arguments import PathLike, Paths, as_roots, as_strings
-from labelscan.api.judging import gather_evidence
+from labelscan.api.judging import gather_evidence, with_photographs_skipped
 from labelscan.checks import run_checks
 from labelscan.common import UsageError, with_ancestors
 from labelscan.counting.cluster import count_on
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions
+from labelscan.discovery.skipped import with_skipped_members
 from labelscan.fixing.disk import make_folder, make_folder_like
 from labelscan.fixing.journal.reach import known_runs
 from labelscan.fixing.journal.store import remove_litter
@@ -122,6 +123,8 @@ def _carry_out(request: Request, compute: ComputeOptions, scheduler: str | None,
         try:
             with progress_bar(progress) as show_progress:
                 census = count_on(scheduler, files, listing.selection, compute, show_progress)
+            census = with_photographs_skipped(census, listing)
+            request = replace(request, listing=with_skipped_members(listing, census))
             plan, report = request.plan(census.without_skipped(), runs, pool)
         finally:  # A change explains any error that it caused, too.
             for path, before, after in zip(files, stamps, stamps_of(files), strict=True):

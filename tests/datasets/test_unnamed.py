@@ -7,7 +7,7 @@ import pytest
 from position_support import photograph, scene
 from support import codes, prepared, save_image
 
-from labelscan import UsageError, scan
+from labelscan import UsageError, fix, scan
 
 
 def save_photographs(*folders):
@@ -63,3 +63,11 @@ def test_a_label_map_of_tensorflow_is_not_taken_for_a_list_of_names():
     prepared("map.pbtxt").write_text("item {\n  id: 1\n  name: 'cat'\n}\n")
     with pytest.raises(UsageError, match="expected a name"):
         scan("masks", spec="map.pbtxt")
+
+
+def test_a_fix_leaves_out_what_a_scan_does():
+    save_photographs("d/x")
+    save_scenes("d/y")
+    report = fix("d", {4: 3})
+    assert (len(report.changed), report.left_alone) == (3, {})
+    assert "skipped 3 paths (photographs)" in str(report)

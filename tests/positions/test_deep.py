@@ -38,7 +38,7 @@ def test_images_without_edges_give_no_verdict():
 
 
 @pytest.mark.parametrize("size", [(48, 64), (200, 260)])
-@pytest.mark.parametrize("way", ["NEAREST", "BILINEAR"])
+@pytest.mark.parametrize("way", ["NEAREST", "BILINEAR", "BICUBIC", "LANCZOS"])
 def test_blends_that_are_legal_classes(way, size):
     for seed in range(10):
         small = Image.fromarray(scene(seed, 12, size))
@@ -46,7 +46,8 @@ def test_blends_that_are_legal_classes(way, size):
             f"m/{seed}.png", small.resize((128, 96), Image.Resampling[way if seed == 3 else "NEAREST"])
         )
     found = {one.code: one.paths for one in scan("m", 12, deep=True).findings}
-    assert found == ({"interpolated": ["m/3.png"]} if way == "BILINEAR" else {})
+    assert found.get("interpolated") == (None if way == "NEAREST" else ["m/3.png"])
+    assert way not in ("NEAREST", "BILINEAR") or found.keys() <= {"interpolated"}
 
 
 @pytest.mark.parametrize(("blank", "expected"), [(1, ["m/0.png"]), (8, None)])
@@ -85,3 +86,16 @@ def test_named_masks_are_inspected_too():
     named = sorted(Path("d/masks/train").iterdir())
     assert codes(scan(named, 5, images="d/images", deep=True)) == ["misaligned"]
     assert [one.code for one in scan(named, 5, deep=True).unchecked] == ["images", "dataset"]
+
+
+@pytest.mark.parametrize("classes", [3, 20, 200])
+def test_noise_is_no_blend(classes):
+    for seed in range(20):
+        save_image(f"m/{seed}.png", np.random.default_rng(seed).integers(0, classes, (24, 24), np.uint8))
+    assert codes(scan("m", classes, deep=True)) == []
+
+
+def test_a_thin_shell_with_an_id_of_its_own_is_no_blend():
+    distances = np.hypot(*np.ogrid[-32:32, -32:32])
+    save_image("m/0.png", np.uint8([12, 11, 0])[np.digitize(distances, [20, 21.5])])
+    assert codes(scan("m", 13, deep=True)) == []

@@ -3,6 +3,7 @@
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
+from labelscan.checks.diagnosis import diagnose
 from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks
 from labelscan.model import (
@@ -18,13 +19,17 @@ from labelscan.model import (
     RIGHT,
     SPIKES,
     Flags,
+    Kind,
 )
 from labelscan.results import Evidence
 
-# The sound masks of the public sets have up to 5% ramps, and resized ones 9% or more.
-_LEAST_RAMP_SHARE = 0.08
+# Of a mask's inner runs, the sound public sets have up to 7% ramps, and 27% or more once they are resized.
+_SURE_RAMP_SHARE = 0.2
+_LEAST_RAMP_SHARE = 0.08  # Where few edges can blend, as when most classes are neighbours
 _FEWEST_RAMPS = 8
+_MANY_VALUES = 8
 _RAMPS_PER_SPIKE = 2  # Noisy maps such as land cover have short runs too, but mostly spikes.
+_PIXELS_PER_RUN = 2  # In pure noise, where a third of the runs are ramps by chance, there are fewer.
 # Street scenes, cells, corridors and rock usually fit by 12 to 36 deviations, and polyps by 3 to 9.
 _LEAST_USUAL_FIT = 1000
 _FEWEST_PAIRS = 4
@@ -40,8 +45,17 @@ def ramped(evidence: Evidence) -> Flags:
     if not evidence.deep:
         return np.zeros(len(census), bool)
     inner, ramps, spikes = (census.edges[:, part].astype(np.int64) for part in (INNER_RUNS, RAMPS, SPIKES))
-    least = np.maximum(_LEAST_RAMP_SHARE * inner, np.maximum(_FEWEST_RAMPS, _RAMPS_PER_SPIKE * spikes))
-    return np.asarray((ramps >= least) & (evidence.out_of_range == 0))
+    many = (
+        (ramps >= _SURE_RAMP_SHARE * inner) & (2 * ramps >= spikes) & (_PIXELS_PER_RUN * inner < census.sizes)
+    )
+    some = ramps >= np.maximum(_LEAST_RAMP_SHARE * inner, _RAMPS_PER_SPIKE * spikes)
+    rows = (many | some) & (ramps >= _FEWEST_RAMPS)
+    # A blend fills the gaps between the ids, which thin shells around one another, as 0, 7 and 8, do not.
+    values = np.diff(census.offsets)[rows]
+    lowest, highest = (census.values[ends[rows]] for ends in (census.offsets[:-1], census.offsets[1:] - 1))
+    are_whole = census.kinds[census.offsets[1:][rows] - 1] == Kind.WHOLE
+    rows[rows] = (values >= _MANY_VALUES) | (2.0 * values > 1.0 + highest - lowest) | ~are_whole
+    return np.asarray(rows & ~diagnosis.texture.pictures if (diagnosis := diagnose(evidence)) else rows)
 
 
 def fitted(evidence: Evidence) -> tuple[Flags, float | None]:

@@ -31,8 +31,11 @@ FAULTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "upside down": lambda mask, other: mask[::-1],
     "shifted by 4%": lambda mask, other: np.roll(mask, round(0.04 * mask.shape[1]), 1),
     "another image's": lambda mask, other: other,
-    "resized smoothly": lambda mask, other: np.asarray(
+    "resized, bilinear": lambda mask, other: np.asarray(
         Image.fromarray(mask[::2, ::2]).resize(mask.shape[1::-1], Image.Resampling.BILINEAR)
+    ),
+    "resized, Lanczos": lambda mask, other: np.asarray(
+        Image.fromarray(mask.repeat(2, 0).repeat(2, 1)).resize(mask.shape[1::-1], Image.Resampling.LANCZOS)
     ),
     "blank": lambda mask, other: mask * 0,
 }

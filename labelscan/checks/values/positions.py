@@ -23,8 +23,8 @@ from labelscan.model import (
 )
 from labelscan.results import Evidence
 
-# Of a mask's inner runs, the sound public sets have up to 7% ramps, and 27% or more once they are resized.
-_SURE_RAMP_SHARE = 0.2
+# Of a mask's inner runs, the sound public sets have up to 7% ramps, and 12% when shrunk to an eighth.
+_SURE_RAMP_SHARE = 0.15  # Smooth resizes leave 27% or more, unless they barely blur.
 _LEAST_RAMP_SHARE = 0.08  # Where few edges can blend, as when most classes are neighbours
 _FEWEST_RAMPS = 8
 _MANY_VALUES = 8

@@ -8,6 +8,7 @@ The target, for a million files: at most twice the time of `find` plus 3 seconds
 import argparse
 import filecmp
 import io
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -45,6 +46,7 @@ def measure(folder: Path, files: int) -> None:
     for number in range(-(-files // FILES_PER_FOLDER)):
         (root / f"{number:04}").mkdir(parents=True)
     write_files(root, range(files), masks, 0)
+    os.sync()  # Or the first scan would wait for these files to reach the disk.
     cache, baseline = folder / "census.npz", folder / "baseline.npz"
     scan = [*LABELSCAN, root, "--classes", str(CLASSES), "--no-config"]
     cached = [*scan, "--cache", cache]

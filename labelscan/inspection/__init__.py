@@ -57,7 +57,10 @@ class Inspection:
             jobs = [(labels[row], 1) for row in rows.tolist()]
             fingerprints[rows] = map_batches(None, work, jobs, self.compute, self.progress)
             labels = replace(labels, fingerprints=fingerprints)
-        return self._with_measured_masks(labels, tied & masks(labels))
+        if self.deep:
+            return labels
+        # The other measures would take three times the memory of the fingerprints.
+        return replace(self._with_measured_masks(labels, tied & masks(labels)), edges=labels.edges)
 
     def _reached(self, paths: Sequence[str]) -> list[str]:
         """A worker's working folder is not ours."""
@@ -68,7 +71,9 @@ class Inspection:
         return map_batches(self.cluster, work, jobs, self.compute, self.progress)
 
     def _with_masks(self, labels: Census) -> Census:
-        wanted = masks(labels) & (labels.sizes > 0) & (labels.fingerprints == 0) & ~labels.others.where(bool)
+        wanted = (
+            masks(labels) & (labels.sizes > 0) & (labels.edges[:, DETAIL] < 0) & ~labels.others.where(bool)
+        )
         if not self.deep and wanted.any():
             wanted &= mask_candidates(labels, Evidence(labels, Spec(), self.listing).splits)
         return self._with_measured_masks(labels, wanted)

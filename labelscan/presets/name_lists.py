@@ -141,7 +141,7 @@ def _from_numbered(lines: list[str]) -> list[tuple[int, str]]:
 
 def _from_plain(lines: list[str], first_stands_apart: bool) -> list[tuple[int, str]]:
     odd = [line for line in lines if _SEVERAL_NUMBERS.search(line)]
-    markup = [line for line in lines if line.rstrip(",").endswith(("{", "}")) or line.startswith("</")]
+    markup = [line for line in lines if re.fullmatch(r"\w*\s*[{}],?", line)]
     if odd := markup or odd * (2 * len(odd) > len(lines)):
         raise ValueError(f"expected a name, or an id and a name, not {odd[0][:60]!r}")
     cells = re.split("[,;\t]", lines[0].strip(",;")) if lines else []

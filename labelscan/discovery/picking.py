@@ -158,9 +158,10 @@ def _proven(format: Format, folder: Folder) -> list[str]:
     """The folder's files that have the format for sure, by their names or by their content."""
     names = _usual_of(format, folder)
     if not format.signature:
+        if format.is_sure(folder.prefix):
+            return names
         shown = _by_content(format, folder, names)
-        is_place = format.is_sure(folder.prefix)
-        return names if is_place else [name for name in names if format.is_sure(name) or name in shown]
+        return [name for name in names if format.is_sure(name) or name in shown]
     claimed = [name for name in names[:MOST_OPENED] if format.claims(name, _head(folder, name))]
     # One file for each image has many siblings, and a damaged one among them must not be passed over.
     if not claimed or not (format.family == "sidecar" or names[MOST_OPENED:]):

@@ -47,7 +47,7 @@ class Inspection:
         )
 
     def with_ties_fingerprinted(self, labels: Census) -> Census:
-        """Files with the objects of one image nearly all have ties, so a swap shows in their other files."""
+        """Sidecars are left out: most have equal counts, and a swap shows in those that do not."""
         tied = with_equal_counts(labels) & (labels.fingerprints == 0) & ~of_family(labels, "sidecar")
         if len(rows := np.flatnonzero(tied & ~masks(labels))):
             work, fingerprints = (

@@ -142,8 +142,8 @@ def _from_numbered(lines: list[str]) -> list[tuple[int, str]]:
 def _from_plain(lines: list[str], first_stands_apart: bool) -> list[tuple[int, str]]:
     odd = [line for line in lines if _SEVERAL_NUMBERS.search(line)]
     markup = [line for line in lines if re.fullmatch(r"\w*\s*[{}],?", line)]
-    if odd := markup or odd * (2 * len(odd) > len(lines)):
-        raise ValueError(f"expected a name, or an id and a name, not {odd[0][:60]!r}")
+    if markup or 2 * len(odd) > len(lines):
+        raise ValueError(f"expected a name, or an id and a name, not {(markup or odd)[0][:60]!r}")
     cells = re.split("[,;\t]", lines[0].strip(",;")) if lines else []
     is_header = all(
         _NAME_HEADING.fullmatch(cell) or _ID_HEADING.fullmatch(cell) for cell in map(str.lower, cells)

@@ -16,28 +16,28 @@ def save_photographs(*folders):
             save_image(f"{folder}/{number}.png", photograph(scene(10 * place + number), number))
 
 
-def save_scenes(folder):
+def save_scene_masks(folder):
     for number in range(3):
         save_image(f"{folder}/{number}.png", scene(number))
 
 
 def test_photographs_beside_masks_of_the_same_names_are_left_out():
     save_photographs("d/t1", "d/t2")
-    save_scenes("d/change")
+    save_scene_masks("d/change")
     report = scan("d", 5)
     assert (report.ok, report.summary.files, report.summary.skipped) == (True, 3, 6)
 
 
 @pytest.mark.parametrize("folders", [("d/train", "d/val"), ("masks/a", "masks/b")])
 def test_photographs_in_the_place_of_masks_are_not(folders):
-    save_scenes(folders[0])
+    save_scene_masks(folders[0])
     save_photographs(folders[1])
     assert "not-a-mask" in codes(scan(Path(folders[0]).parent, 5))
 
 
 def test_a_projects_figures_are_no_samples():
     save_photographs("d/images")
-    save_scenes("d/masks")
+    save_scene_masks("d/masks")
     for figure in ("logo", "docs/img/model", "screenshots/app"):
         save_image(f"d/{figure}.png", scene(7) * 50)
     report = scan("d", 5, strict=True)
@@ -59,7 +59,7 @@ def test_the_pictures_of_a_coco_export_leak(suffix):
 
 
 def test_a_label_map_of_tensorflow_is_not_taken_for_a_list_of_names():
-    save_scenes("masks")
+    save_scene_masks("masks")
     prepared("map.pbtxt").write_text("item {\n  id: 1\n  name: 'cat'\n}\n")
     with pytest.raises(UsageError, match="expected a name"):
         scan("masks", spec="map.pbtxt")
@@ -67,7 +67,7 @@ def test_a_label_map_of_tensorflow_is_not_taken_for_a_list_of_names():
 
 def test_a_fix_leaves_out_what_a_scan_does():
     save_photographs("d/x")
-    save_scenes("d/y")
+    save_scene_masks("d/y")
     report = fix("d", {4: 3})
     assert (len(report.changed), report.left_alone) == (3, {})
     assert "skipped 3 paths (photographs)" in str(report)

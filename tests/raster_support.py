@@ -45,6 +45,7 @@ class Mapping:
         self.mapping = mapping
         self.palette_order = {}
         self.takes_colours = any(isinstance(old, tuple) for old in mapping)
+        self.index_dtype = np.min_scalar_type(max(mapping.values(), default=0))
 
     def apply(self, array):
         return mapped(array, self.mapping)
@@ -55,7 +56,7 @@ class Mapping:
     apply_nodata = apply_value
 
     def apply_colours(self, pixels):
-        indices = np.zeros(pixels.shape[:-1], np.min_scalar_type(max(self.mapping.values())))
+        indices = np.zeros(pixels.shape[:-1], self.index_dtype)
         for colour, index in self.mapping.items():
             indices[(pixels[..., :3] == colour).all(axis=-1)] = index
         return indices

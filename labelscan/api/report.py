@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.api.writing import write_report
-from labelscan.common import LabelError, UsageError, printable
+from labelscan.common import LabelError, UsageError, import_extra, printable
 from labelscan.model import Kind, Other, Shape, Value, decode_values
 from labelscan.output import text
 from labelscan.results import Evidence, Result
@@ -132,10 +132,7 @@ class Report(Result):
 
     def to_pandas(self) -> "pandas.DataFrame":
         """One row for each file, with the fields of `files` and its split."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise UsageError("to_pandas needs pandas; install labelscan's [pandas] extra") from error
+        pandas = import_extra("pandas", "pandas", "to_pandas")
         evidence, census = self.evidence, self.evidence.census
         values, counts = decode_values(census.kinds, census.values), census.counts.tolist()
         owned = list(map(slice, census.offsets[:-1].tolist(), census.offsets[1:].tolist()))

@@ -1,6 +1,8 @@
 """The three ways in which things go wrong: the labels, the request, or one file."""
 
 from enum import StrEnum
+from importlib import import_module
+from typing import Any
 
 
 class Outage(StrEnum):
@@ -22,3 +24,13 @@ class UsageError(ValueError):
 
 class UnreadableError(Exception):
     """One file cannot be counted. The message gives the cause without the path, and the scan goes on."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Imports a module that needs one of labelscan's extras."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise UsageError(
+            f"{purpose} needs {error.name or module}: pip install 'labelscan[{extra}]'"
+        ) from None

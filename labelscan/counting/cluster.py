@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from labelscan import __version__
-from labelscan.common import UsageError
+from labelscan.common import UsageError, import_extra
 from labelscan.counting.pool import Pool, usable_cores
 from labelscan.counting.schedule import ComputeOptions, Progress, count_files
 from labelscan.model import Census, Selection
@@ -118,12 +118,9 @@ def _connected(cluster: Any) -> Iterator[tuple[Any, int]]:
 
 
 def _client_of(address: str) -> Any:
+    distributed = import_extra("distributed", "dask", "--scheduler")
     try:
-        from distributed import Client
-    except ImportError:
-        raise UsageError("--scheduler needs Dask: pip install 'labelscan[dask]'") from None
-    try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach a Dask scheduler at {address}: {error}") from None
 

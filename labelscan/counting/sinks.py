@@ -12,7 +12,7 @@ from labelscan.formats.format import Piece, Sink
 from labelscan.model import Counter, Spec
 
 
-class CountingSink:
+class CountingSink(Sink):
     """Counts one sample."""
 
     def __init__(self, pool: Pool) -> None:
@@ -43,7 +43,7 @@ class CountingSink:
         self._pool.map(count_piece, pieces)
 
 
-class RangeSink:
+class RangeSink(Sink):
     """Counts only the numbers that are in range, for a file with more distinct values than a census keeps."""
 
     def __init__(self, pool: Pool, spec: Spec) -> None:
@@ -60,7 +60,3 @@ class RangeSink:
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
         self._pool.raise_if_stopped()
         self.in_range += count * int(np.count_nonzero(~self._spec.rejects(pixel)))
-
-    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
-        for piece in pieces:
-            read_piece(piece, self)

@@ -80,6 +80,7 @@ class Action:
         """The index of a colour, or of the grey that a number stands for."""
         raise NotImplementedError
 
+    @cached_property
     def index_type(self) -> str:
         """Of every mask that is made from colours."""
         return "uint8"
@@ -186,6 +187,7 @@ class Map(Action):
             "--others V"
         )
 
+    @cached_property
     def index_type(self) -> str:
         results = [*self.colours.values(), self.others if isinstance(self.others, int) else 0]
         return "uint8" if max(results) < 256 else "uint16"

@@ -1,7 +1,7 @@
 """What a format is, and what it can do. A format is one module anywhere in this package, which defines
 
     FORMAT = Format(...)    written in literals alone, since the registry reads it without an import
-    READER = Reader(...)    its functions, for which the module is imported on first use
+    READER = Reader(...)    its functions, for which the module is imported on first use; see rasters.py
 
 A damaged file raises UnreadableError, never a partial count. A request that needs the user's decision
 raises UsageError.
@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.common import UnreadableError, UsageError
+from labelscan.common import UnreadableError, UsageError, import_extra
 from labelscan.formats.members import Container
 from labelscan.model import Flags, Header, Selection, Traits, Value, ending_in
 from labelscan.storage import Source
@@ -37,8 +38,6 @@ Family: TypeAlias = Literal[
     "memory",  # Labels that never were a file
 ]
 MASK_FAMILIES: tuple[Family, ...] = ("picture", "volume", "array")
-
-Planes: TypeAlias = Callable[[Source, Selection], Iterable[NDArray[Any]]]
 
 
 @contextmanager
@@ -78,6 +77,8 @@ class Sink(Protocol):
 
     def spread(self, read_piece: Callable[[Piece, "Sink"], None], pieces: Iterable[Piece]) -> None:
         """Calls `read_piece` for each piece, on as many cores as are idle. `pieces` advances under a lock."""
+        for piece in pieces:
+            read_piece(piece, self)
 
 
 class Change(Protocol):
@@ -91,11 +92,15 @@ class Change(Protocol):
     def palette_order(self) -> Mapping[int, int]:
         """Where a palette's colours decide the new indices: the old entry that each new one takes."""
 
+    @property
+    def index_dtype(self) -> np.dtype[Any]:
+        """Of those indices: uint8 if all of the change's fit, else uint16."""
+
     def apply(self, labels: NDArray[Any]) -> NDArray[Any]:
         """The new labels, with the same shape, dtype and byte order."""
 
     def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
-        """The index of each pixel, without the last axis: uint8 if all of the change's fit, else uint16."""
+        """The index of each pixel, without the last axis."""
 
     def apply_value(self, value: Value) -> Value:
         """One new value, for metadata that names a label and for text."""
@@ -117,7 +122,7 @@ class Reader(NamedTuple):
     # Reads no pixels. It serves the pairing of masks with images.
     read_header: Callable[[Source], Header] | None = None
     # The stored values of an image, or of each plane of a volume.
-    planes: Planes | None = None
+    planes: Callable[[Source, Selection], Iterable[NDArray[Any]]] | None = None
     # The places of the first labels that fail a test, such as "row 7 (255)".
     locate: Callable[[Source, Selection, Callable[[NDArray[Any]], Flags]], list[str]] | None = None
     # Why a file with these traits cannot be rewritten. The flag says that colours are to become indices.
@@ -162,15 +167,9 @@ class Format:
 
     @property
     def reader(self) -> Reader:
-        try:
-            reader: Reader = import_module(self.module).READER if self.module else Reader()
-        except ImportError as error:
-            if not self.extra:
-                raise
-            raise UsageError(
-                f"reading {self.title} needs {error.name}: pip install 'labelscan[{self.extra}]'"
-            ) from None
-        return reader
+        if self.extra:
+            import_extra(self.module, self.extra, f"reading {self.title}")
+        return cast(Reader, import_module(self.module).READER) if self.module else Reader()
 
     def claims(self, path: str, head: bytes) -> bool:
         """Whether a file that starts with `head` can be of this format."""
@@ -187,7 +186,3 @@ class Format:
 
     def is_sure(self, name: str) -> bool:
         return bool(self.sure_names and re.search(self.sure_names, name, re.IGNORECASE))
-
-
-def one_plane(read_image: Callable[[Source, Selection], NDArray[Any]]) -> Planes:
-    return lambda source, selection: [read_image(source, selection)]

@@ -1,7 +1,6 @@
 """Counts cannot show a swap of two classes of equal size, so an audit fingerprints the files with such."""
 
 import hashlib
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.counting.reread import open_sample, second_reader
-from labelscan.formats.format import Piece, Sink
+from labelscan.formats.format import Sink
 from labelscan.model import Census, Flags, Sample, Selection
 
 _ROWS_PER_STEP = 1 << 14
@@ -37,7 +36,7 @@ def fingerprint_of_table(selection: Selection, sample: Sample) -> int:
     return 0
 
 
-class _HashingSink:
+class _HashingSink(Sink):
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
 
@@ -49,7 +48,3 @@ class _HashingSink:
 
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
         self.add(np.append(pixel, count))
-
-    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
-        for piece in pieces:
-            read_piece(piece, self)

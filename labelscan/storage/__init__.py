@@ -92,6 +92,7 @@ class Source:
     def open(self) -> BinaryIO:
         return Storage.open(self.path) if self.data is None else io.BytesIO(self.data)
 
-    def head(self, size: int) -> bytes:
+    def head(self, size: int = -1) -> bytes:
+        """Without a size, all of it."""
         with self.open() as file:
             return file.read(size)

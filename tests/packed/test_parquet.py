@@ -117,6 +117,8 @@ def test_a_cut_file_is_unreadable():
 
 def test_a_missing_pyarrow_names_the_extra(monkeypatch):
     save({"label": [1]})
+    for module in ("parquet", "parquet_columns"):
+        monkeypatch.delitem(sys.modules, f"labelscan.formats.tables.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(UsageError, match=r"labelscan\[parquet\]"):
         labelscan.scan("a.parquet")

@@ -25,7 +25,6 @@ from raster_support import (
 
 import labelscan
 from labelscan.common.errors import UsageError
-from labelscan.formats.tiff import count as tiff_count
 from labelscan.formats.tiff import decode as tiff_decode
 from labelscan.formats.tiff import reader as tiff
 from labelscan.model.listing import Selection
@@ -126,7 +125,7 @@ def test_one_huge_strip_is_streamed(compression, noisy, monkeypatch):
 
 
 def test_tiles_shared_between_threads_give_the_same_counts(monkeypatch):
-    monkeypatch.setattr(tiff_count, "_SHARE_BYTES", 2000)
+    monkeypatch.setattr(tiff, "_SHARE_BYTES", 2000)
     array = labels((200, 190))
     assert_reads(write(array, tile=(16, 32), compression="zlib"), array)
     assert read("a.tif", jobs=1).counts.runs == read("a.tif", jobs=4).counts.runs

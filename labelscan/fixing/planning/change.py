@@ -1,7 +1,7 @@
 """An action as it applies to one file, and the counts that the file must have afterwards."""
 
 from collections import Counter as Tally
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +14,8 @@ from labelscan.arrays.remapping import Remapper
 from labelscan.common import UsageError
 from labelscan.fixing.actions import Action
 from labelscan.fixing.colours import has_alpha, is_colour
-from labelscan.formats.format import Piece, Sink
-from labelscan.formats.images.pixels import GREY_RAMP
+from labelscan.formats.format import Sink
+from labelscan.formats.pixels import GREY_RAMP
 from labelscan.formats.registry import format_of
 from labelscan.model import VOID, Counter, Counts, Other, Sample, Selection, Spec, Value, json_value
 from labelscan.storage import Source
@@ -81,6 +81,7 @@ class FileChange:
         self.olds = sample.counts.decoded()
         self.is_listed = sample.counts.other is None
         self.takes_colours = traits.channels > 1 and action.takes_channels(self.olds, traits)
+        self.index_dtype = np.dtype(action.index_type)
         self.shown = self._colours_shown()  # Of each value, where those decide its result
         by_colour = self.takes_colours or self.shown
         self.news = list(map(action.colour if by_colour else action.value, self.shown or self.olds))
@@ -179,13 +180,11 @@ class FileChange:
             packed <<= 8 * pixels.itemsize
             packed |= channel
         if self.is_listed:
-            return self._remapper.apply(packed).astype(self._action.index_type())
+            return self._remapper.apply(packed).astype(self.index_dtype)
         values, places = np.unique(packed, return_inverse=True)
         digits = 2 * pixels.itemsize * len(channels)
         olds = (f"#{value:0{digits}x}" if len(channels) > 1 else value for value in values.tolist())
-        return np.array(list(map(self._action.colour, olds)), self._action.index_type())[places].reshape(
-            packed.shape
-        )
+        return np.array(list(map(self._action.colour, olds)), self.index_dtype)[places].reshape(packed.shape)
 
     def apply_value(self, value: Value) -> Value:
         if isinstance(value, float) and value.is_integer():
@@ -229,7 +228,7 @@ def _limits(dtype: str, bits: int) -> tuple[int, int]:
     return (0, 2**bits - 1) if kind == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
-class _ChangingSink:
+class _ChangingSink(Sink):
     """Counts what a file's labels would become."""
 
     def __init__(self, change: FileChange) -> None:
@@ -252,7 +251,3 @@ class _ChangingSink:
         new = change.apply_colours(pixel.reshape(1, -1)) if change.takes_colours else change.apply(pixel)
         self.changed += count * (not np.array_equal(new, pixel, equal_nan=True))
         self.counter.add_repeated(new, count)
-
-    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
-        for piece in pieces:
-            read_piece(piece, self)

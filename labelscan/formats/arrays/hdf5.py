@@ -8,20 +8,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.arrays.hdf5_chunks import check_chunks, filter_codes
-from labelscan.formats.arrays.selection import (
-    Arrays,
-    array_header,
-    bad_rows,
-    choose_image,
-    choose_labels,
-    is_vector,
-)
-from labelscan.formats.format import HEAD_BYTES, Change, Format, Reader, Sink, refusing
+from labelscan.common import UnreadableError, import_extra
+from labelscan.formats.arrays.hdf5_chunks import check_chunks, filters_of
+from labelscan.formats.arrays.selection import Arrays, array_header, choose_array
+from labelscan.formats.format import HEAD_BYTES, Change, Format, Sink, refusing
 from labelscan.formats.io.flat import Blocks, Box, boxes, check_label_type, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
-from labelscan.formats.tables.row_locations import IsBad
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection, Shape
 from labelscan.storage import Source
 
@@ -34,7 +27,6 @@ FORMAT = Format(
     extra="hdf5",
 )
 
-
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
@@ -45,8 +37,13 @@ def recognises(path: str, head: bytes) -> bool:
     return path.lower().endswith(FORMAT.suffixes) and len(head) == HEAD_BYTES and bool(_h5py().is_hdf5(path))
 
 
+def _h5py() -> Any:
+    """Not at the top, since this module is asked about files of any format."""
+    return import_extra("h5py", "hdf5", "reading HDF5")
+
+
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    with source.open() as file, _open_labels(file, source, selection) as (key, dataset):
+    with source.open() as file, _open_dataset(file, source, selection) as (header, dataset):
         check_chunks(dataset)
         unwritten = dataset.size
         for box in _written_boxes(dataset):
@@ -55,30 +52,24 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
             unwritten -= block.size
         if unwritten:
             sink.add_repeated(np.array([dataset.fillvalue], dataset.dtype), unwritten)
-        return array_header("hdf5", dataset.shape, dataset.dtype, key)
+        return header
 
 
-def read_header(source: Source) -> Header:
-    with source.open() as file, _open(file) as root:
-        arrays = _arrays(root)
-        key = choose_image(arrays)
-        return array_header("hdf5", *arrays[key], key)
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
+    with source.open() as file, _open_dataset(file, source, selection) as (header, dataset):
+        blocks = _in_order(dataset)
+        yield Raster(header, blocks, split_planes(blocks, header.shape or ()))
 
 
-def planes(source: Source, selection: Selection) -> Blocks:
-    with source.open() as file, _open_labels(file, source, selection) as (_, dataset):
-        yield from split_planes(_in_order(dataset), dataset.shape)
-
-
-def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    with source.open() as file, _open_labels(file, source, selection) as (_, dataset):
-        return bad_rows(_in_order(dataset), is_bad) if is_vector(dataset.shape) else []
+def _in_order(dataset: Any) -> Blocks:
+    yield from (np.ravel(dataset[box]) for box in _boxes(dataset, None))
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
         shutil.copyfileobj(file, target)
-    with _open_labels(target, source, selection, "r+") as (_, dataset):
+    with _open_dataset(target, source, selection, "r+") as (_, dataset):
         for box in _boxes(dataset, dataset.chunks):
             old = np.asarray(dataset[box])
             new = change.apply(old.reshape(-1)).reshape(old.shape)
@@ -86,63 +77,45 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
                 dataset[box] = new
 
 
-def _h5py() -> Any:
-    try:
-        import h5py
-    except ImportError:
-        raise UsageError("reading HDF5 needs h5py: pip install 'labelscan[hdf5]'") from None
-    return h5py
-
-
 @contextmanager
-def _open(file: BinaryIO, mode: str = "r") -> Iterator[Any]:
+def _open_dataset(
+    file: BinaryIO, source: Source, selection: Selection | None, mode: str = "r"
+) -> Iterator[tuple[Header, Any]]:
+    """An image has a header and no dataset, as only its size is wanted."""
     with refusing("truncated or damaged"), _h5py().File(file, mode) as root:
-        yield root
+        key = choose_array(source.path, arrays := _arrays(root), selection)
+        yield array_header("hdf5", *arrays[key], key), selection and _checked(root, key)
 
 
-@contextmanager
-def _open_labels(
-    file: BinaryIO, source: Source, selection: Selection, mode: str = "r"
-) -> Iterator[tuple[str, Any]]:
-    with _open(file, mode) as root:
-        key = choose_labels(source.path, _arrays(root), selection.key)
-        is_link = isinstance(root.get(key, getlink=True), _h5py().ExternalLink)
-        # HDF5 fills in for a missing file without a word.
-        if is_link or (dataset := root[key]).is_virtual or dataset.external:
-            raise UnreadableError(f"the values of {key} are in other files; scan those")
-        check_label_type(dataset.dtype)
-        check_shape((0,) if dataset.shape is None else dataset.shape)
-        check_bytes(prod(dataset.chunks or ()) * dataset.dtype.itemsize, "one chunk")
-        _check_filters(dataset)
-        yield key, dataset
-
-
-def _check_filters(dataset: Any) -> None:
-    for code in filter_codes(dataset):
+def _checked(root: Any, key: str) -> Any:
+    is_link = isinstance(root.get(key, getlink=True), _h5py().ExternalLink)
+    # HDF5 fills in for a missing file without a word.
+    if is_link or (dataset := root[key]).is_virtual or dataset.external:
+        raise UnreadableError(f"the values of {key} are in other files; scan those")
+    check_label_type(dataset.dtype)
+    check_shape((0,) if dataset.shape is None else dataset.shape)
+    check_bytes(prod(dataset.chunks or ()) * dataset.dtype.itemsize, "one chunk")
+    for code, *_ in filters_of(dataset):
         if not _h5py().h5z.filter_avail(code):
             raise UnreadableError(f"it needs HDF5's filter plugin {code}; set HDF5_PLUGIN_PATH to its folder")
+    return dataset
 
 
 def _arrays(root: Any) -> Arrays:
     """By path, under each name that it has in this file. A link to another file is only named."""
-    h5py = _h5py()
     arrays: dict[str, tuple[Shape, np.dtype[Any]]] = {}
 
     def note(name: str, link: Any) -> None:
-        if isinstance(link, h5py.ExternalLink):
+        if isinstance(link, _h5py().ExternalLink):
             arrays[name] = (0,), np.dtype(np.float64)
+            return
         # A hard link that does not open is damage, and `get` would pass over it.
-        elif isinstance(
-            item := root[name] if isinstance(link, h5py.HardLink) else root.get(name), h5py.Dataset
-        ):
+        item = root[name] if isinstance(link, _h5py().HardLink) else root.get(name)
+        if isinstance(item, _h5py().Dataset):
             arrays[name] = item.shape or (), item.dtype
 
     root.visititems_links(note)
     return arrays
-
-
-def _in_order(dataset: Any) -> Blocks:
-    return (np.ravel(dataset[box]) for box in _boxes(dataset, None))
 
 
 def _boxes(dataset: Any, chunks: Shape | None) -> Iterator[Box]:
@@ -160,6 +133,4 @@ def _written_boxes(dataset: Any) -> Iterator[Box]:
     return _boxes(dataset, dataset.chunks)
 
 
-READER = Reader(
-    recognises=recognises, read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite
-)
+READER = raster_reader(_open, read=read, recognises=recognises, rewrite=rewrite)

@@ -18,25 +18,22 @@ _SCALE_OFFSET_HEADER = 21
 _FLETCHER_BYTES = 4
 
 
-def filter_codes(dataset: Any) -> list[int]:
-    """In the order in which they were applied."""
+def filters_of(dataset: Any) -> list[Any]:
+    """Each is a code, flags, settings and a name. They are in the order in which they were applied."""
     properties = dataset.id.get_create_plist()
-    return [properties.get_filter(number)[0] for number in range(properties.get_nfilters())]
+    return list(map(properties.get_filter, range(properties.get_nfilters())))
 
 
 def check_chunks(dataset: Any) -> None:
     if not dataset.chunks or not dataset.id.get_storage_size():
         return
-    properties, sides, shape = dataset.id.get_create_plist(), dataset.chunks, dataset.shape
-    filters = [properties.get_filter(number) for number in range(properties.get_nfilters())]
+    filters, sides, shape = filters_of(dataset), dataset.chunks, dataset.shape
     size = prod(sides) * dataset.id.get_type().get_size()
     most = size + size // 4 + 1024  # Filters can make noise grow a little.
 
     def check(chunk: Any) -> None:
         corner = chunk.chunk_offset
-        applied = [
-            (one[0], one[2]) for number, one in enumerate(filters) if not chunk.filter_mask >> number & 1
-        ]
+        applied = [(one[0], one[2]) for at, one in enumerate(filters) if not chunk.filter_mask >> at & 1]
         at_edge = any(start + side > end for start, side, end in zip(corner, sides, shape, strict=True))
         if chunk.size == size and (not applied or at_edge):  # An option leaves partial chunks unfiltered.
             return

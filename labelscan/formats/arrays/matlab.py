@@ -19,9 +19,9 @@ from scipy.io import loadmat
 
 from labelscan.common import UnreadableError
 from labelscan.formats.arrays.hdf5_chunks import check_chunks
-from labelscan.formats.arrays.selection import array_header, choose_image, choose_labels
-from labelscan.formats.format import Format, Reader, Sink, refusing
-from labelscan.formats.io.flat import Blocks, check_label_type, split_planes
+from labelscan.formats.arrays.selection import array_header, choose_array
+from labelscan.formats.format import Format, refusing
+from labelscan.formats.io.flat import check_label_type, split_planes
 from labelscan.formats.io.limits import (
     MAX_PAGES,
     MAX_PIECE_BYTES,
@@ -30,7 +30,8 @@ from labelscan.formats.io.limits import (
     check_count,
     check_shape,
 )
-from labelscan.model import Header, Selection, Shape
+from labelscan.formats.rasters import Raster, raster_reader
+from labelscan.model import Selection, Shape
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -49,27 +50,8 @@ _PLAIN_TYPES, _MATRIX, _COMPRESSED = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18
 _CELL, _STRUCT, _CHAR, _SPARSE, _LAST_NUMBER = 1, 2, 4, 5, 15  # Classes of matrices
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    with _open(source, selection) as (header, arrays):
-        for array in arrays:
-            sink.add(_values(array))
-        return header
-
-
-def read_header(source: Source) -> Header:
-    with _open(source, None) as (header, _):
-        return header
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    with _open(source, selection) as (_, arrays):
-        for values in map(_values, arrays):
-            yield from split_planes(iter([values.ravel()]), values.shape)
-
-
 @contextmanager
-def _open(source: Source, selection: Selection | None) -> Iterator[tuple[Header, list[Any]]]:
-    """Without a selection, the file is an image."""
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file, refusing("truncated or damaged"), ExitStack() as stack:
         if (start := file.read(128))[124:] in (b"\0\2IM", b"\2\0MI"):
             root = stack.enter_context(h5py.File(file))
@@ -81,14 +63,14 @@ def _open(source: Source, selection: Selection | None) -> Iterator[tuple[Header,
         check_count(sum(map(len, found.values())), "arrays", MAX_PAGES)
         described = {name: (_shape(own[0]), own[0].dtype) for name, own in found.items()}
         grids = {name: one for name, one in described.items() if np.prod(one[0]) > 1}
-        if selection is None:
-            key = choose_image(described)
-        else:
-            key = choose_labels(
-                source.path, described if selection.key else grids or described, selection.key
-            )
+        key = choose_array(
+            source.path, grids if grids and selection and not selection.key else described, selection
+        )
         (shape, dtype), layers = described[key], len(found[key])
-        yield array_header("matlab", (*shape, layers) if layers > 1 else shape, dtype, key), found[key]
+        header = array_header("matlab", (*shape, layers) if layers > 1 else shape, dtype, key)
+        blocks = map(_values, found[key])
+        planes = (plane for one in blocks for plane in split_planes(iter([one.ravel()]), one.shape))
+        yield Raster(header, blocks, planes)
 
 
 def _unpacked(file: BinaryIO, order: str) -> bytes:
@@ -126,8 +108,8 @@ def _check_matrix(kind: int, body: memoryview, order: str, depth: int) -> None:
     if form in (_CELL, _STRUCT):
         fields = 1 if form == _CELL else len(parts[4][1]) // max(1, *struct.unpack(order + "i", parts[3][1]))
         cells = prod(np.frombuffer(parts[1][1], order + "i4").tolist())
-        fits &= len(inner) == fields * cells == len(parts) - (3 if form == _CELL else 5) and cells <= len(
-            body
+        fits &= cells <= len(body) and len(inner) == fields * cells == len(parts) - (
+            3 if form == _CELL else 5
         )
     elif _CHAR <= form <= _LAST_NUMBER:
         fits &= not inner and len(parts) == (6 if form == _SPARSE else 4) + is_complex
@@ -173,4 +155,4 @@ def _values(array: Any) -> Any:
     return array[...].T
 
 
-READER = Reader(read=read, read_header=read_header, planes=planes)
+READER = raster_reader(_open)

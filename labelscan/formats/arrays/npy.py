@@ -1,6 +1,8 @@
 """NumPy's .npy. Only the header goes through NumPy's own reader, so nothing is ever unpickled."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
 from typing import IO, Any, BinaryIO
@@ -8,12 +10,12 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 
 from labelscan.common import UnreadableError
-from labelscan.formats.arrays.selection import array_header, bad_rows, is_vector
-from labelscan.formats.format import Change, Format, Reader, Sink, refusing
+from labelscan.formats.arrays.selection import array_header
+from labelscan.formats.format import Change, Format, refusing
 from labelscan.formats.io.flat import Blocks, check_label_type, read_blocks, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly
-from labelscan.formats.tables.row_locations import IsBad
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection, Shape
 from labelscan.storage import Source
 
@@ -44,22 +46,17 @@ class Layout:
                 else "damaged: there is more data than the header has values"
             )
 
-    def planes(self, stream: Readable) -> Blocks:
-        planes = split_planes(self.blocks(stream), self.shape[::-1] if self.fortran else self.shape)
-        return map(np.transpose, planes) if self.fortran and self._is_picture else planes
-
-    @property
-    def _is_picture(self) -> bool:
-        """A picture with a few layers has the same planes in either order. A volume's follow its storage."""
-        return len(self.shape) < 3 or all(side <= 4 < min(self.shape[:2]) for side in self.shape[2:])
-
-    def header(self, format: str, key: str | None = None) -> Header:
-        header = array_header(format, self.shape, self.dtype, key)
-        details = (("fastest_first", 1),) if self.fortran and not self._is_picture else ()
-        return Header(header.shape, replace(header.traits, details=details))
-
-    def locate(self, stream: Readable, is_bad: IsBad) -> list[str]:
-        return bad_rows(self.blocks(stream), is_bad) if is_vector(self.shape) else []
+    def raster(self, stream: Readable, format: str, key: str | None = None) -> Raster:
+        header, blocks = array_header(format, self.shape, self.dtype, key), self.blocks(stream)
+        planes = split_planes(blocks, self.shape[::-1] if self.fortran else self.shape)
+        if not self.fortran:
+            return Raster(header, blocks, planes)
+        # A picture with a few layers has the same planes in either order. A volume's follow its storage.
+        if all(side <= 4 < min(self.shape[:2]) for side in self.shape[2:]):
+            return Raster(header, blocks, map(np.transpose, planes))
+        return Raster(
+            Header(self.shape, replace(header.traits, details=(("fastest_first", 1),))), blocks, planes
+        )
 
     def rewrite(self, stream: Readable, change: Change, target: IO[bytes]) -> None:
         target.write(self.prefix)
@@ -83,28 +80,10 @@ def read_layout(stream: Readable) -> Layout:
     return Layout(shape, dtype, fortran, start + text)
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
-        layout = read_layout(file)
-        for block in layout.blocks(file):
-            sink.add(block)
-        return layout.header("npy")
-
-
-def read_header(source: Source) -> Header:
-    with source.open() as file:
-        layout = read_layout(file)
-        return layout.header("npy")
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    with source.open() as file:
-        yield from read_layout(file).planes(file)
-
-
-def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    with source.open() as file:
-        return read_layout(file).locate(file, is_bad)
+        yield read_layout(file).raster(file, "npy")
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -112,4 +91,4 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
         read_layout(file).rewrite(file, change, target)
 
 
-READER = Reader(read=read, read_header=read_header, planes=planes, locate=locate, rewrite=rewrite)
+READER = raster_reader(_open, rewrite=rewrite)

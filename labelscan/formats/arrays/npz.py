@@ -5,19 +5,16 @@ import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from labelscan.common import UnreadableError, UsageError, printable
-from labelscan.formats.arrays.npy import Layout, read_layout
-from labelscan.formats.arrays.selection import Arrays, array_header, choose_image, choose_labels
-from labelscan.formats.format import BLOCK_BYTES, Change, Format, Reader, Sink, refusing
-from labelscan.formats.io.flat import Blocks
-from labelscan.formats.tables.row_locations import IsBad
-from labelscan.model import Header, Selection
+from labelscan.formats.arrays.npy import read_layout
+from labelscan.formats.arrays.selection import Arrays, choose_array
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, refusing
+from labelscan.formats.rasters import Raster, raster_reader
+from labelscan.model import Selection
 from labelscan.storage import Source
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile
 
 FORMAT = Format(
     name="npz", title=".npz files", family="array", suffixes=(".npz",), signature=b"PK\3\4.{26}", any_name=3
@@ -35,35 +32,23 @@ def recognises(path: str, head: bytes) -> bool:
     return head[_NAME_OFFSET : _NAME_OFFSET + length].endswith(_SUFFIX.encode())
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    with _open_labels(source, selection) as (key, layout, member):
-        for block in layout.blocks(member):
-            sink.add(block)
-        return layout.header("npz", key)
-
-
-def read_header(source: Source) -> Header:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with _open_archive(source) as archive:
-        arrays = _arrays(archive)
-        key = choose_image(arrays)
-        return array_header("npz", *arrays[key], key)
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    with _open_labels(source, selection) as (_, layout, member):
-        yield from layout.planes(member)
-
-
-def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
-    with _open_labels(source, selection) as (_, layout, member):
-        return layout.locate(member, is_bad)
+        if selection and _CENSUS_MEMBER in archive.namelist():
+            raise UsageError(
+                f"{printable(source.path)} is a saved census, not labels; "
+                "keep it outside the dataset or in its .labelscan folder"
+            )
+        key = choose_array(source.path, _arrays(archive), selection)
+        with archive.open(key + _SUFFIX) as member:
+            yield read_layout(member).raster(member, "npz", key)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    from zipfile import ZipFile
 
     with _open_archive(source) as archive, ZipFile(target, "w") as rewritten:
-        key = choose_labels(source.path, _arrays(archive), selection.key)
+        key = choose_array(source.path, _arrays(archive), selection)
         rewritten.comment = archive.comment
         for entry in archive.infolist():
             with archive.open(entry) as old, rewritten.open(copy.copy(entry), "w") as new:
@@ -75,17 +60,16 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 def lost(old: Source, new: Source, selection: Selection) -> str | None:
     with _open_archive(old) as before, _open_archive(new) as after:
-        labels = choose_labels(old.path, _arrays(before), selection.key) + _SUFFIX
+        labels = choose_array(old.path, _arrays(before), selection) + _SUFFIX
         kept = {(one.filename, one.file_size, one.CRC) for one in after.infolist()}
-        others = (one for one in before.infolist() if one.filename != labels)
-        return next(
-            (one.filename for one in others if (one.filename, one.file_size, one.CRC) not in kept), None
+        gone = (
+            one.filename for one in before.infolist() if (one.filename, one.file_size, one.CRC) not in kept
         )
+        return next((name for name in gone if name != labels), None)
 
 
 @contextmanager
-def _open_archive(source: Source) -> Iterator["ZipFile"]:
-    from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+def _open_archive(source: Source) -> Iterator[ZipFile]:
 
     with source.open() as file:
         with refusing("truncated or damaged: the list of arrays at its end is missing"):
@@ -97,20 +81,7 @@ def _open_archive(source: Source) -> Iterator["ZipFile"]:
             yield archive
 
 
-@contextmanager
-def _open_labels(source: Source, selection: Selection) -> Iterator[tuple[str, Layout, IO[bytes]]]:
-    with _open_archive(source) as archive:
-        if _CENSUS_MEMBER in archive.namelist():
-            raise UsageError(
-                f"{printable(source.path)} is a saved census, not labels; "
-                "keep it outside the dataset or in its .labelscan folder"
-            )
-        key = choose_labels(source.path, _arrays(archive), selection.key)
-        with archive.open(key + _SUFFIX) as member:
-            yield key, read_layout(member), member
-
-
-def _arrays(archive: "ZipFile") -> Arrays:
+def _arrays(archive: ZipFile) -> Arrays:
     arrays = {}
     for name in archive.namelist():
         if name.endswith(_SUFFIX):
@@ -120,12 +91,4 @@ def _arrays(archive: "ZipFile") -> Arrays:
     return arrays
 
 
-READER = Reader(
-    lost=lost,
-    read=read,
-    recognises=recognises,
-    read_header=read_header,
-    planes=planes,
-    locate=locate,
-    rewrite=rewrite,
-)
+READER = raster_reader(_open, recognises=recognises, rewrite=rewrite, lost=lost)

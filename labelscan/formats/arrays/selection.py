@@ -1,16 +1,15 @@
-"""What .npy, .npz and HDF5 share: which array holds the labels, and which rows of a vector are bad."""
+"""Which of a file's arrays holds the labels."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from labelscan.common import UnreadableError, UsageError, first_few, printable
-from labelscan.formats.io.flat import Blocks, check_label_type
-from labelscan.formats.tables.row_locations import Block, IsBad, first_places
-from labelscan.model import Header, Shape, Traits
+from labelscan.formats.io.flat import check_label_type
+from labelscan.model import Header, Selection, Shape, Traits
 
 Arrays = Mapping[str, tuple[Shape, np.dtype[Any]]]
 
@@ -18,20 +17,18 @@ _LABEL_WORDS = {"label", "mask", "seg", "segmentation", "annotation", "gt", "tar
 _MOST_CANDIDATES = 12
 
 
-def is_vector(shape: Shape) -> bool:
-    return len(shape) == 1 or shape[1:] == (1,)
-
-
 def array_header(format: str, shape: Shape, dtype: np.dtype[Any], key: str | None = None) -> Header:
-    unit = "row" if is_vector(shape) else "pixel" if len(shape) <= 2 else "voxel"
+    unit = "row" if len(shape) == 1 or shape[1:] == (1,) else "pixel" if len(shape) <= 2 else "voxel"
     return Header(shape, Traits(format=format, dtype=dtype.name, unit=unit, key=key))
 
 
-def choose_labels(path: str, arrays: Arrays, key: str | None) -> str:
-    """The array named by `key`, or else the evident one."""
+def choose_array(path: str, arrays: Arrays, selection: Selection | None) -> str:
+    """The labels that the selection names, or else the evident ones. Without one, the image: the largest."""
     if not arrays:
         raise UnreadableError("it holds no arrays")
-    if key is not None:
+    if selection is None:
+        return max(arrays, key=lambda name: prod(arrays[name][0]))
+    if (key := selection.key) is not None:
         wanted = key.strip("/")
         found = [wanted] if wanted in arrays else [name for name in arrays if name.lower() == wanted.lower()]
         if len(found) != 1:
@@ -51,25 +48,6 @@ def choose_labels(path: str, arrays: Arrays, key: str | None) -> str:
         f"{printable(path)} holds several arrays; choose the labels with --key: "
         + _list([*evident, *numeric], arrays)
     )
-
-
-def choose_image(arrays: Arrays) -> str:
-    """The largest array, which is the one to compare a mask's shape with."""
-    if not arrays:
-        raise UnreadableError("it holds no arrays")
-    return max(arrays, key=lambda name: prod(arrays[name][0]))
-
-
-def bad_rows(blocks: Blocks, is_bad: IsBad) -> list[str]:
-    """Numbered from 0, as the array is indexed."""
-
-    def numbered() -> Iterator[Block]:
-        start = 0
-        for block in blocks:
-            yield np.arange(start, start + len(block)), block
-            start += len(block)
-
-    return first_places("row", numbered(), is_bad)
 
 
 def _words(name: str) -> list[str]:

@@ -1,11 +1,15 @@
 """SemanticKITTI's `.label`: 32 bits for each point, with the class in the lower 16 and the instance above."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import Format, Reader, Sink
-from labelscan.formats.io.flat import Blocks, read_blocks
+from labelscan.formats.format import Format
+from labelscan.formats.io.flat import read_blocks
 from labelscan.formats.io.streams import file_size
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -17,22 +21,15 @@ def recognises(path: str, head: bytes) -> bool:
     return b"\0" in head
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    points = 0
-    for block in planes(source, selection):
-        sink.add(block)
-        points += block.size
-    return Header((points,), Traits(FORMAT.name, "uint16", "point"))
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     halves = 1 if "/voxels/" in f"/{source.path}" else 2  # The grids for scene completion have no instances.
     with source.open() as file:
-        if (size := file_size(file)) % (2 * halves):
+        points, spare = divmod(size := file_size(file), 2 * halves)
+        if spare:
             raise UnreadableError(f"truncated: {size:,} bytes are no whole number of labels")
-        file.seek(0)
-        for block in read_blocks(file, np.dtype("<u2"), size // 2, halves):
-            yield block[None, ::halves]
+        rows = (block[None, ::halves] for block in read_blocks(file, np.dtype("<u2"), size // 2, halves))
+        yield Raster(Header((points,), Traits(FORMAT.name, "uint16", "point")), rows, rows)
 
 
-READER = Reader(read=read, recognises=recognises, planes=planes)
+READER = raster_reader(_open, recognises=recognises)

@@ -5,7 +5,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from math import prod
 from typing import Any
 
@@ -14,11 +16,12 @@ import zarr
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError, UsageError, first_few
-from labelscan.formats.arrays.selection import array_header, choose_image, choose_labels
-from labelscan.formats.format import Format, Reader, Sink, refusing
+from labelscan.formats.arrays.selection import array_header, choose_array
+from labelscan.formats.format import Format, Sink, refusing
 from labelscan.formats.io.flat import Blocks, Box, boxes, check_label_type, split_planes
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.io.lines import read_small_text
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection
 from labelscan.storage import Source
 
@@ -46,29 +49,25 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
             for block, repeats in _stored(levels[0]):
                 sink.add(block) if repeats == 1 else sink.add_repeated(block, repeats)
                 ids.update(_distinct(block) if levels[1:] else ())
-            blended.update(
-                one
-                for level in levels[1:]
-                for block, _ in _stored(level)
-                for one in _distinct(block)
-                if one not in ids
-            )
+            for block, _ in chain.from_iterable(map(_stored, levels[1:])):
+                blended |= {*_distinct(block)} - ids
     details = (("blended", first_few(sorted(blended))),) if blended else ()
     return Header(header.shape, replace(header.traits, details=details))
 
 
-def read_header(source: Source) -> Header:
+@contextmanager
+def _open_store(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with refusing(_DAMAGE):
-        return _choose(source, None)[0]
+        header, pyramids = _choose(source, selection)
+        planes = (plane for levels in pyramids for plane in _planes(_open(levels[0])))
+        yield Raster(header, planes, planes)
 
 
-def planes(source: Source, selection: Selection) -> Blocks:
-    with refusing(_DAMAGE):
-        for array in (_open(levels[0]) for levels in _choose(source, selection)[1]):
-            # Slabs as thick as a chunk, so that none is decompressed twice
-            step = array.chunks[0] if array.chunks[0] * prod(array.shape[1:]) < 1 << 26 else 0
-            slabs = boxes(array.shape, (step, *array.shape[1:]) if step else None, array.dtype.itemsize)
-            yield from split_planes((np.ravel(array[box]) for box in slabs), array.shape)
+def _planes(array: Any) -> Blocks:
+    # Slabs as thick as a chunk, so that none is decompressed twice
+    step = array.chunks[0] if array.chunks[0] * prod(array.shape[1:]) < 1 << 26 else 0
+    slabs = boxes(array.shape, (step, *array.shape[1:]) if step else None, array.dtype.itemsize)
+    return split_planes((np.ravel(array[box]) for box in slabs), array.shape)
 
 
 def _choose(source: Source, selection: Selection | None) -> tuple[Header, list[list[str]]]:
@@ -84,7 +83,7 @@ def _choose(source: Source, selection: Selection | None) -> tuple[Header, list[l
             f"{source.path} holds an image and no labels; leave it out, or name an array with --key"
         )
     arrays = {name: (array.shape, array.dtype) for name, own in named.items() for array in [_open(own[0][0])]}
-    key = choose_labels(source.path, arrays, selection.key) if selection else choose_image(arrays)
+    key = choose_array(source.path, arrays, selection)
     return array_header("zarr", *arrays[key], None if key == "." else key), named[key]
 
 
@@ -154,4 +153,4 @@ def _distinct(block: NDArray[Any]) -> list[int]:
     return list(np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])).tolist())
 
 
-READER = Reader(read=read, read_header=read_header, planes=planes)
+READER = raster_reader(_open_store, read=read)

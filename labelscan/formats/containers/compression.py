@@ -1,7 +1,6 @@
 """Archives and shards that are compressed as a whole."""
 
 import io
-import zlib
 from typing import Any, BinaryIO
 
 from labelscan.formats.format import BLOCK_BYTES
@@ -45,14 +44,6 @@ class _Forward(io.RawIOBase):
 
 def codec_of(head: bytes) -> Codec | None:
     return next((codec for codec, signature in _SIGNATURES.items() if head.startswith(signature)), None)
-
-
-def inflated_head(head: bytes, size: int) -> bytes:
-    """The first bytes of a gzip stream, or none."""
-    try:
-        return zlib.decompressobj(31).decompress(head, size)
-    except zlib.error:
-        return b""
 
 
 def unpacked(file: BinaryIO, codec: Codec | None) -> BinaryIO:

@@ -11,9 +11,9 @@ from typing import BinaryIO
 from zlib_ng import zlib_ng
 
 from labelscan.common import UnreadableError
-from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
+from labelscan.formats.containers.compression import codec_of, unpacked
 from labelscan.formats.format import BLOCK_BYTES, Format, Reader
-from labelscan.formats.io.streams import Codec, read_exactly
+from labelscan.formats.io.streams import Codec, inflated_head, peek, read_exactly
 from labelscan.formats.members import Container, Member, check_member_count, plain_name
 from labelscan.model import Selection
 from labelscan.storage import Source
@@ -89,9 +89,7 @@ def read_members(source: Source, members: Sequence[Member]) -> Iterator[bytes]:
 
 
 def _codec(file: BinaryIO) -> Codec | None:
-    head = file.read(_BLOCK)
-    file.seek(0)
-    return None if _is_header(head) else codec_of(head)
+    return None if _is_header(head := peek(file, _BLOCK)) else codec_of(head)
 
 
 def _entries(stream: BinaryIO, largest: int) -> Iterator[tuple[Member, str | None]]:

@@ -1,6 +1,6 @@
 """TFRecord shards, plain, gzip or zlib. `--key` picks a feature of numbers or of encoded masks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, groupby
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.containers.tf_example import parse_features, values_of
 from labelscan.formats.containers.tfrecord_framing import read_records, starts_with_record
-from labelscan.formats.format import Format, Piece, Reader, Sink
+from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import decoded
 from labelscan.formats.registry import format_of
 from labelscan.formats.tables.cells import shown
@@ -94,7 +94,7 @@ class _Bad(BaseException):
     """Stops the reading of a mask at its first bad label, without its format taking that for damage."""
 
 
-class _Finder:
+class _Finder(Sink):
     """A sink that only looks for a bad label."""
 
     def __init__(self, is_bad: IsBad) -> None:
@@ -110,10 +110,6 @@ class _Finder:
 
     def add_repeated(self, pixel: NDArray[Any], count: int) -> None:
         self.add(pixel)
-
-    def spread(self, read_piece: Callable[[Piece, Sink], None], pieces: Iterable[Piece]) -> None:
-        for piece in pieces:
-            read_piece(piece, self)
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:

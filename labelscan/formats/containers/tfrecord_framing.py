@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from itertools import count
 from typing import BinaryIO
 
+from google_crc32c import value as crc32c
+
 from labelscan.common import UnreadableError
-from labelscan.formats.containers.compression import codec_of, inflated_head, unpacked
+from labelscan.formats.containers.compression import codec_of, unpacked
+from labelscan.formats.io.streams import inflated_head, peek
 from labelscan.storage import Source
 
 MAX_RECORD_BYTES = 256 << 20
@@ -21,15 +24,12 @@ def starts_with_record(head: bytes) -> bool:
 
 def read_records(source: Source) -> Iterator[bytes]:
     with source.open() as file:
-        head = file.read(_HEADER.size)
-        file.seek(0)
+        head = peek(file, _HEADER.size)
         codec = "zlib" if head.startswith(_ZLIB_SIGNATURES) else codec_of(head)
         yield from _records(unpacked(file, None if _is_header(head) else codec))
 
 
 def _records(stream: BinaryIO) -> Iterator[bytes]:
-    from google_crc32c import value as crc32c
-
     for number in count():
         if not (header := stream.read(_HEADER.size)):
             return
@@ -53,8 +53,6 @@ def _records(stream: BinaryIO) -> Iterator[bytes]:
 def _is_header(head: bytes) -> bool:
     if len(head) < _HEADER.size or any(head[5:8]):
         return False
-    from google_crc32c import value as crc32c
-
     return bool(_masked(crc32c(head[:8])) == _HEADER.unpack_from(head)[1])
 
 

@@ -2,8 +2,9 @@
 
 import io
 import struct
+import zipfile
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from zlib_ng import zlib_ng
 
@@ -13,9 +14,6 @@ from labelscan.formats.io.streams import read_exactly
 from labelscan.formats.members import MAX_MEMBER_BYTES, Container, Member, check_member_count, plain_name
 from labelscan.model import Selection
 from labelscan.storage import Source
-
-if TYPE_CHECKING:
-    from zipfile import ZipInfo
 
 FORMAT = Format(
     name="zip",
@@ -37,8 +35,6 @@ _ZIP64_END_BYTES = 56 + 20 + 22  # With its locator and the plain end record
 
 
 def list_members(source: Source, selection: Selection) -> list[Member]:
-    import zipfile
-
     with source.open() as file:
         check_member_count(_declared_members(file))
         with refusing("truncated or damaged: the directory at its end cannot be read"):
@@ -84,7 +80,7 @@ def _check_gap(file: BinaryIO, start: int, end: int) -> None:
             raise UnreadableError("damaged: it has members that its directory does not list")
 
 
-def _data_offset(file: BinaryIO, entry: "ZipInfo") -> int:
+def _data_offset(file: BinaryIO, entry: zipfile.ZipInfo) -> int:
     with refusing(f"damaged: the directory puts {entry.filename} outside the archive"):
         file.seek(entry.header_offset)
     signature, name_size, extra_size = _LOCAL_HEADER.unpack(
@@ -96,7 +92,7 @@ def _data_offset(file: BinaryIO, entry: "ZipInfo") -> int:
     return file.tell() + int(extra_size)
 
 
-def _member(entry: "ZipInfo", offset: int) -> Member:
+def _member(entry: zipfile.ZipInfo, offset: int) -> Member:
     fault = None
     if entry.flag_bits & 1:
         fault = "encrypted; unpack the archive with its password"

@@ -1,6 +1,8 @@
 """BMP. It is read here because libraries cannot rewrite it in place, and imagecodecs refuses run lengths."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UsageError
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink, one_plane
+from labelscan.formats.format import Change, Format, Outlook
 from labelscan.formats.images.bmp_layout import (
     CORE_BYTES,
     FILE_HEADER_BYTES,
@@ -17,10 +19,11 @@ from labelscan.formats.images.bmp_layout import (
     Layout,
 )
 from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_row
-from labelscan.formats.images.pixels import add_pixels, change_pixels, pack_bits, reordered, unpack_bits
 from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.pixels import change_pixels, pack_bits, reordered, unpack_bits
+from labelscan.formats.rasters import Raster, raster_reader
+from labelscan.model import Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(name="bmp", title="BMP", family="picture", suffixes=(".bmp",), signature=b"BM", any_name=3)
@@ -30,25 +33,16 @@ def recognises(path: str, head: bytes) -> bool:
     return int.from_bytes(head[14:18], "little") in HEADER_SIZES
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
         layout = Layout.read(file)
-        for block in _blocks(file, layout):
-            add_pixels(sink, block, len(layout.masks) or 1)
-        return layout.header
+        yield Raster(layout.header, _blocks(file, layout), _planes(file, layout), len(layout.masks) or 1)
 
 
-def read_header(source: Source) -> Header:
-    with source.open() as file:
-        return Layout.read(file).header
-
-
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
-    with source.open() as file:
-        layout = Layout.read(file)
-        check_shape((layout.height, layout.width), MAX_PREVIEW_PIXELS)
-        pixels = np.concatenate(list(_blocks(file, layout)))
-        return pixels if layout.top_down else pixels[::-1]
+def _planes(file: BinaryIO, layout: Layout) -> Blocks:
+    check_shape((layout.height, layout.width), MAX_PREVIEW_PIXELS)
+    yield np.concatenate(list(_blocks(file, layout)))[:: 1 if layout.top_down else -1]
 
 
 def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
@@ -109,11 +103,8 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _recoloured(layout: Layout, change: Change) -> bytes:
-    start, entry_bytes = (
-        FILE_HEADER_BYTES + layout.header_bytes,
-        3 if layout.header_bytes == CORE_BYTES else 4,
-    )
-    return layout.prefix[:start] + reordered(layout.prefix[start:], entry_bytes, change)
+    start = layout.palette_start
+    return layout.prefix[:start] + reordered(layout.prefix[start:], layout.entry_bytes, change)
 
 
 def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> bytes:
@@ -128,7 +119,7 @@ def _encode(pixels: NDArray[Any], layout: Layout) -> bytes:
     if layout.run_length_coded:
         return b"".join(encode_row(row, layout.depth) for row in pixels)
     rows = np.zeros((len(pixels), layout.row_bytes), np.uint8)
-    packed = pixels if layout.depth == 8 else pack_bits(pixels, layout.depth)
+    packed = pack_bits(pixels, layout.depth)
     rows[:, : packed.shape[1]] = packed
     return rows.tobytes()
 
@@ -144,8 +135,7 @@ def _indexed(layout: Layout) -> Layout:
 
 
 def _with_full_palette(layout: Layout) -> Layout:
-    spare = b"" if layout.header_bytes == CORE_BYTES else b"\0"
-    end = FILE_HEADER_BYTES + layout.header_bytes + layout.colours * (3 + len(spare))
+    spare, end = bytes(layout.entry_bytes - 3), layout.palette_start + layout.colours * layout.entry_bytes
     greys = b"".join(bytes([level] * 3) + spare for level in range(layout.colours, 1 << layout.depth))
     prefix = bytearray(layout.prefix[:end] + greys + layout.prefix[end:])
     struct.pack_into("<I", prefix, 10, len(prefix))
@@ -166,11 +156,4 @@ def _patch_sizes(target: BinaryIO, layout: Layout, pixel_bytes: int, moved: int)
         target.write(struct.pack("<I", value % 2**32))
 
 
-READER = Reader(
-    read=read,
-    recognises=recognises,
-    read_header=read_header,
-    outlook=outlook,
-    rewrite=rewrite,
-    planes=one_plane(preview),
-)
+READER = raster_reader(_open, recognises=recognises, outlook=outlook, rewrite=rewrite)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from labelscan.common import UnreadableError
-from labelscan.formats.images.pixels import shown_palette
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes
 from labelscan.formats.io.streams import read_exactly
+from labelscan.formats.pixels import shown_palette
 from labelscan.model import Header, Traits
 
 FILE_HEADER_BYTES = 14
@@ -75,17 +75,16 @@ class Layout:
         return [whole.index(mask) for mask in self.masks] if set(self.masks) <= set(whole) else None
 
     @property
+    def palette_start(self) -> int:
+        return FILE_HEADER_BYTES + self.header_bytes
+
+    @property
+    def entry_bytes(self) -> int:
+        return 3 if self.header_bytes == CORE_BYTES else 4
+
+    @property
     def header(self) -> Header:
-        entry = 3 if self.header_bytes == CORE_BYTES else 4
-        start = FILE_HEADER_BYTES + self.header_bytes
-        palette = b"".join(
-            self.prefix[at : at + 3][::-1] for at in range(start, start + entry * self.colours, entry)
-        )
-        traits = Traits(
-            format="bmp",
-            dtype="uint8",
-            bits=self.depth if self.depth < 8 else 0,
-            channels=len(self.masks) or 1,
-            palette=shown_palette(palette),
-        )
+        entries = range(self.palette_start, len(self.prefix), self.entry_bytes)[: self.colours]
+        palette = shown_palette(b"".join(self.prefix[at : at + 3][::-1] for at in entries))
+        traits = Traits("bmp", "uint8", bits=self.depth % 8, channels=len(self.masks) or 1, palette=palette)
         return Header((self.height, self.width), traits)

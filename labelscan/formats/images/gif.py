@@ -1,6 +1,8 @@
 """GIF: palette indices. The blocks are walked here, and giflib codes the pixels."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -8,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import Change, Format, Reader, Sink, refusing
-from labelscan.formats.images.pixels import GREY_RAMP, reordered, shown_palette
-from labelscan.formats.io.flat import Blocks
+from labelscan.formats.format import Change, Format, refusing
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
+from labelscan.formats.pixels import GREY_RAMP, reordered, shown_palette
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -49,21 +51,11 @@ class _Gif:
         if not self.frames:
             raise UnreadableError("no pixels: there is no image block")
 
-    @staticmethod
-    def load(source: Source) -> "_Gif":
-        with source.open() as file:
-            return _Gif(file.read())
-
     @property
     def header(self) -> Header:
-        pages = len(self.frames)
-        traits = Traits(
-            format="gif",
-            dtype="uint8",
-            palette=shown_palette(self.palette(self.frames[0])),
-            transparent=self.frames[0].transparent_index is not None,
-            pages=pages,
-        )
+        first, pages = self.frames[0], len(self.frames)
+        palette, transparent = shown_palette(self.palette(first)), first.transparent_index is not None
+        traits = Traits("gif", "uint8", palette=palette, transparent=transparent, pages=pages)
         return Header(self.shape if pages == 1 else (pages, *self.shape), traits)
 
     def palette(self, frame: _Frame) -> bytes:
@@ -112,26 +104,16 @@ def _palette_bytes(flags: int) -> int:
     return 6 << (flags & _PALETTE_SIZE) if flags & _HAS_PALETTE else 0
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    gif = _Gif.load(source)
-    for frame in gif.frames:
-        sink.add(gif.decode(frame))
-    return gif.header
-
-
-def read_header(source: Source) -> Header:
-    return _Gif.load(source).header
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    gif = _Gif.load(source)
-    return map(gif.decode, gif.frames)
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
+    frames = map((gif := _Gif(source.head())).decode, gif.frames)
+    yield Raster(gif.header, frames, frames)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     from imagecodecs import gif_encode
 
-    gif = _Gif.load(source)
+    gif = _Gif(source.head())
     highest = max(int(change.apply(gif.decode(frame)).max()) for frame in gif.frames)
     data = bytearray(gif.data)
     for frame in reversed(gif.frames):  # Backwards, so that the positions still to come stay right.
@@ -156,4 +138,4 @@ def _adapt_palette(data: bytearray, flags: int, start: int, highest: int, change
     data[start:end] = reordered(bytes(data[start:end]), 3, change)
 
 
-READER = Reader(read=read, read_header=read_header, planes=planes, rewrite=rewrite)
+READER = raster_reader(_open, rewrite=rewrite)

@@ -3,15 +3,16 @@
 import io
 import struct
 from collections.abc import Iterator
-from typing import Any, BinaryIO
-
-from numpy.typing import NDArray
+from contextlib import contextmanager
+from typing import BinaryIO
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import Change, Format, Reader, Sink, one_plane, refusing
-from labelscan.formats.images.pixels import change_pixels, exif_orientation
+from labelscan.formats.format import Change, Format, refusing
+from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.io.streams import file_size, read_exactly
+from labelscan.formats.pixels import change_pixels, exif_orientation
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -24,12 +25,13 @@ _LOSSLESS, _LOSSY = b"VP8L", b"VP8 "
 _SIDE_MASK = (1 << 14) - 1
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    sink.add_colours(preview(source, selection))
-    return read_header(source)
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
+    pixels = _decode(source, header := _header(source))
+    yield Raster(header, pixels, pixels, header.traits.channels)
 
 
-def read_header(source: Source) -> Header:
+def _header(source: Source) -> Header:
     shape, lossy, alpha, orientation = None, False, False, 1
     with source.open() as file:
         for kind, size in _chunks(file):
@@ -44,27 +46,24 @@ def read_header(source: Source) -> Header:
             elif kind == b"EXIF":
                 orientation = exif_orientation(file.read(size))
             elif kind == b"ANMF":
-                raise UnreadableError(
-                    "an animated WebP, of which loaders read one frame; save each as a file"
-                )
+                raise UnreadableError("an animated WebP, of which loaders read one frame; save each alone")
     if shape is None:
         raise UnreadableError("no pixels: there is no image chunk")
     return Header(shape, Traits("webp", "uint8", channels=3 + alpha, lossy=lossy, orientation=orientation))
 
 
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
+def _decode(source: Source, header: Header) -> Blocks:
     from imagecodecs import webp_decode
 
-    header = read_header(source)
     check_shape(header.shape or (), MAX_WHOLE_PIXELS)
-    with source.open() as file, refusing("damaged image data"):
-        return webp_decode(file.read(), hasalpha=header.traits.channels == 4)
+    with refusing("damaged image data"):
+        yield webp_decode(source.head(), hasalpha=header.traits.channels == 4)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     from PIL import Image
 
-    pixels = preview(source, selection)
+    [pixels] = _decode(source, _header(source))
     encoded = io.BytesIO()
     image = Image.fromarray(change_pixels(change, pixels, pixels.shape[-1]))
     image.save(encoded, "WEBP", lossless=True, exact=True)
@@ -99,6 +98,4 @@ def obstacle(traits: Traits, takes_colours: bool) -> str | None:
     return "WebP cannot hold a one-channel mask; convert it to PNG first" if takes_colours else None
 
 
-READER = Reader(
-    read=read, read_header=read_header, obstacle=obstacle, rewrite=rewrite, planes=one_plane(preview)
-)
+READER = raster_reader(_open, obstacle=obstacle, rewrite=rewrite)

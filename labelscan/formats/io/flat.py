@@ -83,7 +83,7 @@ def split_planes(blocks: Blocks, shape: Shape, colours: int = 1) -> Blocks:
     check_shape((*plane, layers), MAX_PREVIEW_PIXELS)
     stacked = (*plane, layers, colours) if colours > 1 else (*plane, layers)
     groups = regroup(blocks, prod(plane) * layers)
-    return (group.reshape(stacked)[:, :, layer] for group in groups for layer in range(layers))
+    yield from (group.reshape(stacked)[:, :, layer] for group in groups for layer in range(layers))
 
 
 def boxes(shape: Shape, chunks: Shape | None, item_bytes: int, origin: Sequence[int] = ()) -> Iterator[Box]:

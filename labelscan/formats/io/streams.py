@@ -3,6 +3,7 @@
 bz2.open and lzma.open accept trailing junk, and bare zlib has no such call, so one class serves all codecs.
 """
 
+import io
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, Literal, Protocol, TypeAlias
@@ -83,6 +84,23 @@ class Joined:
 
 def decompressed(file: Readable, codec: Codec) -> Readable:
     return file if codec == "raw" else Decompressed(file, codec)
+
+
+def peek(file: BinaryIO, size: int) -> bytes:
+    file.seek(-len(head := file.read(size)), io.SEEK_CUR)
+    return head
+
+
+def gzip_or(other: Codec, file: BinaryIO) -> Codec:
+    return "gzip" if peek(file, len(GZIP_MAGIC)) == GZIP_MAGIC else other
+
+
+def inflated_head(head: bytes, size: int) -> bytes:
+    """The first bytes of a gzip stream, or none."""
+    try:
+        return zlib.decompressobj(31).decompress(head, size)
+    except zlib.error:
+        return b""
 
 
 def compressed(pieces: Iterable[bytes], codec: Codec) -> Iterator[bytes]:

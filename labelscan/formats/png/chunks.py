@@ -9,6 +9,7 @@ from zlib_ng import zlib_ng
 
 from labelscan.common import UnreadableError
 from labelscan.formats.format import BLOCK_BYTES
+from labelscan.formats.io.streams import read_exactly
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -29,21 +30,14 @@ def read_pieces(file: BinaryIO) -> Iterator[Piece]:
         raise UnreadableError("the PNG signature is damaged, as by a transfer in text mode")
     kind = b""
     while kind != b"IEND":
-        length, kind = struct.unpack(">I4s", _read_exactly(file, 8, "before its IEND chunk"))
+        length, kind = struct.unpack(">I4s", read_exactly(file, 8, "its chunks, before IEND"))
         if not kind.isalpha() or length >= 2**31:
             raise UnreadableError(f"damaged: no valid PNG chunk at byte {file.tell() - 8:,}")
-        inside = f"inside its {kind.decode()} chunk"
+        inside = f"its {kind.decode()} chunk"
         crc = zlib_ng.crc32(kind)
         for start in range(0, max(length, 1), BLOCK_BYTES):
-            body = _read_exactly(file, min(BLOCK_BYTES, length - start), inside)
+            body = read_exactly(file, min(BLOCK_BYTES, length - start), inside)
             crc = zlib_ng.crc32(body, crc)
-            if start + BLOCK_BYTES >= length and crc != int.from_bytes(_read_exactly(file, 4, inside)):
+            if start + BLOCK_BYTES >= length and crc != int.from_bytes(read_exactly(file, 4, inside)):
                 raise UnreadableError(f"damaged: its {kind.decode()} chunk fails the CRC check")
             yield Piece(kind, body, length, start)
-
-
-def _read_exactly(file: BinaryIO, size: int, where: str) -> bytes:
-    data = file.read(size)
-    if len(data) < size:
-        raise UnreadableError(f"truncated: the file ends {where}")
-    return data

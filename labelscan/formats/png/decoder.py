@@ -102,12 +102,3 @@ class PngReader:
             raise UnreadableError("an animated PNG, of which loaders read one frame; save each as a file")
         elif piece.kind[:1].isupper():
             raise UnreadableError(f"damaged: an unknown or repeated critical chunk, {piece.kind.decode()}")
-
-
-def read_pixels(reader: PngReader) -> NDArray[Any]:
-    layout = reader.layout
-    shape = (layout.height, layout.width, layout.channels)
-    pixels = np.empty(shape if layout.channels > 1 else shape[:2], reader.header.traits.dtype)
-    for rows, columns, block in reader.blocks():
-        pixels[rows.start : rows.stop : rows.step, columns.start :: columns.step] = block
-    return pixels

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError
-from labelscan.formats.images.pixels import exif_orientation, unpack_bits
+from labelscan.formats.io.limits import MAX_VALUES
+from labelscan.formats.pixels import exif_orientation, unpack_bits
 from labelscan.model import Traits
 
 MAX_WIDTH = 1 << 22
-MAX_PIXELS = 1 << 36
 
 PALETTE = 3
 CHANNELS = {0: 1, 2: 3, PALETTE: 1, 4: 2, 6: 4}  # By colour type
@@ -38,10 +38,10 @@ class Layout:
             raise UnreadableError("invalid header: unknown compression, filter or interlace method")
         if not width or not height:
             raise UnreadableError(f"invalid header: the size is {width} x {height}")
-        if width > MAX_WIDTH or width * height > MAX_PIXELS:
+        if width > MAX_WIDTH or width * height > MAX_VALUES:
             raise UnreadableError(
                 f"too large: the header claims {width:,} x {height:,} pixels, "
-                f"and the limits are {MAX_WIDTH:,} in a row and {MAX_PIXELS:,} in all"
+                f"and the limits are {MAX_WIDTH:,} in a row and {MAX_VALUES:,} in all"
             )
         return Layout(width, height, depth, colour_type, bool(interlace))
 
@@ -80,5 +80,5 @@ def png_traits(depth: int, colour_type: int, palette: bytes, transparent: bool, 
         channels=CHANNELS[colour_type],
         palette=palette if colour_type == PALETTE else b"",
         transparent=transparent,
-        orientation=exif_orientation(exif) if exif else 1,
+        orientation=exif_orientation(exif),
     )

@@ -1,12 +1,15 @@
 """PNG, for the files that the native decoders decline and for `fix`."""
 
-from typing import Any, BinaryIO
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink, one_plane
-from labelscan.formats.images.pixels import add_pixels
-from labelscan.formats.png.decoder import PngReader, read_pixels
+from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
+from labelscan.formats.io.flat import Blocks
+from labelscan.formats.pixels import add_pixels
+from labelscan.formats.png.decoder import PngReader
+from labelscan.formats.png.rewrite import lost, rewrite
 from labelscan.model import Counter, Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -38,27 +41,18 @@ def read_header(source: Source) -> Header:
         return PngReader(file).header
 
 
-def preview(source: Source, selection: Selection) -> NDArray[Any]:
+def planes(source: Source, selection: Selection) -> Blocks:
     with source.open() as file:
-        return read_pixels(PngReader(file))
-
-
-def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    from labelscan.formats.png.rewrite import rewrite_png
-
-    rewrite_png(source, change, target)
+        layout = (reader := PngReader(file)).layout
+        shape = (layout.height, layout.width, layout.channels)
+        pixels = np.empty(shape if layout.channels > 1 else shape[:2], reader.header.traits.dtype)
+        for rows, columns, block in reader.blocks():
+            pixels[rows.start : rows.stop : rows.step, columns.start :: columns.step] = block
+    yield pixels
 
 
 def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     return Outlook(limits=(0, 255) if change.palette_order else None)  # A small palette is widened.
 
 
-def lost(old: Source, new: Source, selection: Selection) -> str | None:
-    from labelscan.formats.png.rewrite import lost_chunk
-
-    return lost_chunk(old, new)
-
-
-READER = Reader(
-    lost=lost, outlook=outlook, read=read, read_header=read_header, rewrite=rewrite, planes=one_plane(preview)
-)
+READER = Reader(read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite, lost=lost)

@@ -13,10 +13,11 @@ from zlib_ng import zlib_ng
 
 from labelscan import _cpu
 from labelscan.formats.format import BLOCK_BYTES, Change
-from labelscan.formats.images.pixels import reordered
+from labelscan.formats.pixels import GREY_RAMP, change_pixels, pack_bits, reordered
 from labelscan.formats.png.chunks import SIGNATURE, read_pieces
 from labelscan.formats.png.decoder import PngReader
 from labelscan.formats.png.layout import PALETTE, Layout
+from labelscan.model import Selection
 from labelscan.storage import Source
 
 _GREY = 0
@@ -28,7 +29,7 @@ _COLOUR_CHUNKS = frozenset({b"PLTE", b"tRNS", b"bKGD", b"sBIT", b"iCCP", b"sPLT"
 _VALUE_CHUNKS = _COLOUR_CHUNKS | {b"IHDR", b"IDAT", b"hIST"}
 
 
-def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
         if len(content := file.read(_MOST_WHOLE_BYTES)) < _MOST_WHOLE_BYTES:
             source = Source(source.path, content)
@@ -51,7 +52,7 @@ def rewrite_png(source: Source, change: Change, target: BinaryIO) -> None:
         shutil.copyfileobj(file, target)  # Whatever follows IEND
 
 
-def lost_chunk(old: Source, new: Source) -> str | None:
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
     before, after = _other_chunks(old), _other_chunks(new)
     kind = next((one[0] for one, other in zip_longest(before, after) if one != other and one), None)
     return f"its {kind.decode('latin-1')} chunk" if kind else None
@@ -77,22 +78,15 @@ def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
 def _new_layout(old: Layout, change: Change) -> Layout:
     if not change.takes_colours:
         return replace(old, depth=8) if max(change.palette_order, default=0) >> old.depth else old
-    no_pixels = np.empty((0, 0, old.channels), f"u{old.depth // 8}")
-    return replace(old, colour_type=_GREY, depth=8 * change.apply_colours(no_pixels).itemsize)
+    return replace(old, colour_type=_GREY, depth=8 * change.index_dtype.itemsize)
 
 
 def _new_blocks(reader: PngReader, change: Change) -> Iterator[tuple[bool, NDArray[Any]]]:
     """The new values, each block with whether it starts a pass."""
-    has_alpha = reader.layout.channels in (2, 4)
     grid = None
     for _, columns, block in reader.blocks(_REWRITE_BYTES):
         starts, grid = grid != (columns.start, columns.step), (columns.start, columns.step)
-        if change.takes_colours:
-            yield starts, change.apply_colours(block)
-        elif has_alpha:
-            yield starts, np.concatenate([change.apply(block[..., :-1]), block[..., -1:]], axis=-1)
-        else:
-            yield starts, change.apply(block)
+        yield starts, change_pixels(change, block, reader.layout.channels)
 
 
 def _remapped_by_runs(source: Source, layout: Layout, change: Change) -> bytes | None:
@@ -108,24 +102,13 @@ def _write_pixels(target: BinaryIO, layout: Layout, blocks: Iterable[tuple[bool,
     above = None
     waiting = bytearray()
     for starts_pass, block in blocks:
-        rows = _packed(block, layout.depth)
+        rows = pack_bits(block, layout.depth)
         waiting += deflater.compress(_filtered(rows, None if starts_pass else above).data)
         above = rows[-1].copy()
         if len(waiting) >= BLOCK_BYTES:
             _write_chunk(target, b"IDAT", bytes(waiting))
             waiting.clear()
     _write_chunk(target, b"IDAT", bytes(waiting + deflater.flush()))
-
-
-def _packed(block: NDArray[Any], depth: int) -> NDArray[np.uint8]:
-    if depth >= 8:
-        return np.ascontiguousarray(block, f">u{depth // 8}").reshape(len(block), -1).view(np.uint8)
-    per_byte = 8 // depth
-    rows = np.zeros((len(block), -(-block.shape[1] // per_byte)), np.uint8)
-    for place in range(per_byte):
-        fields = block[:, place::per_byte]
-        rows[:, : fields.shape[1]] |= fields << (8 - depth * (place + 1))
-    return rows
 
 
 def _filtered(rows: NDArray[np.uint8], above: NDArray[np.uint8] | None) -> NDArray[np.uint8]:
@@ -162,7 +145,7 @@ def _grown_palette(palette: bytes, source: Source, change: Change) -> bytes:
     """Adds greys up to the highest new index, as some decoders reject an index beyond the palette."""
     with source.open() as file:
         highest = max(int(change.apply(block).max()) for _, _, block in PngReader(file).blocks())
-    return palette + b"".join(bytes([index] * 3) for index in range(len(palette) // 3, highest + 1))
+    return palette + GREY_RAMP[len(palette) : 3 * (highest + 1)]
 
 
 def _write_chunk(target: BinaryIO, kind: bytes, body: bytes) -> None:

@@ -9,6 +9,7 @@ from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
 from labelscan.formats.members import Container, Member, check_member_count, check_repeats
 from labelscan.formats.tables.columns import is_guess, label_in, refuse_guess
 from labelscan.formats.tables.parquet_columns import Table, opened
+from labelscan.formats.tables.parquet_rewrite import difference, rewrite_column
 from labelscan.formats.tables.row_locations import (
     Block,
     Gaps,
@@ -29,6 +30,7 @@ FORMAT = Format(
     signature=b"PAR1",
     any_name=3,
     has_members=True,
+    extra="parquet",
 )
 
 
@@ -86,15 +88,11 @@ def outlook(source: Source, selection: Selection, traits: Traits, change: Change
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    from labelscan.formats.tables.parquet_rewrite import rewrite_column
-
     with opened(source, selection) as table:
         rewrite_column(source, table.column.name, change, target)
 
 
 def lost(old: Source, new: Source, selection: Selection) -> str | None:
-    from labelscan.formats.tables.parquet_rewrite import difference
-
     with opened(old, selection) as table:
         return difference(old, new, table.column.name)
 

@@ -1,12 +1,14 @@
 """The label column of a Parquet file, through pyarrow."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow.parquet
+from pyarrow import types
 
 from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.format import BLOCK_BYTES, refusing
@@ -19,6 +21,7 @@ from labelscan.storage import Source
 _ROWS_PER_BATCH = 1 << 14
 _VALUES_PER_BATCH = 1 << 20  # A row may be a whole mask, as nested lists.
 _SAMPLE_ROWS = 200
+_OPTIONS = {"buffer_size": BLOCK_BYTES, "pre_buffer": False, "page_checksum_verification": True}
 _MAX_ROW_VALUES = 1 << 24  # pyarrow takes about 40 bytes for each value of a row.
 _MAX_PAGE_BYTES = 256 << 20
 _MAX_LABEL_BYTES = 1024  # A dictionary can repeat one long text in every row.
@@ -28,9 +31,9 @@ _PAGE_OVER_FILE = 4  # A page of large images may be as large as its file, which
 class Table:
     """A field inside a struct, or inside a list of structs, is a column too: `objects.category`."""
 
-    def __init__(self, open_file: Callable[..., Any], source: Source, wanted: str | None) -> None:
+    def __init__(self, stream: BinaryIO, source: Source, wanted: str | None) -> None:
         path, self._source = source.path, source
-        self.file = open_file()
+        self.file = pyarrow.parquet.ParquetFile(stream, **_OPTIONS)
         leaves = [leaf for field in self.file.schema_arrow for leaf in _leaves((field.name,), field.type)]
         self.columns = [Candidate(".".join(names), holds) for names, holds in leaves]
         self.position = choose_column(path, self.columns, wanted)
@@ -42,7 +45,7 @@ class Table:
             )
         self._check_pages()
         if holds != "images" and (texts := self._dictionaries()):
-            self.file = open_file(read_dictionary=texts)
+            self.file = pyarrow.parquet.ParquetFile(stream, read_dictionary=texts, **_OPTIONS)
         if holds == "text":  # Which may be digits
             sample = [cell for _, cells in self.leaves(Gaps("row"), _SAMPLE_ROWS) for cell in cells.tolist()]
             self.column = self.column._replace(holds=content_of(map(str, sample)))
@@ -84,12 +87,9 @@ class Table:
 
     def leaves(self, gaps: Gaps, sample_rows: int = 0) -> Iterator[Block]:
         """The column's values with their rows. An empty list is a sample without objects, and no gap."""
-        import pyarrow
-
         start = 0
-        for values in self.batches(
-            min(sample_rows or _ROWS_PER_BATCH, _VALUES_PER_BATCH // (self._longest_row + 1) + 1)
-        ):
+        most_rows = _VALUES_PER_BATCH // (self._longest_row + 1) + 1
+        for values in self.batches(min(sample_rows or _ROWS_PER_BATCH, most_rows)):
             rows, names = np.arange(start, start + len(values)), list(self._names[1:])
             start += len(values)
             while True:
@@ -99,7 +99,7 @@ class Table:
                     rows, values = rows[filled], values.drop_null()
                 if isinstance(values, pyarrow.ExtensionArray):
                     values = values.storage
-                elif pyarrow.types.is_dictionary(values.type):
+                elif types.is_dictionary(values.type):
                     values = self._decoded(values)
                 elif _is_list(values.type):
                     rows, values = np.repeat(rows, values.value_lengths().to_numpy()), values.flatten()
@@ -142,16 +142,9 @@ class Table:
 
     def plain_dtype(self) -> str | None:
         """NumPy's name for the column's type, where each row is one number."""
-        import pyarrow
-
         kind = self.file.schema_arrow.field(self._names[0]).type
-        if (
-            pyarrow.types.is_boolean(kind)
-            or pyarrow.types.is_integer(kind)
-            or pyarrow.types.is_floating(kind)
-        ):
-            return str(np.dtype(kind.to_pandas_dtype()).name)
-        return None
+        is_plain = types.is_boolean(kind) or types.is_integer(kind) or types.is_floating(kind)
+        return str(np.dtype(kind.to_pandas_dtype()).name) if is_plain else None
 
     def class_names(self) -> list[str]:
         """Of a Hugging Face ClassLabel."""
@@ -169,20 +162,11 @@ class Table:
 
 @contextmanager
 def opened(source: Source, selection: Selection) -> Iterator[Table]:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise UsageError(f"{source.path}: reading Parquet needs `pip install 'labelscan[parquet]'`") from None
     with source.open() as stream, refusing("truncated or damaged: not valid Parquet"):
-        options = {"buffer_size": BLOCK_BYTES, "pre_buffer": False, "page_checksum_verification": True}
-        yield Table(
-            partial(pyarrow.parquet.ParquetFile, stream, **options), source, selection.column or selection.key
-        )
+        yield Table(stream, source, selection.column or selection.key)
 
 
 def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...], str]]:
-    from pyarrow import types
-
     if len(names) == 1 and _is_image(kind):
         yield names, "images"
         return
@@ -200,14 +184,10 @@ def _leaves(names: tuple[str, ...], kind: Any) -> Iterator[tuple[tuple[str, ...]
 
 
 def _is_image(kind: Any) -> bool:
-    from pyarrow import types
-
     if types.is_struct(kind) and kind.get_field_index("bytes") >= 0:
         kind = kind.field("bytes").type
     return bool(types.is_binary(kind) or types.is_large_binary(kind))
 
 
 def _is_list(kind: Any) -> bool:
-    from pyarrow import types
-
     return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))

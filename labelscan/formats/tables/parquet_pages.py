@@ -4,6 +4,8 @@ import io
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import pyarrow
+
 from labelscan.common import UnreadableError
 from labelscan.formats.io.streams import read_exactly
 
@@ -31,8 +33,6 @@ def longest_row(file: BinaryIO, chunk: Any, deepest_level: int) -> int:
 
 def _levels(file: BinaryIO, chunk: Any, header: dict[int, Any]) -> tuple[bytes, int]:
     """A page's encoded repetition levels, and how many they are."""
-    import pyarrow
-
     if _DATA_V2 in header:
         return read_exactly(file, header[_DATA_V2][_LEVEL_BYTES], "a page"), header[_DATA_V2][_VALUES]
     if _DATA not in header:

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from labelscan import _cpu
 from labelscan.common import UnreadableError
 from labelscan.formats.format import BLOCK_BYTES, refusing
-from labelscan.formats.images.pixels import unpack_bits
 from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_ROW_BYTES, check_bytes
 from labelscan.formats.io.streams import Decompressed, Joined, Readable, file_size
+from labelscan.formats.pixels import unpack_bits
 from labelscan.formats.tiff.layout import Layout
 from labelscan.formats.tiff.lzw import check_lzw, decode_lzw
 from labelscan.formats.tiff.pages import Page
@@ -51,8 +51,7 @@ class PageReader:
 
     def __init__(self, file: BinaryIO, page: Page) -> None:
         self._file, self._page, self._layout = file, page, page.layout
-        self._file_size = file_size(file)
-        layout = page.layout
+        self._file_size, layout = file_size(file), page.layout
         self._plain, self._streamed = is_plain(layout), is_streamed(layout)
         codec = CODECS.get(layout.compression)
         self._decompress = codec and getattr(imagecodecs, f"{codec}_decode")
@@ -82,8 +81,7 @@ class PageReader:
                     yield from self.cell_blocks(some[start])
 
     def _joined_content(self, cells: list[int]) -> bytes | memoryview:
-        size = self._layout.segment_bytes
-        compression = self._layout.compression
+        size, compression = self._layout.segment_bytes, self._layout.compression
         if compression in _NATIVE_CODECS and all(self._page.sizes[cell] <= size for cell in cells):
             decoded = _cpu.decode_segments(compression, [self._unchecked(cell) for cell in cells], size)
             if decoded is not None:

@@ -2,14 +2,13 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from operator import add
 from typing import Any, BinaryIO
-
-import tifffile
 
 from labelscan.common import UnreadableError
 from labelscan.formats.format import refusing
@@ -17,8 +16,7 @@ from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, che
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
 from labelscan.formats.tiff.layout import Layout
-from labelscan.formats.tiff.lossy import EITHER_WAY
-from labelscan.formats.tiff.traits import with_channels
+from labelscan.formats.tiff.traits import EITHER_WAY, with_channels
 from labelscan.model import Header, Shape
 from labelscan.storage import Source
 
@@ -102,6 +100,8 @@ class Tiff:
 
 @contextmanager
 def open_tiff(source: Source) -> Iterator[Tiff]:
+    import tifffile  # A scan whose TIFFs were all read natively asks this format only whether it can rewrite.
+
     with source.open() as file:
         directories = list(read_directories(file))
         if not directories:
@@ -110,7 +110,9 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
         with refusing(_INVALID_TAGS):
             parsed = tifffile.TiffFile(file, name="labels.tif", offset=0, _multifile=False, is_lsm=False)
         with parsed:
-            listed, overviews = _sort_pages(_pages(file, parsed, directories))
+            listed, overviews = _sort_pages(
+                _pages(file, parsed, partial(tifffile.TiffPage, parsed), directories)
+            )
             labels: list[Page] = []
             for page in listed:
                 count = _stored_planes(file, parsed, page, is_alone=len(listed) == 1)
@@ -121,7 +123,9 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
             yield Tiff(file, parsed, labels, overviews, directories)
 
 
-def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Page]:
+def _pages(
+    file: BinaryIO, parsed: Any, parse: Callable[[int], Any], directories: list[Directory]
+) -> list[Page]:
     pages, segments = [], 0
     layouts: dict[object, Layout] = {}
     codes = (*_LAYOUT_TAGS, *_LAYOUT_TAGS_BEYOND_TIFF6)
@@ -132,7 +136,7 @@ def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Pa
                 directory.value(file, code)  # tifffile would do without a tag that is cut off.
             file.seek(directory.offset)
             with refusing(_INVALID_TAGS):
-                layouts[key] = Layout(tifffile.TiffPage(parsed, index) if index else parsed.pages.first)
+                layouts[key] = Layout(parse(index) if index else parsed.pages.first)
         segments += layouts[key].cells * layouts[key].planes
         check_count(segments, "strips or tiles", MAX_SEGMENTS)
         pages.append(_page(file, directory, layouts[key]))

@@ -1,10 +1,21 @@
-"""TIFF and BigTIFF: every page and series, but not the overviews."""
+"""TIFF and BigTIFF: every page and series, but not the overviews. Counting uses all idle cores."""
 
-from typing import BinaryIO
+import threading
+from collections.abc import Iterator
+from contextlib import nullcontext
+from math import prod
+from typing import BinaryIO, TypeAlias
 
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
+import numpy as np
+
+from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.flat import Blocks
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
+from labelscan.formats.pixels import add_pixels
+from labelscan.formats.tiff.decode import PageReader, is_streamed
+from labelscan.formats.tiff.pages import Page, open_tiff
+from labelscan.formats.tiff.rewrite import lost, outlook, rewrite
+from labelscan.model import Header, Selection
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -16,48 +27,76 @@ FORMAT = Format(
     any_name=3,
 )
 
+Share: TypeAlias = list[tuple[Page, range]]
+"""Cells that one thread reads in one go."""
 
-# The other TIFF modules import tifffile, which a file that is merely tested for being a TIFF should not cost.
+_SHARE_BYTES = 1 << 23
+_LARGE_BYTES = 1 << 25
+_large_segment = threading.Lock()  # Memory stays bounded if only one is held at a time.
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    from labelscan.formats.tiff.count import count_tiff
+    def count_share(share: Share, sink: Sink) -> None:
+        with source.open() as file:
+            for page, cells in share:
+                _count_cells(file, page, cells, sink)
 
-    return count_tiff(source, sink)
+    with open_tiff(source) as tiff:
+        tiff.check_size()
+        shares = list(_shares(tiff.labels))
+        if len(shares) == 1:
+            count_share(shares[0], sink)
+        else:
+            sink.spread(count_share, shares)
+        return tiff.header()
+
+
+def _shares(pages: list[Page]) -> Iterator[Share]:
+    share: Share = []
+    held = 0
+    for page in pages:
+        cells, cell_bytes = range(page.layout.cells), page.layout.segment_bytes * page.layout.planes
+        step = -(-_SHARE_BYTES // cell_bytes)
+        for start in cells[::step]:
+            share.append((page, cells[start : start + step]))
+            held += len(share[-1][1]) * cell_bytes
+            if held >= _SHARE_BYTES:
+                yield share
+                share, held = [], 0
+    if share:
+        yield share
+
+
+def _count_cells(file: BinaryIO, page: Page, cells: range, sink: Sink) -> None:
+    layout, reader = page.layout, PageReader(file, page)
+    absent = set(filter(reader.is_absent, cells)) if 0 in page.sizes[cells.start : cells.stop] else set()
+    if absent:
+        pixels = sum(prod(layout.visible(cell)) for cell in absent)
+        fill = np.full(layout.colours, layout.fill(layout.nodata), layout.dtype)
+        sink.add_repeated(fill, pixels * layout.samples // layout.colours)
+    is_large = layout.segment_bytes * layout.planes > _LARGE_BYTES and not is_streamed(layout)
+    with _large_segment if is_large else nullcontext():
+        for block in reader.joined_blocks([cell for cell in cells if cell not in absent]):
+            add_pixels(sink, block, layout.colours)
+
+
+def planes(source: Source, selection: Selection) -> Blocks:
+    with open_tiff(source) as tiff:
+        for page in tiff.labels:
+            layout, reader = page.layout, PageReader(tiff.file, page)
+            check_shape(layout.size, MAX_PREVIEW_PIXELS)
+            pixels = np.empty((*layout.size, layout.samples), layout.dtype)
+            for cell, place in enumerate(np.ndindex(layout.grid)):
+                starts = np.multiply(place, layout.cell)
+                box = pixels[tuple(map(slice, starts, starts + layout.cell))]
+                box[:] = np.concatenate(list(reader.cell_blocks(cell))).reshape(box.shape)
+            for plane in pixels:
+                yield from [plane] if layout.colours > 1 else np.moveaxis(plane, -1, 0)
 
 
 def read_header(source: Source) -> Header:
-    from labelscan.formats.tiff.pages import open_tiff
-
     with open_tiff(source) as tiff:
         return tiff.header()
 
 
-def planes(source: Source, selection: Selection) -> Blocks:
-    from labelscan.formats.tiff.count import tiff_planes
-
-    return tiff_planes(source)
-
-
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
-    from labelscan.formats.tiff.rewrite import check_rewritable
-
-    check_rewritable(source, change.takes_colours)
-    return Outlook()
-
-
-def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    from labelscan.formats.tiff.rewrite import rewrite_tiff
-
-    rewrite_tiff(source, change, target)
-
-
-def lost(old: Source, new: Source, selection: Selection) -> str | None:
-    from labelscan.formats.tiff.rewrite import lost_tag
-
-    return lost_tag(old, new)
-
-
-READER = Reader(
-    lost=lost, read=read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite
-)
+READER = Reader(read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite, lost=lost)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UsageError
-from labelscan.formats.format import BLOCK_BYTES, Change
-from labelscan.formats.images.pixels import change_pixels, index_dtype, pack_bits, reordered
+from labelscan.formats.format import BLOCK_BYTES, Change, Outlook
 from labelscan.formats.io.flat import Blocks, regroup
+from labelscan.formats.pixels import change_pixels, pack_bits, reordered
 from labelscan.formats.tiff.decode import (
     CODECS,
     DEFLATE,
@@ -30,6 +30,7 @@ from labelscan.formats.tiff.editor import Editor, TagValue
 from labelscan.formats.tiff.layout import JPEG_COMPRESSIONS, Layout
 from labelscan.formats.tiff.pages import Page, Tiff, open_tiff
 from labelscan.formats.tiff.traits import BLACK_IS_ZERO, RGB, YCBCR
+from labelscan.model import Selection, Traits
 from labelscan.storage import Source
 
 # Fax options, JPEG tables, YCbCr and LERC parameters
@@ -41,11 +42,11 @@ _STATISTIC = re.compile(rb'[ \t]*<Item name="STATISTICS_[^<]*</Item>\n?')
 _REWRITTEN_TAGS = {*Tag, *_COLOUR_TAGS, *_RANGE_TAGS, *_CODEC_TAGS} - {Tag.ORIENTATION, Tag.SUBFILE_TYPE}
 
 
-def check_rewritable(source: Source, takes_colours: bool) -> None:
+def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with open_tiff(source) as tiff:
-        reason = _refusal(tiff, takes_colours)
-    if reason:
-        raise UsageError(reason)
+        if reason := _refusal(tiff, change.takes_colours):
+            raise UsageError(reason)
+    return Outlook()
 
 
 def _refusal(tiff: Tiff, takes_colours: bool) -> str | None:
@@ -66,7 +67,7 @@ def _refusal(tiff: Tiff, takes_colours: bool) -> str | None:
     return None
 
 
-def rewrite_tiff(source: Source, change: Change, target: BinaryIO) -> None:
+def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with open_tiff(source) as tiff:
         tiff.file.seek(0)
         shutil.copyfileobj(tiff.file, target)
@@ -80,12 +81,9 @@ def rewrite_tiff(source: Source, change: Change, target: BinaryIO) -> None:
         editor.finish()
 
 
-def lost_tag(old: Source, new: Source) -> str | None:
-    before, after = _other_tags(old), _other_tags(new)
-    return next(
-        (f"its tag {code}" for (page, code), value in before.items() if after.get((page, code)) != value),
-        None,
-    )
+def lost(old: Source, new: Source, selection: Selection) -> str | None:
+    differing = _other_tags(old).items() - _other_tags(new).items()
+    return f"its tag {min(differing)[0][1]}" if differing else None
 
 
 def _other_tags(source: Source) -> dict[tuple[int, int], bytes]:
@@ -104,7 +102,7 @@ class _PageWriter:
         self._layout = layout = page.layout
         self._reader = PageReader(file, page)
         self._to_indices = change.takes_colours and layout.colours > 1
-        self._dtype = index_dtype(change) if self._to_indices else layout.dtype
+        self._dtype = change.index_dtype if self._to_indices else layout.dtype
         self._planes = 1 if self._to_indices else layout.planes
         has_encoder = layout.compression == NONE or layout.compression in CODECS
         self._compression = layout.compression if has_encoder else DEFLATE
@@ -136,12 +134,8 @@ class _PageWriter:
         else:
             spans = [list(self._replace_cell(editor, cell)) for cell in range(layout.cells)]
         offsets, sizes = np.array(spans, np.uint64).T.reshape(2, -1).tolist()
-        return tags | {
-            Tag.STRIP_OFFSETS: offsets,
-            Tag.TILE_OFFSETS: offsets,
-            Tag.STRIP_SIZES: sizes,
-            Tag.TILE_SIZES: sizes,
-        }
+        tags |= {Tag.STRIP_OFFSETS: offsets, Tag.TILE_OFFSETS: offsets}
+        return tags | {Tag.STRIP_SIZES: sizes, Tag.TILE_SIZES: sizes}
 
     def nodata_tag(self) -> dict[int, TagValue]:
         if self._nodata is self._layout.nodata:

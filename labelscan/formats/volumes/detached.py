@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError, UsageError
+from labelscan.formats.format import Change, Outlook
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_count
 from labelscan.formats.io.streams import file_size
 from labelscan.model import Detail, Traits
@@ -78,9 +79,12 @@ def skip_to_last(file: BinaryIO, size: int) -> None:
     file.seek(max(file.tell(), file_size(file) - size))
 
 
-def check_rewritable(skips_data: bool) -> None:
+def volume_outlook(skips_data: bool, colours: int, change: Change) -> Outlook:
     if skips_data:
         raise UsageError("its header skips data of unknown meaning, which would be lost; save it again first")
+    if change.takes_colours and colours == 1:
+        raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
+    return Outlook()
 
 
 def volume_obstacle(joined_suffix: str, traits: Traits, takes_colours: bool) -> str | None:

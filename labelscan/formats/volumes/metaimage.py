@@ -3,22 +3,25 @@
 import os
 import re
 import shutil
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
-from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
+from labelscan.common import UnreadableError
+from labelscan.formats.format import Change, Format, Outlook
 from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
-from labelscan.formats.io.streams import GZIP_MAGIC, compressed, decompressed, file_size
+from labelscan.formats.io.streams import compressed, decompressed, file_size, gzip_or
+from labelscan.formats.pixels import change_pixels
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.formats.volumes.detached import (
     LPS_TO_RAS,
-    check_rewritable,
     data_file_details,
     header_lines,
     numbers,
@@ -26,6 +29,7 @@ from labelscan.formats.volumes.detached import (
     ras_affine,
     skip_to_last,
     volume_obstacle,
+    volume_outlook,
 )
 from labelscan.model import Header, Selection, Shape, Traits
 from labelscan.storage import Source
@@ -120,15 +124,8 @@ class _MetaHeader:
         return np.dtype((">" if big_endian else "<") + _TYPES[name])
 
     def describe(self) -> Header:
-        traits = Traits(
-            format="metaimage",
-            dtype=self.dtype.name,
-            unit="voxel",
-            channels=self.channels,
-            affine=self._affine(),
-            details=data_file_details(self.data_file),
-        )
-        return Header(self.sizes, traits)
+        traits = Traits("metaimage", self.dtype.name, "voxel", channels=self.channels, affine=self._affine())
+        return Header(self.sizes, replace(traits, details=data_file_details(self.data_file)))
 
     @np.errstate(all="ignore")
     def _affine(self) -> tuple[float, ...] | None:
@@ -142,24 +139,13 @@ class _MetaHeader:
         return ras_affine(axes.tolist(), self.numbers("Offset", "Position", "Origin"), LPS_TO_RAS)
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
         header = _MetaHeader.read(file)
-        for block in _blocks(source, file, header):
-            add_pixels(sink, block, header.colours)
-        return header.describe()
-
-
-def read_header(source: Source) -> Header:
-    with source.open() as file:
-        return _MetaHeader.read(file).describe()
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    with source.open() as file:
-        header = _MetaHeader.read(file)
-        shape = (*header.sizes[::-1], header.channels // header.colours)
-        yield from split_planes(_blocks(source, file, header), shape, header.colours)
+        blocks, colours = _blocks(source, file, header), header.colours
+        planes = split_planes(blocks, (*header.sizes[::-1], header.channels // colours), colours)
+        yield Raster(header.describe(), blocks, planes, colours)
 
 
 def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Blocks:
@@ -172,10 +158,7 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
             file.seek(min(header.skipped, file_size(file)))
         elif header.skipped < 0 and not header.flag("CompressedData"):
             skip_to_last(file, prod(shape) * header.dtype.itemsize)
-        start = file.tell()
-        is_gzip = file.read(2) == GZIP_MAGIC
-        file.seek(start)
-        stream = decompressed(file, "gzip" if is_gzip else "zlib") if header.flag("CompressedData") else file
+        stream = decompressed(file, gzip_or("zlib", file) if header.flag("CompressedData") else "raw")
         for block in read_blocks(stream, header.dtype, prod(shape), header.colours):
             yield block if header.colours == 1 else block.reshape(-1, header.colours)
         read_padding(stream)
@@ -184,18 +167,13 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
 def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with source.open() as file:
         header = _MetaHeader.read(file)
-    check_rewritable(header.skipped > 0)
-    if change.takes_colours and header.colours == 1:
-        raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
-    return Outlook()
+    return volume_outlook(header.skipped > 0, header.colours, change)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
-    from tempfile import SpooledTemporaryFile
-
     with source.open() as file:
         header = _MetaHeader.read(file)
-        text = header.text_for_indices(index_dtype(change)) if change.takes_colours else header.text
+        text = header.text_for_indices(change.index_dtype) if change.takes_colours else header.text
         pieces = (
             change_pixels(change, block, header.colours).tobytes() for block in _blocks(source, file, header)
         )
@@ -203,7 +181,7 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             target.write(text)
             target.writelines(pieces)
             return
-        with SpooledTemporaryFile(_SPOOL_BYTES) as voxels:  # The header gives their size.
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as voxels:  # The header gives their size.
             for piece in compressed(pieces, "zlib"):
                 voxels.write(piece)
             target.write(_COMPRESSED_SIZE.sub(rb"\g<1>%d" % voxels.tell(), text))
@@ -211,11 +189,4 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             shutil.copyfileobj(voxels, target)
 
 
-READER = Reader(
-    read=read,
-    read_header=read_header,
-    planes=planes,
-    outlook=outlook,
-    rewrite=rewrite,
-    obstacle=partial(volume_obstacle, ".mha"),
-)
+READER = raster_reader(_open, outlook=outlook, rewrite=rewrite, obstacle=partial(volume_obstacle, ".mha"))

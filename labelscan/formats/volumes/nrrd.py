@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from math import prod
@@ -9,21 +10,22 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, Reader, Sink, refusing
-from labelscan.formats.images.pixels import add_pixels, change_pixels, index_dtype
+from labelscan.common import UnreadableError
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, refusing
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, regroup, split_planes
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, compressed, decompressed, read_exactly
+from labelscan.formats.pixels import change_pixels
+from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.formats.volumes.detached import (
-    check_rewritable,
     header_lines,
     open_voxels,
     skip_to_last,
     volume_obstacle,
+    volume_outlook,
 )
 from labelscan.formats.volumes.nrrd_header import NrrdHeader
-from labelscan.model import Header, Selection, Traits
+from labelscan.model import Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -35,28 +37,13 @@ _SEGMENT_VALUE = re.compile(rb"^(Segment\d+)_LabelValue:=(-?\d+)", re.MULTILINE)
 _LONGEST_NUMBER = 400
 
 
-def read(source: Source, selection: Selection, sink: Sink) -> Header:
+@contextmanager
+def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
-        header = NrrdHeader.read(file)
-        for block in _pixels(source, file, header):
-            add_pixels(sink, block, _colours(header))
-        return header.describe()
-
-
-def read_header(source: Source) -> Header:
-    with source.open() as file:
-        return NrrdHeader.read(file).describe()
-
-
-def planes(source: Source, selection: Selection) -> Blocks:
-    with source.open() as file:
-        header = NrrdHeader.read(file)
-        shape = header.sizes if header.colour_axis is None else header.describe().shape or ()
-        yield from split_planes(_pixels(source, file, header), shape[::-1], _colours(header))
-
-
-def _colours(header: NrrdHeader) -> int:
-    return 1 if header.colour_axis is None else header.sizes[header.colour_axis]
+        stored = NrrdHeader.read(file)
+        header, blocks = stored.describe(), _pixels(source, file, stored)
+        shape = stored.sizes if stored.colours == 1 else header.shape or ()
+        yield Raster(header, blocks, split_planes(blocks, shape[::-1], stored.colours), stored.colours)
 
 
 def _pixels(source: Source, file: BinaryIO, header: NrrdHeader) -> Blocks:
@@ -66,7 +53,7 @@ def _pixels(source: Source, file: BinaryIO, header: NrrdHeader) -> Blocks:
         return blocks
     if axis:
         return interleaved(blocks, header.sizes[::-1], len(header.sizes) - 1 - axis)
-    return (block.reshape(-1, _colours(header)) for block in regroup(blocks, _colours(header) << 16))
+    return (block.reshape(-1, header.colours) for block in regroup(blocks, header.colours << 16))
 
 
 def _blocks(source: Source, header_file: BinaryIO, header: NrrdHeader) -> Blocks:
@@ -106,19 +93,14 @@ def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
 def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
     with source.open() as file:
         header = NrrdHeader.read(file)
-    check_rewritable(header.skip("byteskip") > 0 or header.skip("lineskip") > 0)
-    if change.takes_colours and header.colour_axis is None:
-        raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
-    return Outlook()
+    return volume_outlook(max(header.skip("byteskip"), header.skip("lineskip")) > 0, header.colours, change)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
         header = NrrdHeader.read(file)
         target.write(_changed_header(header, change))
-        blocks = (
-            change_pixels(change, one, _colours(header)).ravel() for one in _pixels(source, file, header)
-        )
+        blocks = (change_pixels(change, one, header.colours).ravel() for one in _pixels(source, file, header))
         pieces = _as_text(blocks) if header.is_text else (block.tobytes() for block in blocks)
         target.writelines(compressed(pieces, header.codec))
 
@@ -128,17 +110,10 @@ def _as_text(blocks: Blocks) -> Iterator[bytes]:
 
 
 def _changed_header(header: NrrdHeader, change: Change) -> bytes:
-    text = header.text_for_indices(index_dtype(change)) if change.takes_colours else header.text
+    text = header.text_for_indices(change.index_dtype) if change.takes_colours else header.text
     return _SEGMENT_VALUE.sub(
         lambda match: b"%s_LabelValue:=%d" % (match[1], int(change.apply_value(int(match[2])))), text
     )
 
 
-READER = Reader(
-    read=read,
-    read_header=read_header,
-    planes=planes,
-    outlook=outlook,
-    rewrite=rewrite,
-    obstacle=partial(volume_obstacle, ".nrrd"),
-)
+READER = raster_reader(_open, outlook=outlook, rewrite=rewrite, obstacle=partial(volume_obstacle, ".nrrd"))

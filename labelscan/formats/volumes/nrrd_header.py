@@ -105,6 +105,10 @@ class NrrdHeader:
                 return axis
         return None
 
+    @property
+    def colours(self) -> int:
+        return 1 if self.colour_axis is None else self.sizes[self.colour_axis]
+
     def text_for_indices(self, dtype: np.dtype[Any]) -> bytes:
         """Without the first axis. `dtype` is little-endian."""
         text = re.sub(rb"(?im)^endian:.*\n", b"", _PER_AXIS.sub(rb"\1", self.text))

@@ -37,10 +37,6 @@ def reordered(table: bytes, entry_bytes: int, change: Change) -> bytes:
     return bytes(new)
 
 
-def index_dtype(change: Change) -> np.dtype[Any]:
-    return change.apply_colours(np.empty((0, 3), np.uint8)).dtype
-
-
 def shown_palette(palette: bytes) -> bytes:
     """Nothing for the ramp that stands in for greyscale, since every loader reads that as the indices."""
     return b"" if GREY_RAMP.startswith(palette) else palette
@@ -58,13 +54,17 @@ def unpack_bits(rows: NDArray[np.uint8], bits: int, width: int) -> NDArray[np.ui
 
 def pack_bits(values: NDArray[Any], bits: int) -> NDArray[np.uint8]:
     """Rows of unsigned values, `bits` each, filled up to whole bytes."""
+    if bits in (8, 16):
+        return np.ascontiguousarray(values, f">u{bits // 8}").reshape(len(values), -1).view(np.uint8)
     if bits == 1:
         return np.packbits(values, axis=1)
     shifts = np.arange(bits - 1, -1, -1, dtype=np.uint8)
     return np.packbits((values[..., None] >> shifts & 1).reshape(len(values), -1), axis=1)
 
 
-def exif_orientation(exif: bytes) -> int:
+def exif_orientation(exif: bytes | None) -> int:
+    if not exif:
+        return 1
     from PIL import ExifTags, Image
 
     tags = Image.Exif()

@@ -11,7 +11,6 @@ from labelscan.comparing import Diff, compare
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.model import Selection
 from labelscan.output.diffs import verdict, write_text
-from labelscan.output.progress import progress_bar
 from labelscan.presets import resolve_spec
 
 if TYPE_CHECKING:
@@ -52,17 +51,12 @@ def diff(
     progress: bool = False,
 ) -> DiffReport:
     """Compares the labels of two files, folders or archives. The arguments are those of `labelscan diff`."""
-    wanted = resolve_spec(
-        classes, ignore, preset, None if spec is None else os.fspath(spec), reduce_zero_label
-    )
+    wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     selection, pairs = Selection(as_strings(glob), as_strings(exclude), column, key), {}
     if mapping is not None:
         from labelscan.fixing.planning.mapping import read_map
 
         pairs = dict(read_map(mapping).pairs)
     roots = (os.fsdecode(old), os.fsdecode(new))
-    with progress_bar(progress) as show:
-        found = compare(
-            roots, selection, pairs, wanted, ComputeOptions(device, jobs), scheduler or executor, show
-        )
-    return DiffReport(**vars(found))
+    compute = ComputeOptions(device, jobs, scheduler or executor, progress)
+    return DiffReport(**vars(compare(roots, selection, pairs, wanted, compute)))

@@ -10,7 +10,7 @@ from labelscan.api.judging import gather_evidence, with_photographs_skipped
 from labelscan.checks import run_checks
 from labelscan.common import UsageError, with_ancestors
 from labelscan.counting.cluster import count_on
-from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.pool import Pool
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.skipped import with_skipped_members
 from labelscan.fixing.disk import make_folder, make_folder_like
@@ -24,13 +24,12 @@ from labelscan.fixing.planning.choice import chosen_flag, make_action
 from labelscan.fixing.planning.destinations import Places
 from labelscan.fixing.planning.disk_space import check_room
 from labelscan.fixing.planning.mapping import MapSource
-from labelscan.fixing.planning.planner import stamps_of
 from labelscan.fixing.planning.request import Request
 from labelscan.fixing.summary import FixReport, UndoReport
 from labelscan.fixing.writing.writer import Writer
+from labelscan.formats.registry import STORAGE
 from labelscan.model import Census, Selection
-from labelscan.output.progress import progress_bar
-from labelscan.presets import IMAGEFOLDER, resolve_spec
+from labelscan.presets import IMAGEFOLDER, resolve_spec, with_found_classes
 from labelscan.probing import find_labels
 from labelscan.results import Finding
 
@@ -80,15 +79,13 @@ def fix(
         raise UsageError("--write changes the files in place and --out writes a copy; pass one of them")
     if others is not None and flag != "--map":
         raise UsageError("--others says what becomes of the values that --map does not list")
-    compute, spec_file = ComputeOptions(device, jobs), None if spec is None else os.fspath(spec)
-    wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
+    compute = ComputeOptions(device, jobs, scheduler or None, progress)
+    wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     if wanted.preset == IMAGEFOLDER:
         raise UsageError("class folders are not rewritten; add or rename folders")
-    listing = find_labels(
-        as_roots(paths), Selection(as_strings(glob), as_strings(exclude), column, key, header)
-    )
-    if listing.spec_file and wanted.classes is None:
-        wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
+    selection = Selection(as_strings(glob), as_strings(exclude), column, key, header)
+    listing = find_labels(as_roots(paths), selection)
+    wanted = with_found_classes(wanted, listing.spec_file)
 
     def diagnose(census: Census) -> list[Finding]:
 
@@ -98,7 +95,7 @@ def fix(
     places = Places(listing, _text(out), rename, _text(journal))
     answers, writes = (as_strings(raw), as_strings(converted)), write or out is not None
     request = Request(action, wanted, listing, places, force, *answers, writes, diagnose)
-    return _carry_out(request, compute, scheduler, progress)
+    return _carry_out(request, compute)
 
 
 def undo(paths: Paths, *, journal: PathLike | None = None, drop_backups: bool = False) -> UndoReport:
@@ -112,31 +109,28 @@ def _text(path: PathLike | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
-def _carry_out(request: Request, compute: ComputeOptions, scheduler: str | None, progress: bool) -> FixReport:
-    files, places, listing = request.files(), request.places, request.listing
+def _carry_out(request: Request, compute: ComputeOptions) -> FixReport:
+    places, (files, listing) = request.places, request.files()
     folders = places.folders_of(files)
-    pool = Pool(compute.jobs or usable_cores())
+    pool = Pool(compute.jobs)
     with _locked(places) if request.write else nullcontext():
         runs = known_runs(listing.roots, folders, places.journal)
         files = request.with_unfinished(files, runs)
-        stamps = stamps_of(files)
+        stamps = STORAGE.stamps(files)
         try:
-            with progress_bar(progress) as show_progress:
-                census = count_on(scheduler, files, listing.selection, compute, show_progress)
-            census = with_photographs_skipped(census, listing)
+            census = with_photographs_skipped(count_on(files, listing.selection, compute), listing)
             request = replace(request, listing=with_skipped_members(listing, census))
             plan, report = request.plan(census.without_skipped(), runs, pool)
         finally:  # A change explains any error that it caused, too.
-            for path, before, after in zip(files, stamps, stamps_of(files), strict=True):
-                if before != after:
-                    raise UsageError(
-                        f"{path} changed or vanished while the fix was planned. No file was changed."
-                    )
+            if (changed := (STORAGE.stamps(files) != stamps).any(axis=1)).any():
+                path = files[int(changed.argmax())]
+                raise UsageError(
+                    f"{path} changed or vanished while the fix was planned. No file was changed."
+                )
         if not request.write:
             return report
         check_room(plan)
-        with progress_bar(progress) as show_progress:
-            Writer(plan, pool).write(show_progress)
+        Writer(plan, pool).write(compute.progress)
     return replace(report, written=True)
 
 

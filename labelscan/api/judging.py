@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from labelscan.api.arguments import as_strings
 from labelscan.api.report import Report
-from labelscan.checks import all_checks
+from labelscan.checks import all_checks, describe_unknown_code, plain_code
 from labelscan.checks.diagnosis.columns import with_neighbours
 from labelscan.checks.diagnosis.texture import photographs
 from labelscan.checks.unchecked import FAILING_STRICT, unchecked
@@ -30,7 +29,7 @@ def with_photographs_skipped(census: Census, listing: Listing) -> Census:
     folders = folders_of(census.paths)
     rows = folders.where({*listing.unnamed_folders}.__contains__)
     kept = rows.copy()
-    kept[rows] = ~photographs(census.take(np.flatnonzero(rows)))
+    kept[rows] = ~photographs(census.take(rows))
     rows &= ~with_neighbours(folders.ids, kept)
     if not rows.any() or rows.all():
         return census
@@ -89,15 +88,10 @@ class Reporting:
     @staticmethod
     def of(allow: str | Iterable[str] | None, strict: bool, overlays: bool = False) -> "Reporting":
         listed = (code for codes in as_strings(allow) for code in codes.split(","))
-        codes = [code.strip().lower().replace("_", "-") for code in listed if code.strip()]
+        codes = [plain_code(code) for code in listed if code.strip()]
         for code in codes:
             if code not in all_checks() and code not in FAILING_STRICT:
-                from difflib import get_close_matches
-
-                hint = "".join(
-                    f"; did you mean {close}?" for close in get_close_matches(code, all_checks(), 1)
-                )
-                raise UsageError(f"--allow: there is no finding {code!r}{hint}")
+                raise UsageError(f"--allow: {describe_unknown_code(code)}")
         return Reporting(frozenset(codes), bool(strict), bool(overlays))
 
     def report(
@@ -111,13 +105,18 @@ class Reporting:
 
 
 def inspected(
-    labels: Census, images: Census | None, listing: Listing, deep: bool, compute: ComputeOptions, **where: Any
+    labels: Census,
+    images: Census | None,
+    listing: Listing,
+    deep: bool,
+    compute: ComputeOptions,
+    folder: str = "",
 ) -> tuple[Census, Census]:
-    """`where` are the further fields of an Inspection. A plain scan without splits spares its import."""
+    """A plain scan without splits spares its import."""
     sides = ((labels.paths, listing.roots), (listing.images, listing.image_roots or listing.roots))
     splits = [{*folder_splits(folders_of(paths).table, roots)} - {None} for paths, roots in sides if paths]
     if not deep and max(map(len, splits), default=0) < 2:
         return labels, images or Census.build(listing.images)
     from labelscan.inspection import Inspection
 
-    return Inspection(listing, deep, compute, **where).run(labels, images)
+    return Inspection(listing, deep, compute, folder).run(labels, images)

@@ -16,7 +16,7 @@ from labelscan.common import UsageError
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.formats.registry import STORAGE
 from labelscan.model import EMPTY
-from labelscan.presets import resolve_spec
+from labelscan.presets import resolve_spec, with_found_classes
 
 
 def merge(
@@ -34,7 +34,7 @@ def merge(
     overlays: bool = False,
 ) -> Report:
     """The arguments are those of `labelscan merge`."""
-    reporting = Reporting.of(allow, strict, overlays)
+    reporting, compute = Reporting.of(allow, strict, overlays), ComputeOptions()
     wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     with Audit(cache or None, baseline or None) as audit:
         shards = list(map(_load_shard, files))
@@ -45,19 +45,12 @@ def merge(
         first = shards[0].origin
         saved = join_shards(shards)
         if first.shard != WHOLE and not saved.origin.deep and not stale:
-            folder = (
-                os.path.join(first.real_base, "").removesuffix(first.base)
-                if not STORAGE.identity(first.base)
-                else ""
-            )
-            labels, images = inspected(
-                saved.labels, saved.images, saved.listing, False, ComputeOptions(), folder=folder
-            )
+            folder = "" if STORAGE.identity(first.base) else f"{first.real_base}/".removesuffix(first.base)
+            labels, images = inspected(saved.labels, saved.images, saved.listing, False, compute, folder)
             saved = replace(saved, labels=labels, images=images)
         audit.begin(saved.origin)
-        if saved.listing.spec_file and wanted.classes is None:
-            wanted = resolve_spec(classes, ignore, preset, saved.listing.spec_file, reduce_zero_label)
-        return audit.conclude(saved, lambda: EMPTY, wanted, ComputeOptions(), reporting, stale)
+        wanted = with_found_classes(wanted, saved.listing.spec_file)
+        return audit.conclude(saved, lambda: EMPTY, wanted, compute, reporting, stale)
 
 
 def _why_stale(files: Sequence[str], shards: list[Saved], own_files: tuple[str, ...]) -> list[str]:

@@ -4,14 +4,14 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, overload
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.api.writing import write_report
-from labelscan.common import LabelError, UsageError, import_extra, printable
+from labelscan.common import LabelError, LazyRows, UsageError, import_extra, printable
 from labelscan.model import Kind, Other, Shape, Value, decode_values
 from labelscan.output import text
 from labelscan.results import Evidence, Result
@@ -34,42 +34,21 @@ class FileReport:
     other: Other | None
 
 
-class Files(Sequence[FileReport]):
-    """The files by path. Each is made when asked for, as a million of them would outweigh the census."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-
-    def __len__(self) -> int:
-        return len(self._evidence.census)
-
-    @overload
-    def __getitem__(self, index: int) -> FileReport: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[FileReport]: ...
-    def __getitem__(self, index: int | slice) -> FileReport | list[FileReport]:
-        if isinstance(index, slice):
-            return [self[row] for row in range(len(self))[index]]
-        row = range(len(self))[index]
-        sample = self._evidence.census[row]
-        return FileReport(
-            path=sample.path,
-            shape=sample.header.shape,
-            dtype=sample.header.traits.dtype,
-            values=sample.counts.decoded(),
-            counts=sample.counts.counts.tolist(),
-            out_of_range=int(self._evidence.out_of_range[row]),
-            error=sample.error,
-            other=sample.counts.other,
-        )
+def _file_at(evidence: Evidence, row: int) -> FileReport:
+    sample, bad = evidence.census[row], int(evidence.out_of_range[row])
+    stored, found = (sample.header.shape, sample.header.traits.dtype), sample.counts
+    return FileReport(
+        sample.path, *stored, found.decoded(), found.counts.tolist(), bad, sample.error, found.other
+    )
 
 
 class Report(Result):
     """A result, with the views that the Python API documents."""
 
     @cached_property
-    def files(self) -> Files:
-        return Files(self.evidence)
+    def files(self) -> Sequence[FileReport]:
+        """By path."""
+        return LazyRows(partial(_file_at, self.evidence), range(len(self.evidence.census)))
 
     def raise_for_errors(self) -> None:
         """Raises LabelError, with every error's message, unless the report is ok."""
@@ -123,7 +102,7 @@ class Report(Result):
         stored = spec.stored_classes
         kept = (census.kinds == Kind.WHOLE) & (census.values >= stored.start) & (census.values < stored.stop)
         kept &= ~np.isin(census.values, [value for value in spec.stored_ignore if value in stored])
-        rows = np.repeat(np.arange(len(census)), np.diff(census.offsets))[kept]
+        rows = census.entry_rows[kept]
         return rows, census.values[kept].astype(np.int64) - stored.start, census.counts[kept].astype(np.int64)
 
     def write(self, path: str | os.PathLike[str]) -> None:

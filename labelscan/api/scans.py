@@ -11,13 +11,12 @@ from labelscan.api.judging import Reporting, gather_evidence, inspected
 from labelscan.api.report import Report
 from labelscan.checks import run_checks
 from labelscan.common import UsageError
-from labelscan.counting.cluster import OnBatch, count_on
+from labelscan.counting.cluster import count_on
 from labelscan.counting.gpu import starting_cuda
-from labelscan.counting.schedule import ComputeOptions
+from labelscan.counting.schedule import ComputeOptions, OnBatch
 from labelscan.discovery.imagefolder import list_class_folders, root_of_class_folders
 from labelscan.model import EMPTY, Census, Selection
-from labelscan.output.progress import progress_bar
-from labelscan.presets import IMAGEFOLDER, resolve_spec
+from labelscan.presets import IMAGEFOLDER, resolve_spec, with_found_classes
 from labelscan.probing import are_photographs, find_labels
 
 
@@ -54,11 +53,11 @@ def scan(
     executor, counts in place of this process. Faults in the data are findings; UsageError means
     that the scan could not run, as when a path is missing or holds no label files.
     """
-    compute, reporting = ComputeOptions(device, jobs), Reporting.of(allow, strict, overlays)
+    compute = ComputeOptions(device, jobs, scheduler or executor, progress)
+    reporting = Reporting.of(allow, strict, overlays)
     if scheduler and executor is not None:
         raise UsageError("pass a scheduler or an executor, not both")
-    spec_file = None if spec is None else os.fspath(spec)
-    wanted = resolve_spec(classes, ignore, preset, spec_file, reduce_zero_label)
+    wanted = resolve_spec(classes, ignore, preset, spec, reduce_zero_label)
     selection = Selection(as_strings(glob), as_strings(exclude), column, key)
     if files_from is not None:
         from labelscan.discovery.file_lists import with_listed_files
@@ -68,21 +67,16 @@ def scan(
     audit = named = None
 
     def count(files: list[str], on_batch: OnBatch | None = None) -> Census:
-        if named is not None:
-            return named
-        with progress_bar(progress) as show_progress:
-            return count_on(scheduler or executor, files, listing.selection, compute, show_progress, on_batch)
+        return count_on(files, listing.selection, compute, on_batch) if named is None else named
 
     def inspect(labels: Census, images: Census | None) -> tuple[Census, Census]:
-        with progress_bar(progress) as show:
-            where = {"cluster": scheduler or executor, "progress": show}
-            if audit:
-                from labelscan.inspection import Inspection
+        if audit:
+            from labelscan.inspection import Inspection
 
-                labels = Inspection(listing, deep, compute, **where).with_ties_fingerprinted(labels)
-            if not deep and shard is not None:  # The merge looks for leaks.
-                return labels, images or EMPTY
-            return inspected(labels, images, listing, deep, compute, **where)
+            labels = Inspection(listing, deep, compute).with_ties_fingerprinted(labels)
+        if not deep and shard is not None:  # The merge looks for leaks.
+            return labels, images or EMPTY
+        return inspected(labels, images, listing, deep, compute)
 
     with ExitStack() as stack:
         if as_file(cache) or as_file(baseline) or shard is not None:
@@ -93,8 +87,7 @@ def scan(
         if wanted.preset != IMAGEFOLDER:
             with starting_cuda("cpu" if scheduler or cache else device):  # A cache may hold every file.
                 listing = find_labels(roots, selection, as_strings(images))
-            if listing.spec_file and wanted.classes is None:
-                wanted = resolve_spec(classes, ignore, preset, listing.spec_file, reduce_zero_label)
+            wanted = with_found_classes(wanted, listing.spec_file)
             top = None if wanted.preset or shard else root_of_class_folders(listing)
             if top and are_photographs(listing):
                 roots, wanted = (top,), replace(wanted, preset=IMAGEFOLDER)

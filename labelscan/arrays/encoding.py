@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Number: TypeAlias = int | float
+from labelscan.model import Number
+
 Bits: TypeAlias = NDArray[np.uint64]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from labelscan import _cpu
 from labelscan.arrays.encoding import Encoding, ascending_bits, encoding_of
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.model import Counter, Counts, Kind
+from labelscan.model import Counter, Counts, numbers_of
 
 _GATHER_ELEMENTS = 1 << 16
 
@@ -39,8 +39,8 @@ class HostLabels(Labels):
         if counted.other:  # More distinct values than the counter keeps, and then sorting is as quick.
             values, counts = np.unique(self.encoding.numbers(self.array), return_counts=True)
             return values.astype(dtype, copy=False), counts
-        values = counted.values.astype(dtype) if dtype.kind != "f" else _floats(counted).astype(dtype)
-        return values, counted.counts.astype(np.int64, copy=False)
+        values = numbers_of(counted.kinds, counted.values) if dtype.kind == "f" else counted.values
+        return values.astype(dtype), counted.counts.astype(np.int64, copy=False)
 
     def tally(self) -> Counts:
         counter = Counter()
@@ -49,7 +49,3 @@ class HostLabels(Labels):
 
     def part(self, axis: int, start: int, stop: int) -> "HostLabels":
         return HostLabels(self.array[(slice(None),) * axis + (slice(start, stop),)], self.encoding)
-
-
-def _floats(counted: Counts) -> NDArray[np.float64]:
-    return np.where(counted.kinds == Kind.FLOAT, counted.values.view(np.float64), counted.values)

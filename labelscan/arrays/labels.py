@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.arrays.encoding import Encoding, Number
-from labelscan.model import Counts, Shape
+from labelscan.arrays.encoding import Encoding
+from labelscan.model import Counts, Number, Shape
 
 
 @dataclass(frozen=True)

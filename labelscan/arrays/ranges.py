@@ -10,7 +10,7 @@ from labelscan.arrays.labels import Labels
 from labelscan.checks.arrays import likely_cause
 from labelscan.checks.check import Audience
 from labelscan.common import LabelError, UsageError, amount, first_few
-from labelscan.model import Flags, Spec, checked_spec
+from labelscan.model import Spec, checked_spec
 from labelscan.presets import resolve_spec
 
 DIVIDED_BY_255 = (
@@ -45,22 +45,11 @@ def check_range(labels: Labels, spec: Spec, operand: str | None = None) -> None:
         return
     allowed = f"0 to {classes - 1}" + (f" (ignoring {first_few(spec.ignore)})" if spec.ignore else "")
     values, counts = labels.count()
-    bad = ~in_range(values, spec)
+    bad = spec.rejects(values)
     fault = "outside" if labels.survey(spec.ignore).whole else "not whole numbers from"
     listed = describe_values(labels, values[bad], counts[bad], f"{operand or 'labels'} are {fault} {allowed}")
     cause = _cause(labels, values, spec, Audience.LOSS if operand else Audience.PYTHON)
     raise LabelError(f"{listed} {describe_first(labels, is_fine, batched=bool(operand))}{cause}")
-
-
-def in_range(values: NDArray[Any], spec: Spec) -> Flags:
-    """Judges numbers as NumPy holds them, where `Spec.in_range` judges a census's."""
-    numbers = values.astype({"f": np.float64, "b": np.uint8}.get(values.dtype.kind, values.dtype))
-    allowed: Flags = (numbers >= 0) & (numbers < spec.classes)
-    if numbers.dtype.kind == "f":
-        allowed &= numbers == np.floor(numbers)
-    for value in spec.ignore:
-        allowed |= numbers == value
-    return allowed
 
 
 def describe_values(labels: Labels, values: NDArray[Any], counts: NDArray[np.int64], fault: str) -> str:

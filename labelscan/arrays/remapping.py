@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan import _cpu
-from labelscan.arrays.encoding import Bits, Encoding, Number, encoding_of
+from labelscan.arrays.encoding import Bits, Encoding, encoding_of
 from labelscan.common import UsageError
+from labelscan.model import Number
 
 
 class Remapper:

@@ -37,15 +37,13 @@ def compare(counted: Census, origin: Origin, spec: Spec, baseline: Saved) -> Bas
     unchanged[rows] = _same_files(labels, rows, earlier, matches[rows])
     unmatched = np.ones(len(earlier), bool)
     unmatched[matches[rows]] = False
-    gone = earlier.take(np.flatnonzero(unmatched & (earlier.stamps[:, SIZE] >= 0)))
-    gone = gone.take(
-        np.flatnonzero(positions(gone.paths, counted.paths) < 0)
-    )  # An archive can repeat a name.
+    gone = earlier.take(unmatched & (earlier.stamps[:, SIZE] >= 0))
+    gone = gone.take(positions(gone.paths, counted.paths) < 0)  # An archive can repeat a name.
     vanished = gone.paths_at(_asked_about(gone.files(), counted, origin, baseline.origin))
     excused, own = unchanged, baseline.origin.own_spec(spec)
     if own != spec:
         newly_bad = own.in_range(labels.kinds, labels.values) & ~spec.in_range(labels.kinds, labels.values)
-        excused = unchanged & (labels.count_per_file(newly_bad) == 0) & ~labels.others.where(bool)
+        excused = unchanged & (labels.count_per_file(newly_bad) == 0) & ~labels.overfull
     before = earlier.take(matches[(matches >= 0) & ~unchanged])
     return BaselineDiff(matches < 0, unchanged, excused, before, vanished, len(gone) - len(vanished))
 
@@ -56,7 +54,7 @@ def _same_files(now: Census, rows: Integers, then: Census, earlier_rows: Integer
     # A member has its archive's size, which says nothing about the member.
     same: Flags = same_stamps[:, SIZE] | now.members[rows]
     same &= ~now.errors.where(lambda error: error and error.startswith(tuple(Outage)))[rows]
-    same &= np.diff(now.offsets)[rows] == np.diff(then.offsets)[earlier_rows]
+    same &= now.distinct[rows] == then.distinct[earlier_rows]
     same &= now.unreadable[rows] == then.unreadable[earlier_rows]
     same &= _same_items(now.shapes, rows, then.shapes, earlier_rows)
     same &= _same_items(now.others, rows, then.others, earlier_rows)

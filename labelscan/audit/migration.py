@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from labelscan.formats.registry import CONTAINER_SUFFIXES
-from labelscan.model import MEMBER_SEPARATOR, Census, Column, Traits
+from labelscan.model import MEMBER_SEPARATOR, Census, Traits
 
 
 def from_version_1(census: Census) -> Census:
     """Version 1 gave skipped members the format "skipped", and did not mark the paths of members."""
-    table, ids = census.traits.table, census.traits.ids
-    reasons = [str(one.detail("reason")) if one.format == "skipped" else None for one in table]
     return replace(
         census,
-        skipped=Column.of(reasons).take(ids),
-        traits=Column.of(Traits() if one.format == "skipped" else one for one in table).take(ids),
+        skipped=census.traits.converted(
+            lambda one: str(one.detail("reason")) if one.format == "skipped" else None
+        ),
+        traits=census.traits.converted(lambda one: Traits() if one.format == "skipped" else one),
         member_lengths=np.fromiter(map(_member_length, census.paths), np.int32, len(census)),
     )
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from labelscan.audit.stamps import owners, positions, read_stamps, stamped
-from labelscan.counting.cluster import OnBatch
+from labelscan.counting.schedule import OnBatch
 from labelscan.model import CTIME, EMPTY, SIZE, Census, Flags, Integers
 
 Count: TypeAlias = Callable[[list[str], OnBatch | None], Census]
@@ -96,7 +96,7 @@ class Refresh:
         files = owners(census, self._files)
         rows = np.flatnonzero(files >= 0)
         files = files[rows]
-        detached = census.traits.where(lambda traits: traits.detail("detached"))  # Its data has no stamps.
+        detached = census.with_detail("detached")  # Its data has no stamps.
         # An unreadable file is always tried again: a library may have disguised an I/O error as damage.
         sound = (usable & ~census.unreadable & ~detached)[rows]
         sound &= census.stamps[:, SIZE][rows] >= 0

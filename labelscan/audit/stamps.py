@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.counting.io_threads import IoThreads
-from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.pool import Pool, cut
 from labelscan.formats.registry import STORAGE
 from labelscan.model import Census, Integers
 
@@ -27,15 +27,14 @@ def stamped(census: Census, files: list[str], stamps: Integers) -> Census:
 
 
 def read_stamps(paths: list[str], jobs: int | None = None) -> NDArray[np.int64]:
-    pool = Pool(jobs or usable_cores())
+    pool = Pool(jobs)
     io_threads = IoThreads(pool, allowed=jobs is None)
 
-    def read_batch(start: int) -> NDArray[np.int64]:
-        batch = paths[start : start + _STAMPS_PER_BATCH]
+    def read_batch(batch: list[str]) -> NDArray[np.int64]:
         with io_threads.watching(len(batch)):
             return STORAGE.stamps(batch)
 
-    parts = pool.run(lambda: pool.map(read_batch, range(0, len(paths), _STAMPS_PER_BATCH)))
+    parts = pool.run_map(read_batch, cut(paths, lambda waiting: _STAMPS_PER_BATCH))
     return np.concatenate([np.empty((0, 3), np.int64), *parts])
 
 

@@ -19,6 +19,18 @@ def all_checks() -> dict[str, Check]:
     return checks
 
 
+def plain_code(typed: str) -> str:
+    return typed.strip().lower().replace("_", "-").replace("color", "colour").rstrip(":")
+
+
+def describe_unknown_code(code: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(code, all_checks(), 1)
+    hint = f"did you mean {close[0]}?" if close else "`labelscan explain` lists them"
+    return f"there is no finding code {code!r}; {hint}"
+
+
 def run_checks(evidence: Evidence, audience: Audience = Audience.SHELL) -> list[Finding]:
     whole = not is_subset(evidence)
     checks = (check for check in all_checks().values() if whole or check.scope is not Scope.DATASET)

@@ -16,7 +16,7 @@ def fitting_spec(evidence: Evidence, totals: Totals) -> str:
         return f"{_LEAD} None would fit, as there are colours in place of class numbers."
     if (totals.kinds != Kind.WHOLE).any():
         return f"{_LEAD} None would fit, as some values are no class numbers."
-    if evidence.census.others.where(bool).any() or (totals.values < 0).sum() > _MOST_NEGATIVE:
+    if evidence.census.overfull.any() or (totals.values < 0).sum() > _MOST_NEGATIVE:
         return f"{_LEAD} These values do not look like class numbers."
     values: list[int] = totals.values.tolist()
     if values == [0, 255] and not evidence.spec.reduce_zero_label:

@@ -52,5 +52,5 @@ def _unchecked_fits(evidence: Evidence) -> str | None:
         return "this set's edges say too little"
     assert evidence.pairs
     paired = np.unique(evidence.pairs.label_rows)
-    left = paired[~rows[paired] & (np.diff(evidence.census.offsets)[paired] > 1)]
+    left = paired[~rows[paired] & (evidence.census.distinct[paired] > 1)]
     return f"{first_few(evidence.census.paths_at(left), 2)} could not be compared" if len(left) else None

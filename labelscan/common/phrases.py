@@ -17,6 +17,14 @@ def first_few(items: Sequence[object], most: int = 5, total: int | None = None) 
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def first_clauses(clauses: Sequence[str], most: int = 3) -> str:
+    return "; ".join([*clauses[:most], *[f"and {len(clauses) - most:,} more"] * (len(clauses) > most)])
+
+
+def shape_text(shape: Sequence[int] | None) -> str:
+    return " x ".join(map(str, shape or ()))
+
+
 def printable(text: str) -> str:
     """Spells out control characters and undecodable bytes, so that a file name cannot drive the terminal."""
     if text.isprintable():

@@ -4,17 +4,18 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from labelscan.common import UsageError
 from labelscan.comparing.pairing import pair_files
-from labelscan.comparing.pairs import Job, compare_batch, not_a_raster
+from labelscan.comparing.pairs import UNREADABLE, compare_batch, not_a_raster
 from labelscan.comparing.result import ADDED, REMOVED, Diff, Side
-from labelscan.counting.cluster import count_on, in_batches, map_batches
+from labelscan.counting.cluster import map_batches
+from labelscan.counting.pool import Pool
 from labelscan.counting.reread import open_members
-from labelscan.counting.schedule import ComputeOptions, Progress
+from labelscan.counting.schedule import ComputeOptions, count_files
 from labelscan.discovery.discover import discover
 from labelscan.formats.registry import MASK_SUFFIXES, is_mask
 from labelscan.model import Selection, Spec, Value, ending_in
@@ -28,8 +29,6 @@ def compare(
     mapping: Mapping[Value, int],
     spec: Spec,
     compute: ComputeOptions,
-    cluster: Any,
-    progress: Progress | None,
 ) -> Diff:
     sides = [_list_masks(root, selection, compute) for root in roots]
     paths = pair_files(roots, (sides[0].paths, sides[1].paths))
@@ -37,28 +36,18 @@ def compare(
     differences[:, 0] = [ADDED if not old else 0 if new else REMOVED for old, new in zip(*paths, strict=True)]
     errors: dict[int, tuple[bool, str]] = {}
     for is_new, (side, own) in enumerate(zip(sides, paths, strict=True)):
-        errors |= {
-            row: (bool(is_new), side.errors[path])
-            for row, path in enumerate(own if side.errors else ())
-            if path in side.errors
-        }
-    differences[[*errors], 0] = -1
+        causes = enumerate(map(side.errors.get, own if side.errors else ()))
+        errors |= {row: (bool(is_new), cause) for row, cause in causes if cause}
+    differences[[*errors], 0] = UNREADABLE
     rows = np.flatnonzero(differences[:, 0] == 0)
     # Two archives cannot be read in one order, so their members are unpacked first.
     with tempfile.TemporaryDirectory(prefix="labelscan-") as scratch:
-        if cluster and any(side.containers for side in sides):
-            raise UsageError(
-                "a cluster's workers cannot compare the members of archives; leave out --scheduler"
-            )
         olds, news = (
-            _reachable(
-                side, [own[row] for row in rows.tolist()], f"{scratch}/{is_new}-", selection, bool(cluster)
-            )
+            _reachable(side, [own[row] for row in rows.tolist()], f"{scratch}/{is_new}-", selection, compute)
             for is_new, (side, own) in enumerate(zip(sides, paths, strict=True))
         )
-        batches = zip(*(in_batches(own, _PAIRS_PER_BATCH, compute) for own in (olds, news)), strict=True)
-        jobs = [(Job(old, new, mapping, selection), len(old)) for old, new in batches]
-        outcomes = map_batches(cluster, compare_batch, jobs, compute, progress)
+        batches = list(Pool(compute.jobs).batches(list(zip(olds, news, strict=True)), _PAIRS_PER_BATCH))
+        outcomes = map_batches(partial(compare_batch, mapping, selection), batches, compute)
     start = 0
     for outcome in outcomes:
         differences[rows[start : start + len(outcome.differences)]] = outcome.differences
@@ -74,7 +63,7 @@ def _list_masks(root: str, selection: Selection, compute: ComputeOptions) -> Sid
     plain = ending_in(listing.files, MASK_SUFFIXES)
     side = Side(plain, {}, dict(listing.unreachable), listing.skipped_count, listing.unread_labels)
     if len(plain) < len(listing.files):
-        packed = count_on(None, sorted({*listing.files} - {*plain}), selection, compute).without_skipped()
+        packed = count_files(sorted({*listing.files} - {*plain}), selection, compute).without_skipped()
         for sample in map(packed.__getitem__, range(len(packed))):
             if sample.error:
                 side.errors[sample.path] = sample.error
@@ -85,22 +74,26 @@ def _list_masks(root: str, selection: Selection, compute: ComputeOptions) -> Sid
         plain = plain + packed.paths
     if side.errors.keys() >= {root}:
         raise UsageError(f"{root}: {side.errors[root]}")
-    return side._replace(
-        paths=sorted({*plain, *side.errors}) if plain is not side.paths or side.errors else plain
-    )
+    is_plain = plain is side.paths and not side.errors
+    return side if is_plain else side._replace(paths=sorted({*plain, *side.errors}))
 
 
-def _reachable(side: Side, paths: list[str], scratch: str, selection: Selection, absolute: bool) -> list[str]:
+def _reachable(
+    side: Side, paths: list[str], scratch: str, selection: Selection, compute: ComputeOptions
+) -> list[str]:
     """Where each of these masks can be opened."""
+    if compute.cluster and side.containers:
+        raise UsageError("a cluster's workers cannot compare the members of archives; leave out --scheduler")
+    if compute.cluster:
+        return [os.path.join(os.getcwd(), path) for path in paths]
     members = defaultdict(list)
     for at, path in enumerate(paths if side.containers else ()):
         if path in side.containers:
             members[side.containers[path]].append(at)
     for container, places in members.items():
         for at, source in open_members(container, [paths[place] for place in places], selection):
-            name = paths[places[at]] = (
-                f"{scratch}{places[at]}.{os.path.basename(source.path).partition('.')[2][-16:]}"
-            )
-            with open(name, "wb") as file:
+            suffixes = os.path.basename(source.path).partition(".")[2][-16:]
+            paths[places[at]] = f"{scratch}{places[at]}.{suffixes}"
+            with open(paths[places[at]], "wb") as file:
                 file.write(source.data or b"")
-    return [os.path.join(os.getcwd(), path) for path in paths] if absolute else paths
+    return paths

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.common import UnreadableError, UsageError
-from labelscan.counting.pool import Pool
 from labelscan.counting.reread import planes_of
 from labelscan.counting.samples import count_source, describe_failure
 from labelscan.formats.registry import format_in, is_mask
@@ -20,29 +19,24 @@ UNREADABLE = -1
 _COLOUR_KINDS = {6: Kind.RGB, 8: Kind.RGBA, 12: Kind.RGB16, 16: Kind.RGBA16}  # By digits
 
 
-class Job(NamedTuple):
-    olds: Sequence[str]
-    news: Sequence[str]
-    mapping: Mapping[Value, int]
-    selection: Selection
-
-
 class Outcome(NamedTuple):
     differences: NDArray[np.int64]  # For each pair: its cause, its changed pixels, and three numbers for how
     errors: dict[int, tuple[bool, str]]  # By pair: whether it is the new file's, and the cause
     confusion: NDArray[np.int64]
 
 
-def compare_batch(job: Job) -> Outcome:
-    comparer = _cpu.Comparer({_label(old): _label(new) for old, new in job.mapping.items()})
+def compare_batch(
+    mapping: Mapping[Value, int], selection: Selection, pairs: Sequence[tuple[str, str]]
+) -> Outcome:
+    comparer = _cpu.Comparer({_label(old): _label(new) for old, new in mapping.items()})
     parts, done = [], 0
-    while done < len(job.olds):
-        parts.append(comparer.compare_pngs(list(job.olds[done:]), list(job.news[done:])))
+    while done < len(pairs):
+        parts.append(comparer.compare_pngs(*map(list, zip(*pairs[done:], strict=True))))
         done += len(parts[-1])
     differences, errors = np.concatenate(parts), {}
     for at in np.flatnonzero(differences[:, 0] == UNREADABLE).tolist():
         try:
-            differences[at] = _compare(comparer, (Source(job.olds[at]), Source(job.news[at])), job)
+            differences[at] = _compare(comparer, [*map(Source, pairs[at])], mapping, selection)
         except _SideError as error:
             errors[at] = error.args
     return Outcome(differences, errors, comparer.confusion())
@@ -62,10 +56,12 @@ def _label(value: Value) -> tuple[int, int]:
     return int(kind), (bits + 2**63) % 2**64 - 2**63
 
 
-def _compare(comparer: _cpu.Comparer, sources: tuple[Source, Source], job: Job) -> list[int]:
-    old, new = (_header(source, bool(is_new), job.selection) for is_new, source in enumerate(sources))
-    only_colours = bool(job.mapping) and all(str(value).startswith("#") for value in job.mapping)
-    streams = [planes_of(sources[0], job.selection, not only_colours), planes_of(sources[1], job.selection)]
+def _compare(
+    comparer: _cpu.Comparer, sources: list[Source], mapping: Mapping[Value, int], selection: Selection
+) -> list[int]:
+    old, new = (_header(source, bool(is_new), selection) for is_new, source in enumerate(sources))
+    only_colours = bool(mapping) and all(str(value).startswith("#") for value in mapping)
+    streams = [planes_of(sources[0], selection, not only_colours), planes_of(sources[1], selection)]
     if _must_transpose(old, new):
         streams[1] = _transposed(streams[1], new)
     comparer.begin()
@@ -88,7 +84,7 @@ def _compare(comparer: _cpu.Comparer, sources: tuple[Source, Source], job: Job) 
 
 def _header(source: Source, is_new: bool, selection: Selection) -> Header:
     """Counting the file first finds all the damage that a scan would."""
-    sample = count_source(source, selection, Pool(1))
+    sample = count_source(source, selection)
     if sample.error:
         raise _SideError(is_new, sample.error)
     if not is_mask(sample.header.traits) and format_in(sample.header.traits).family != "array":

@@ -1,13 +1,14 @@
 """The outcome of a comparison. A million pairs are kept as columns, and become objects only when asked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan.common import LazyRows
 from labelscan.comparing.pairs import CAUSES, UNREADABLE
 from labelscan.model import Selection, Spec, Value, ascending_order, decode_values
 from labelscan.results import Numbers
@@ -83,9 +84,9 @@ class Diff:
         return Numbers(same=int((codes == 0).sum()), changed=int((codes > 0).sum()), **others)
 
     @cached_property
-    def files(self) -> "Files":
+    def files(self) -> Sequence[FileDiff]:
         """Those that are not the same, by path."""
-        return Files(self, np.flatnonzero(self.differences[:, 0]))
+        return LazyRows(self.file_at, np.flatnonzero(self.differences[:, 0]))
 
     @cached_property
     def confusion(self) -> list[Cell]:
@@ -127,16 +128,8 @@ class Diff:
         old, new = (own[row] or None for own in self.paths)
         if code <= 0:
             is_new, error = self.errors.get(row, (False, None))
-            status = _STATUSES.get(code, "same")
-            return FileDiff(
-                old,
-                new,
-                status,
-                None if code else 0,
-                None,
-                None,
-                error and f"{new if is_new else old}: {error}",
-            )
+            error = error and f"{new if is_new else old}: {error}"
+            return FileDiff(old, new, _STATUSES.get(code, "same"), None if code else 0, None, None, error)
         pixels = changed if changed >= 0 else None
         return FileDiff(old, new, "changed", pixels, CAUSES[code], describe_how(CAUSES[code], how), None)
 
@@ -150,23 +143,3 @@ def describe_how(cause: str, how: list[int]) -> str | None:
     return "shifted " + " and ".join(
         f"{abs(step)} {name[step < 0]}" for step, name in zip(how, names, strict=True) if step
     )
-
-
-class Files(Sequence[FileDiff]):
-    def __init__(self, diff: Diff, rows: NDArray[np.intp]) -> None:
-        self._diff, self._rows = diff, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __iter__(self) -> Iterator[FileDiff]:
-        return map(self._diff.file_at, map(int, self._rows))
-
-    @overload
-    def __getitem__(self, index: int) -> FileDiff: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[FileDiff]: ...
-    def __getitem__(self, index: int | slice) -> FileDiff | list[FileDiff]:
-        if isinstance(index, slice):
-            return list(Files(self._diff, self._rows[index]))
-        return self._diff.file_at(int(self._rows[index]))

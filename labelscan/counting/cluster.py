@@ -3,18 +3,15 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from functools import partial
+from typing import Any
 
 from labelscan import __version__
 from labelscan.common import UsageError, import_extra
-from labelscan.counting.pool import Pool, usable_cores
-from labelscan.counting.schedule import ComputeOptions, Progress, count_files
+from labelscan.counting.pool import Batch, Output, Pool, cut
+from labelscan.counting.progress import progress_bar
+from labelscan.counting.schedule import ComputeOptions, OnBatch, count_files, sorted_whole
 from labelscan.model import Census, Selection
-
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
-OnBatch: TypeAlias = Callable[[list[str], Census], None]
 
 _CONNECT_SECONDS = 30
 _BATCHES_PER_THREAD = 8  # So that workers finish together, and a dead one loses little.
@@ -23,83 +20,63 @@ _MOST_FILES = 1 << 15  # In one batch; enough for a GPU to pay.
 
 
 def count_on(
-    cluster: Any,
-    paths: list[str],
-    selection: Selection,
-    compute: ComputeOptions,
-    progress: Progress | None = None,
-    on_batch: OnBatch | None = None,
+    paths: list[str], selection: Selection, compute: ComputeOptions, on_batch: OnBatch | None = None
 ) -> Census:
-    """As `count_files`. `cluster` is a scheduler's address, a Dask client, an executor, or None for here."""
-    if cluster is None:
-        return count_files(paths, selection, compute, progress, on_batch)
-    from concurrent.futures import CancelledError, as_completed
-
-    parts, done = [], 0
-    with _connected(cluster) as (executor, threads):
+    """As `count_files`, on the cluster if there is one."""
+    if compute.cluster is None:
+        return count_files(paths, selection, compute, on_batch)
+    own = ComputeOptions(compute.device, compute.jobs)
+    work = partial(_count_batch, __version__, os.path.join(os.getcwd(), ""), selection, own)
+    with _connected(compute.cluster) as (executor, threads):
         size = min(_MOST_FILES, 1 + len(paths) // max(_FEWEST_BATCHES, _BATCHES_PER_THREAD * threads))
-        folder = os.path.join(os.getcwd(), "")
-        batches = {}
-        try:
-            for start in range(0, len(paths), size):
-                batch = paths[start : start + size]
-                batches[executor.submit(_count_batch, __version__, folder, batch, selection, compute)] = batch
-            for future in as_completed(batches):
-                parts.append(future.result())
-                batch = batches.pop(future)
-                done += len(batch)
-                if on_batch:
-                    on_batch(batch, parts[-1])
-                if progress:
-                    progress(done, len(paths))
-        except CancelledError:
-            raise UsageError("the cluster was shut down before the scan finished") from None
-        finally:
-            for future in batches:
-                future.cancel()
-    census = Census.concatenate(parts)
-    parts.clear()  # Before sorting makes another copy
-    return census.sorted_by_path()
+        batches = list(cut(paths, lambda waiting: size))
+        return sorted_whole(_submitted(executor, work, batches, compute.progress, on_batch))
 
 
 def map_batches(
-    cluster: Any,
-    work: Callable[[Job], Outcome],
-    jobs: Sequence[tuple[Job, int]],
-    compute: ComputeOptions,
-    progress: Progress | None,
-) -> list[Outcome]:
-    """The outcome of each job, here or on the cluster. Each comes with its number of files."""
-    total, finished = sum(files for _, files in jobs), [0]
+    work: Callable[[Batch], Output], batches: Sequence[Batch], compute: ComputeOptions
+) -> list[Output]:
+    """The outcome of each batch of files, here or on the cluster."""
+    if compute.cluster is not None:
+        with _connected(compute.cluster) as (executor, _):
+            return _submitted(executor, work, batches, compute.progress)
+    finished: list[int] = []
 
-    def report() -> None:
-        if progress:
-            progress(sum(finished), total)
-
-    def run(job: tuple[Job, int]) -> Outcome:
-        outcome = work(job[0])
-        finished.append(job[1])
+    def run(batch: Batch) -> Output:
+        outcome = work(batch)
+        finished.append(len(batch))
         return outcome
 
-    if cluster is None:
-        pool = Pool(compute.jobs or usable_cores())
-        return pool.run(lambda: pool.map(run, jobs), report) if jobs else []
-    with _connected(cluster) as (executor, _):
-        futures = [executor.submit(work, job) for job, _ in jobs]
+    with progress_bar(compute.progress, sum(map(len, batches))) as show:
+        return Pool(compute.jobs).run_map(run, batches, lambda: show(sum(finished)))
+
+
+def _submitted(
+    executor: Any,
+    work: Callable[[Batch], Output],
+    batches: Sequence[Batch],
+    progress: bool,
+    on_batch: Callable[[Batch, Output], None] | None = None,
+) -> list[Output]:
+    from concurrent.futures import CancelledError, as_completed
+
+    waiting, outcomes, done = {}, {}, 0
+    with progress_bar(progress, sum(map(len, batches))) as show:
         try:
-            for future, (_, files) in zip(futures, jobs, strict=True):
-                future.result()
-                finished.append(files)
-                report()
+            for at, batch in enumerate(batches):
+                waiting[executor.submit(partial(work, batch))] = at  # Dask would search an argument for keys.
+            for future in as_completed(waiting):
+                at = waiting.pop(future)
+                outcomes[at] = future.result()
+                if on_batch:
+                    on_batch(batches[at], outcomes[at])
+                show(done := done + len(batches[at]))
+        except CancelledError:
+            raise UsageError("the cluster was shut down before the scan finished") from None
         finally:
-            for future in futures:
+            for future in waiting:
                 future.cancel()
-        return [future.result() for future in futures]
-
-
-def in_batches(items: Sequence[Job], most: int, compute: ComputeOptions) -> list[Sequence[Job]]:
-    size = max(1, min(most, len(items) // (_BATCHES_PER_THREAD * (compute.jobs or usable_cores()))))
-    return [items[start : start + size] for start in range(0, len(items), size)]
+    return [outcomes[at] for at in range(len(batches))]
 
 
 @contextmanager
@@ -126,7 +103,7 @@ def _client_of(address: str) -> Any:
 
 
 def _count_batch(
-    release: str, folder: str, paths: list[str], selection: Selection, compute: ComputeOptions
+    release: str, folder: str, selection: Selection, compute: ComputeOptions, paths: list[str]
 ) -> Census:
     """Runs on a worker, whose current folder is not the caller's `folder`."""
     if release != __version__:
@@ -135,5 +112,5 @@ def _count_batch(
     for prefix, absolute in (("", True), (folder, False)):
         if some := [prefix + path for path in paths if os.path.isabs(path) == absolute]:
             census = count_files(some, selection, compute)
-            parts.append(replace(census, paths=[path[len(prefix) :] for path in census.paths]))
+            parts.append(census.moved(prefix, ""))
     return Census.concatenate(parts)

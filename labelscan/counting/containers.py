@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from labelscan.formats.containers.webdataset import class_labels, holds_number
 from labelscan.formats.format import Format
 from labelscan.formats.members import MAX_MEMBER_BYTES, Container, Member, check_repeats, fault_of
 from labelscan.formats.registry import FORMATS
-from labelscan.formats.tables.row_locations import Details, Gaps, count_blocks, in_blocks
-from labelscan.model import MEMBER_SEPARATOR, Census, Column, Header, Sample, Selection, Traits
+from labelscan.formats.tables.row_locations import Gaps, count_blocks, in_blocks
+from labelscan.model import MEMBER_SEPARATOR, Census, Column, Counts, Header, Sample, Selection, Traits
+from labelscan.model.values import NO_COUNTS
 from labelscan.storage import Source
 
 Work: TypeAlias = Callable[[], Census]
@@ -59,32 +60,28 @@ class _Counting:
             parts.append(self._count_classes(choice, gaps))
         elif choice.members or gaps.count:
             parts.append(self._count_masks(choice))
-            parts += [self._own_row(gaps.count, gaps.details())] if gaps.count else []
+            parts += [self._own_row(gaps.count, details=gaps.details())] if gaps.count else []
         elif members and (selection.glob or selection.exclude) and not parts:
             parts.append(_skipped_rows([path], "no member passes --glob and --exclude"))
         else:
-            parts.append(self._own_row(0, (("members", len(members)),)))
+            parts.append(self._own_row(0, details=(("members", len(members)),)))
         return Census.concatenate(parts)
 
     def _path(self, name: str) -> str:
         return self.source.path + MEMBER_SEPARATOR + name
 
-    def _traits(self) -> Traits:
-        return Traits(self.format_name, unit="record")
-
-    def _own_row(self, samples: int, details: Details) -> Census:
-        return Census.of(
-            [Sample(self.source.path, Header((samples,), replace(self._traits(), details=details)))]
-        )
+    def _own_row(self, samples: int, counts: Counts = NO_COUNTS, **traits: Any) -> Census:
+        header = Header((samples,), Traits(self.format_name, unit="record", **traits))
+        return Census.of([Sample(self.source.path, header, counts)])
 
     def _count_classes(self, choice: Choice, gaps: Gaps) -> Census:
         """A shard of classes is one entry, like a table."""
         sink = CountingSink(self.pool)
         labels = class_labels(self.source, self.container, choice.members, gaps)
         labelled, dtype = count_blocks(in_blocks(labels), sink)
-        traits = replace(self._traits(), dtype=dtype, key=choice.key, details=gaps.details())
-        return Census.of(
-            [Sample(self.source.path, Header((labelled + gaps.count,), traits), sink.counter.counts())]
+        counts = sink.counter.counts()
+        return self._own_row(
+            labelled + gaps.count, counts, dtype=dtype, key=choice.key, details=gaps.details()
         )
 
     def _count_masks(self, choice: Choice) -> Census:
@@ -94,24 +91,19 @@ class _Counting:
         sound = [member for member in choice.members if not fault_of(member)]
         check_repeats(sum(one.size for before, one in pairwise(sound) if one.offset == before.offset))
         census = Census.concatenate(self.pool.map(lambda work: work(), self._work(sound)))
-        traits = [replace(one, key=one.key or choice.key) for one in census.traits.table]
-        census = replace(census, traits=Column.of(traits).take(census.traits.ids))
-        return Census.concatenate([census, Census.of(faults)])
+        traits = census.traits.converted(lambda one: replace(one, key=one.key or choice.key))
+        return Census.concatenate([replace(census, traits=traits), Census.of(faults)])
 
     def _work(self, members: list[Member]) -> Iterator[Work]:
         """Advances under the pool's lock, so it reads only what the workers cannot read for themselves."""
-        shared = (
-            self.container.read_members(self.source, members)
-            if self.container.reads_in_order(self.source)
-            else None
-        )
+        read = partial(self.container.read_members, self.source)
+        shared = read(members) if self.container.reads_in_order(self.source) else None
         for batch in self._batches(members):
-            contents = shared or self.container.read_members(self.source, batch)
-            sources = map(Source, [self._path(member.name) for member in batch], contents)
+            sources = map(Source, [self._path(member.name) for member in batch], shared or read(batch))
             if batch[0].size > MAX_MEMBER_BYTES // self.pool.jobs:
                 # With a pool of its own, since the idle threads of this one may be waiting for the lock.
                 with _LARGE_MEMBER:
-                    census = count_sources(list(sources), self.selection, Pool(1), self.devices)
+                    census = count_sources(self.selection, Pool(1), self.devices, list(sources))
                 yield partial(Census.concatenate, [census])
             else:
                 yield partial(self._count_batch, iter(list(sources)) if shared else sources)
@@ -124,7 +116,7 @@ class _Counting:
             if members[start].name.lower().endswith(".png") or self.container.holds_rows:
                 most = self.devices.batch_size(waiting)
             else:
-                most = max(1, waiting // (4 * self.pool.jobs))
+                most = self.pool.share(waiting, waiting)
             stop, size = start + 1, members[start].size
             while stop < start + min(most, waiting) and (size := size + members[stop].size) <= most_bytes:
                 stop += 1
@@ -141,9 +133,8 @@ class _Counting:
             if pngs:
                 answered, pngs = count(pngs)
                 parts.append(answered)
-        return Census.concatenate(
-            [*parts, count_sources(pngs + others, self.selection, self.pool, self.devices)]
-        )
+        parts.append(count_sources(self.selection, self.pool, self.devices, pngs + others))
+        return Census.concatenate(parts)
 
 
 def _skipped_rows(paths: list[str], reason: str) -> Census:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from labelscan.common import UnreadableError
-from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.pool import Pool
 from labelscan.counting.samples import describe_failure
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.formats.registry import format_of
@@ -21,8 +21,7 @@ _START_OF_SCAN = b"\xff\xda"
 
 def read_headers(paths: list[str], compute: ComputeOptions) -> Census:
     """One row for each path, without counts."""
-    pool = Pool(compute.jobs or usable_cores())
-    size = max(1, min(_MOST_IN_BATCH, len(paths) // (4 * pool.jobs)))
+    pool = Pool(compute.jobs)
 
     def read_one(path: str) -> Sample:
         pool.raise_if_stopped()
@@ -31,10 +30,8 @@ def read_headers(paths: list[str], compute: ComputeOptions) -> Census:
         except Exception as error:  # Libraries raise anything at all on a damaged file.
             return Sample(path, error=describe_failure(error))
 
-    def read_batch(start: int) -> Census:
-        return Census.of([read_one(path) for path in paths[start : start + size]])
-
-    return Census.concatenate(pool.run(lambda: pool.map(read_batch, range(0, len(paths), size))))
+    batches = pool.batches(paths, _MOST_IN_BATCH)
+    return Census.concatenate(pool.run_map(lambda batch: Census.of(list(map(read_one, batch))), batches))
 
 
 def _read_header(source: Source) -> Header:

@@ -2,11 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Generic, TypeVar, cast
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
+Batch = TypeVar("Batch", bound=Sequence[Any])
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 0.4  # A thread stuck on a dead disk must not hold up Ctrl-C.
@@ -20,15 +22,24 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def cut(items: Batch, size_for: Callable[[int], int]) -> Iterator[Batch]:
+    """`size_for` is told how many items are left."""
+    start = 0
+    while start < len(items):
+        size = size_for(len(items) - start)
+        yield cast(Batch, items[start : start + size])
+        start += size
+
+
 class Pool:
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
-        self._idle = threading.Semaphore(jobs)
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = jobs or usable_cores()
+        self._idle = threading.Semaphore(self.jobs)
         self._stopped = False
 
-    def run(self, work: Callable[[], Result], poll: Callable[[], None] = lambda: None) -> Result:
+    def run(self, work: Callable[[], Output], poll: Callable[[], None] = lambda: None) -> Output:
         """Runs `work` on the pool. The caller only waits and calls `poll`, so that it hears Ctrl-C."""
-        results: list[Result] = []
+        results: list[Output] = []
         failures: list[BaseException] = []
         done = threading.Event()
 
@@ -52,9 +63,24 @@ class Pool:
             raise failures[0]
         return results[0]
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map(self, function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
         """Maps on this thread and on any that fall idle meanwhile. Only for work that `run` started."""
         return _Map(self, function, iter(items)).finish()
+
+    def run_map(
+        self,
+        function: Callable[[Item], Output],
+        items: Iterable[Item],
+        poll: Callable[[], None] = lambda: None,
+    ) -> list[Output]:
+        return self.run(lambda: self.map(function, items), poll)
+
+    def share(self, most: int, waiting: int) -> int:
+        """The size of the next batch. Batches shrink at the end, so that the workers finish together."""
+        return max(1, min(most, waiting // (4 * self.jobs)))
+
+    def batches(self, items: Batch, most: int) -> Iterator[Batch]:
+        return cut(items, partial(self.share, most))
 
     def add_threads(self, threads: int) -> None:
         """Allows more threads, for work that mostly waits."""
@@ -65,8 +91,8 @@ class Pool:
             raise Stopped
 
 
-class _Map(Generic[Item, Result]):
-    def __init__(self, pool: Pool, function: Callable[[Item], Result], items: Iterator[Item]) -> None:
+class _Map(Generic[Item, Output]):
+    def __init__(self, pool: Pool, function: Callable[[Item], Output], items: Iterator[Item]) -> None:
         self._pool = pool
         self._function = function
         self._items = items
@@ -75,7 +101,7 @@ class _Map(Generic[Item, Result]):
         self._failures: list[tuple[int, BaseException]] = []
         self._helpers: list[threading.Thread] = []
 
-    def finish(self) -> list[Result]:
+    def finish(self) -> list[Output]:
         self._work()
         if self._helpers:
             self._pool._idle.release()  # The others may have large files to share.

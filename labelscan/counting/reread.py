@@ -9,14 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError, UsageError
-from labelscan.counting.pool import Pool, usable_cores
+from labelscan.counting.pool import Pool
 from labelscan.counting.samples import describe_failure
 from labelscan.counting.sinks import RangeSink
 from labelscan.formats.format import Reader, Sink
 from labelscan.formats.members import Container, Member, fault_of
 from labelscan.formats.registry import STORAGE, format_in, format_of
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places, in_blocks
-from labelscan.model import MEMBER_SEPARATOR, UNKNOWN, Census, Flags, Header, Kind, Sample, Selection, Spec
+from labelscan.model import (
+    MEMBER_SEPARATOR,
+    UNKNOWN,
+    Census,
+    Flags,
+    Header,
+    Sample,
+    Selection,
+    Spec,
+    numbers_of,
+)
 from labelscan.results import Evidence, other_in_range
 from labelscan.storage import Source
 
@@ -70,6 +80,12 @@ def second_reader(source: Source) -> Reader:
     return Reader(read=partial(_read, reader.container), locate=partial(_locate, reader.container))
 
 
+def read_again(sample: Sample, selection: Selection, sink: Sink) -> None:
+    read = second_reader(source := open_sample(sample, selection)).read
+    assert read
+    read(source, selection, sink)
+
+
 @lru_cache(1)
 def _members_by_name(path: str, selection: Selection, state: object) -> tuple[Container, dict[str, Member]]:
     container = format_of(Source(path)).reader.container
@@ -105,19 +121,13 @@ def recount_others(
     """By row, how many `other` values are in range, where their lowest and highest leave that open."""
     if spec.classes is None:
         return {}
-    rows = np.flatnonzero(
-        census.others.where(lambda other: other and other_in_range(other, spec) is None)
-    ).tolist()
-    pool = Pool(jobs or usable_cores())
+    is_open = census.others.where(lambda other: other and other_in_range(other, spec) is None)
+    rows, pool = np.flatnonzero(is_open).tolist(), Pool(jobs)
 
     def recount(row: int) -> int:
-        sample = census[row]
-        sink = RangeSink(pool, spec)
+        sample, sink = census[row], RangeSink(pool, spec)
         try:
-            source = open_sample(sample, selection)
-            read = second_reader(source).read
-            assert read
-            read(source, selection, sink)
+            read_again(sample, selection, sink)
         except Exception as error:
             raise UsageError(
                 f"{sample.path} has too many distinct values to judge without reading it again, "
@@ -126,7 +136,7 @@ def recount_others(
         kept = sample.counts
         return sink.in_range - int(kept.counts[spec.in_range(kept.kinds, kept.values)].sum())
 
-    return dict(zip(rows, pool.run(lambda: pool.map(recount, rows)), strict=True)) if rows else {}
+    return dict(zip(rows, pool.run_map(recount, rows), strict=True)) if rows else {}
 
 
 def locate_bad_labels(evidence: Evidence) -> dict[str, dict[str, list[str]]]:
@@ -137,9 +147,7 @@ def locate_bad_labels(evidence: Evidence) -> dict[str, dict[str, list[str]]]:
     )
     if not placed.any():
         return {}
-    floats = census.kinds == Kind.FLOAT
-    numbers = np.zeros(len(floats))
-    numbers[floats] = census.values[floats].astype(np.int64).view(np.float64)
+    numbers = numbers_of(census.kinds, census.values)
     searches: dict[str, tuple[NDArray[np.int64], IsBad]] = {
         "out-of-range": (evidence.out_of_range, evidence.spec.rejects),
         "non-integer": (census.count_per_file(_is_fraction(numbers)), _is_fraction),

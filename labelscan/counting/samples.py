@@ -7,6 +7,7 @@ from labelscan.common import Outage, UnreadableError, UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.sinks import CountingSink
+from labelscan.counting.yolo_batches import count_plain_yolo
 from labelscan.formats.format import Format
 from labelscan.formats.registry import FORMATS, format_of
 from labelscan.model import Census, Sample, Selection
@@ -17,36 +18,35 @@ CountMembers: TypeAlias = Callable[[Source, Format], Census | None]
 
 
 def count_sources(
-    sources: list[Source],
     selection: Selection,
     pool: Pool,
     devices: Devices,
+    sources: list[Source],
     count_members: CountMembers | None = None,
 ) -> Census:
     """Counts what the PNG decoders were not offered, or declined. The rows are in no particular order."""
     parts = []
-    if texts := [source for source in sources if source.path.endswith(".txt")]:
-        from labelscan.counting.yolo_batches import count_plain_yolo
-
-        counted, rest = count_plain_yolo(texts)
-        parts.append(counted)
-        sources = rest + [source for source in sources if not source.path.endswith(".txt")]
-    if tiffs := [source for source in sources if is_tiff(source.path)]:
-        counted, rest = devices.count_tiffs(tiffs)
-        parts.append(counted)
-        sources = rest + [source for source in sources if not is_tiff(source.path)]
+    for takes, count_natively in ((is_text, count_plain_yolo), (is_tiff, devices.count_tiffs)):
+        if taken := [source for source in sources if takes(source.path)]:
+            counted, declined = count_natively(taken)
+            parts.append(counted)
+            sources = declined + [source for source in sources if not takes(source.path)]
     results = [_count_any(source, selection, pool, count_members) for source in sources]
     parts += [result for result in results if isinstance(result, Census)]
     return Census.concatenate([*parts, Census.of([one for one in results if isinstance(one, Sample)])])
+
+
+def is_text(path: str) -> bool:
+    return path.endswith(".txt")
 
 
 def is_tiff(path: str) -> bool:
     return path[-5:].lower().endswith(FORMATS["tiff"].suffixes)
 
 
-def count_source(source: Source, selection: Selection, pool: Pool) -> Sample:
+def count_source(source: Source, selection: Selection, pool: Pool | None = None) -> Sample:
     """A fault in the file becomes the sample's error."""
-    result = _count_any(source, selection, pool, None)
+    result = _count_any(source, selection, pool or Pool(1), None)
     assert isinstance(result, Sample)
     return result
 

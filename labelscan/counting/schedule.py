@@ -4,13 +4,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 from labelscan.common import UsageError
 from labelscan.counting.devices import Devices
 from labelscan.counting.io_threads import IoThreads
-from labelscan.counting.pool import Item, Pool, usable_cores
-from labelscan.counting.samples import count_sources, is_tiff
+from labelscan.counting.pool import Pool, cut
+from labelscan.counting.progress import progress_bar
+from labelscan.counting.samples import count_sources, is_text, is_tiff
 from labelscan.formats.format import Format
 from labelscan.model import Census, Selection
 from labelscan.storage import Source
@@ -22,14 +24,15 @@ _MOST_TIFF_FILES = 128
 _MOST_TEXT_FILES = 2048  # YOLO labels, which are counted as columns
 _DECLINED_FILES = 8
 
-Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many files are done, and how many there are."""
+OnBatch: TypeAlias = Callable[[list[str], Census], None]
 
 
 @dataclass(frozen=True)
 class ComputeOptions:
     device: str = "auto"
     jobs: int | None = None
+    cluster: Any = None  # A scheduler's address, a Dask client or an executor
+    progress: bool = False  # Whether to show a bar
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
@@ -39,88 +42,62 @@ class ComputeOptions:
 
 
 def count_files(
-    paths: list[str],
-    selection: Selection,
-    compute: ComputeOptions,
-    progress: Progress | None = None,
-    on_batch: Callable[[list[str], Census], None] | None = None,
+    paths: list[str], selection: Selection, compute: ComputeOptions, on_batch: OnBatch | None = None
 ) -> Census:
     """The census of `paths`, sorted. `on_batch` sees each finished batch in turn, on a worker thread."""
-    pool = Pool(compute.jobs or usable_cores())
+    pool = Pool(compute.jobs)
     io_threads = IoThreads(pool, allowed=compute.jobs is None)
     lock = threading.Lock()
     done = 0
+
+    def count_container(source: Source, format: Format) -> Census | None:
+        from labelscan.counting.containers import count_members
+
+        return count_members(selection, pool, devices, source, format)
+
+    def count_declined(pngs: list[Source]) -> Census:
+        answered, rest = devices.count_dense(pngs)
+        return Census.concatenate([answered, count_general(rest)]) if rest else answered
 
     def count_batch(batch: list[str]) -> Census:
         nonlocal done
         if _is_png(batch[0]):
             with io_threads.watching(len(batch)):
                 answered, declined = devices.count_files(batch)
-            census = Census.concatenate([answered, *_count_declined(declined, selection, pool, devices)])
+            # A declined file can take a hundred times longer, so idle workers help with them.
+            groups = cut(declined, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
+            census = Census.concatenate([answered, *pool.map(count_declined, groups)]).sorted_by_path()
         else:
-            census = _count_general([Source(path) for path in batch], selection, pool, devices)
-        census = census.sorted_by_path()
+            census = count_general(list(map(Source, batch))).sorted_by_path()
         with lock:
             done += len(batch)
             if on_batch:
                 on_batch(batch, census)
         return census
 
-    def report_progress() -> None:
-        if progress:
-            progress(done, len(paths))
+    with (
+        closing(Devices(compute.device, pool)) as devices,
+        progress_bar(compute.progress, len(paths)) as show,
+    ):
+        count_general = partial(count_sources, selection, pool, devices, count_members=count_container)
+        return sorted_whole(pool.run_map(count_batch, _batches(paths, pool, devices), lambda: show(done)))
 
-    with closing(Devices(compute.device, pool)) as devices:
-        parts = pool.run(lambda: pool.map(count_batch, _batches(paths, pool, devices)), report_progress)
-    report_progress()
+
+def sorted_whole(parts: list[Census]) -> Census:
     census = Census.concatenate(parts)
     parts.clear()  # Before sorting makes another copy
     return census.sorted_by_path()
 
 
-def _count_general(files: list[Source], selection: Selection, pool: Pool, devices: Devices) -> Census:
-    def count_container(source: Source, format: Format) -> Census | None:
-        from labelscan.counting.containers import count_members
-
-        return count_members(selection, pool, devices, source, format)
-
-    return count_sources(files, selection, pool, devices, count_container)
-
-
-def _count_declined(files: list[Source], selection: Selection, pool: Pool, devices: Devices) -> list[Census]:
-    """A declined file can take a hundred times longer, so idle workers help with them."""
-    groups = _cut(files, lambda waiting: max(1, min(_DECLINED_FILES, waiting // 4)))
-
-    def count_group(group: list[Source]) -> Census:
-        answered, rest = devices.count_dense(group)
-        if not rest:
-            return answered
-        return Census.concatenate([answered, _count_general(rest, selection, pool, devices)])
-
-    return pool.map(count_group, groups)
-
-
 def _batches(paths: list[str], pool: Pool, devices: Devices) -> Iterator[list[str]]:
-    """PNGs come last, as they divide most finely. Batches shrink at the end, so workers finish together."""
+    """PNGs come last, as they divide most finely."""
     others = [path for path in paths if not path.endswith(".png") and not _is_png(path)]
-    texts = [path for path in others if path.endswith(".txt")]
-
-    def share(most: int) -> Callable[[int], int]:
-        return lambda waiting: max(1, min(most, waiting // (4 * pool.jobs)))
-
-    rest = [path for path in others if not path.endswith(".txt") and not is_tiff(path)]
-    yield from _cut(rest, share(_MOST_OTHER_FILES))
-    yield from _cut(list(filter(is_tiff, others)), share(_MOST_TIFF_FILES))
-    yield from _cut(texts, share(_MOST_TEXT_FILES))
-    yield from _cut(list(filter(_is_png, paths)) if others else paths, devices.batch_size)
-
-
-def _cut(paths: list[Item], size_for: Callable[[int], int]) -> Iterator[list[Item]]:
-    start = 0
-    while start < len(paths):
-        size = size_for(len(paths) - start)
-        yield paths[start : start + size]
-        start += size
+    yield from pool.batches(
+        [one for one in others if not is_text(one) and not is_tiff(one)], _MOST_OTHER_FILES
+    )
+    yield from pool.batches(list(filter(is_tiff, others)), _MOST_TIFF_FILES)
+    yield from pool.batches(list(filter(is_text, others)), _MOST_TEXT_FILES)
+    yield from cut(list(filter(_is_png, paths)) if others else paths, devices.batch_size)
 
 
 def _is_png(path: str) -> bool:

@@ -5,7 +5,6 @@ from itertools import compress
 import numpy as np
 
 from labelscan import _cpu
-from labelscan.formats.annotations import yolo
 from labelscan.formats.registry import STORAGE
 from labelscan.model import Census, Column, Integers, narrowed
 from labelscan.storage import Source
@@ -27,6 +26,8 @@ def count_plain_yolo(sources: list[Source]) -> tuple[Census, list[Source]]:
 
 
 def _census(paths: list[str], classes: Integers, objects: Integers, columns: Integers) -> Census:
+    from labelscan.formats.annotations import yolo  # Every scan imports this module.
+
     files, widths = len(paths), Column.of(columns.tolist())
     keys = np.repeat(np.arange(files), objects) << _CLASS_BITS | classes
     entries, counts = np.unique(keys, return_counts=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from labelscan.common import UsageError, first_few
 from labelscan.fixing.colours import brightness, is_colour, is_two_toned, nearest, spellings
-from labelscan.model import ROUND_TOLERANCE, Kind, Sample, Spec, Traits, Value, json_value
+from labelscan.model import ROUND_TOLERANCE, Kind, Sample, Spec, Traits, Value, json_value, plain_value
 
 Others: TypeAlias = Literal["keep", "refuse", "nearest"] | int
 
@@ -92,9 +92,8 @@ class Action:
     def apply(self, labels: NDArray[Any]) -> NDArray[Any]:
         """For a block of a file whose values are too many to list."""
         values, places = np.unique(labels, return_inverse=True)
-        olds = (int(old) if float(old).is_integer() else old for old in values.tolist())
         try:
-            news = np.array([self.value(old) for old in olds], labels.dtype)
+            news = np.array([self.value(plain_value(old)) for old in values.tolist()], labels.dtype)
         except OverflowError:
             raise UsageError(f"a new value does not fit {labels.dtype.name}") from None
         return news[places].reshape(labels.shape)

@@ -3,20 +3,22 @@
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from labelscan.counting.cluster import in_batches, map_batches
-from labelscan.counting.schedule import ComputeOptions, Progress
+from labelscan.counting.cluster import map_batches
+from labelscan.counting.pool import Pool
+from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.pairing.pairs import image_of_each
 from labelscan.formats.registry import STORAGE, masks, of_family
 from labelscan.inspection.candidates import across_splits, digests_of, mask_candidates
-from labelscan.inspection.measures import ImageJob, MaskJob, measure_images, measure_masks
-from labelscan.inspection.ties import fingerprint_of_table, with_equal_counts
+from labelscan.inspection.measures import ImageJob, MaskBatch, measure_images, measure_masks
+from labelscan.inspection.ties import fingerprints_of_tables, with_equal_counts
 from labelscan.model import DETAIL, FAILED, IMAGE_KEY, SIZE, Census, Column, Flags, Integers, Listing, Spec
 from labelscan.results import Evidence
 
@@ -29,33 +31,26 @@ class Inspection:
     listing: Listing
     deep: bool  # Otherwise only the files that may be in two splits are read.
     compute: ComputeOptions
-    cluster: Any = None
-    progress: Progress | None = None
     folder: str = ""  # From which the paths lead, if that is not the working folder
 
     def run(self, labels: Census, images: Census | None) -> tuple[Census, Census]:
         """`images` are those that a shard or a cache holds. What is measured already is not read again."""
         labels = self._with_masks(labels)
         if (is_image := labels.traits.where(lambda traits: traits.unit == "image")).any():
-            images = labels.take(np.flatnonzero(is_image & (labels.sizes > 0)))
+            images = labels.take(is_image & (labels.sizes > 0))
         elif images is None or not (len(images) or self.deep):
             images = Census.build(self.listing.images)
-        wanted = images.fingerprints == 0
         digests = np.zeros(len(images), np.int64) if self.deep else self._copies_across_splits(images)
-        return self._with_images(
-            labels, images, np.flatnonzero(wanted & (self.deep | (digests != 0))), digests
-        )
+        rows = np.flatnonzero((images.fingerprints == 0) & (self.deep | (digests != 0)))
+        return self._with_images(labels, images, rows, digests)
 
     def with_ties_fingerprinted(self, labels: Census) -> Census:
         """Sidecars are left out: most have equal counts, and a swap shows in those that do not."""
         tied = with_equal_counts(labels) & (labels.fingerprints == 0) & ~of_family(labels, "sidecar")
         if len(rows := np.flatnonzero(tied & ~masks(labels))):
-            work, fingerprints = (
-                partial(fingerprint_of_table, self.listing.selection),
-                labels.fingerprints.copy(),
-            )
-            jobs = [(labels[row], 1) for row in rows.tolist()]
-            fingerprints[rows] = map_batches(None, work, jobs, self.compute, self.progress)
+            work = partial(fingerprints_of_tables, self.listing.selection)
+            tables, fingerprints = [[labels[row]] for row in rows.tolist()], labels.fingerprints.copy()
+            fingerprints[rows] = np.ravel(map_batches(work, tables, replace(self.compute, cluster=None)))
             labels = replace(labels, fingerprints=fingerprints)
         if self.deep:
             return labels
@@ -64,16 +59,16 @@ class Inspection:
 
     def _reached(self, paths: Sequence[str]) -> list[str]:
         """A worker's working folder is not ours."""
-        folder = self.folder or (os.getcwd() if self.cluster else "")
+        folder = self.folder or (os.getcwd() if self.compute.cluster else "")
         return [os.path.join(folder, path) for path in paths] if folder else list(paths)
 
-    def _map(self, work: Callable[[Any], Any], jobs: list[tuple[Any, int]]) -> list[Any]:
-        return map_batches(self.cluster, work, jobs, self.compute, self.progress)
+    def _map(self, work: Callable[[list[Any]], Iterable[Any]], items: list[Any], most: int) -> list[Any]:
+        """What `work` makes of each item. It is given batches of at most `most`."""
+        batches = list(Pool(self.compute.jobs).batches(items, most))
+        return list(chain.from_iterable(map_batches(work, batches, self.compute)))
 
     def _with_masks(self, labels: Census) -> Census:
-        wanted = (
-            masks(labels) & (labels.sizes > 0) & (labels.edges[:, DETAIL] < 0) & ~labels.others.where(bool)
-        )
+        wanted = masks(labels) & (labels.sizes > 0) & (labels.edges[:, DETAIL] < 0) & ~labels.overfull
         if not self.deep and wanted.any():
             wanted &= mask_candidates(labels, Evidence(labels, Spec(), self.listing).splits)
         return self._with_measured_masks(labels, wanted)
@@ -84,15 +79,12 @@ class Inspection:
         plain, inside = np.flatnonzero(wanted & ~labels.members), defaultdict(list)
         for row in np.flatnonzero(wanted & labels.members).tolist():
             inside[labels[row].container or ""].append(row)
-        parts = [(None, rows) for rows in in_batches(plain.tolist(), _MASKS_PER_BATCH, self.compute)]
-        parts += [(self._reached([container])[0], rows) for container, rows in inside.items()]  # type: ignore[misc]
-        selection = self.listing.selection
-        jobs = [
-            (MaskJob(self._reached([labels.paths[row] for row in rows]), container, selection), len(rows))
-            for container, rows in parts
-        ]
-        order = np.concatenate([rows for _, rows in parts])
-        return _with_measures(labels, order, np.concatenate(self._map(measure_masks, jobs)))
+        paths = Pool(self.compute.jobs).batches(self._reached(labels.paths_at(plain)), _MASKS_PER_BATCH)
+        batches = [MaskBatch(some, None) for some in paths]
+        for container, rows in zip(self._reached([*inside]), inside.values(), strict=True):
+            batches.append(MaskBatch(self._reached(labels.paths_at(np.array(rows))), container))
+        found = map_batches(partial(measure_masks, self.listing.selection), batches, self.compute)
+        return _with_measures(labels, np.concatenate([plain, *inside.values()]), np.concatenate(found))
 
     def _copies_across_splits(self, images: Census) -> Integers:
         """A digest for each image that is in two splits, byte for byte, and 0 for the others."""
@@ -103,9 +95,8 @@ class Inspection:
         keys = STORAGE.stamps(self._reached(images.paths))[:, SIZE]
         rows = np.flatnonzero(across_splits(keys, splits) & (keys > 0))
         for most_bytes in (_PROBED_BYTES, None):  # Among many images, most sizes occur twice by chance.
-            batches = in_batches(self._reached(images.paths_at(rows)), _DIGESTS_PER_BATCH, self.compute)
-            found = self._map(partial(digests_of, most_bytes), [(batch, len(batch)) for batch in batches])
-            keys = np.concatenate([digests[:0], *found])
+            paths = self._reached(images.paths_at(rows))
+            keys = np.array(self._map(partial(digests_of, most_bytes), paths, _DIGESTS_PER_BATCH), np.int64)
             alike = across_splits(keys, splits.take(rows)) & (keys != 0)
             rows, keys = rows[alike], keys[alike]
         digests[rows] = keys
@@ -119,20 +110,9 @@ class Inspection:
         paths = own + sorted(unfitted.keys() - {*own})
         if not paths:
             return labels, images
-        jobs = [
-            ImageJob(
-                reached,
-                self._reached([labels.paths[row] for row in unfitted.get(path, ())]),
-                self.listing.selection,
-            )
-            for path, reached in zip(paths, self._reached(paths), strict=True)
-        ]
-        batches = in_batches(jobs, _IMAGES_PER_BATCH, self.compute)
-        found = [
-            one
-            for some in self._map(measure_images, [(batch, len(batch)) for batch in batches])
-            for one in some
-        ]
+        masks_of = (self._reached([labels.paths[row] for row in unfitted.get(path, ())]) for path in paths)
+        jobs = list(map(ImageJob, self._reached(paths), masks_of, repeat(self.listing.selection)))
+        found = self._map(measure_images, jobs, _IMAGES_PER_BATCH)
         if unfitted:
             fits = np.array(labels.fits)
             for path, image in zip(paths, found, strict=True):
@@ -152,13 +132,9 @@ class Inspection:
     def _unfitted(self, labels: Census) -> tuple[dict[str, list[int]], dict[str, int]]:
         """By image, the masks whose fit to it is not known, and a key to its present state."""
         image_of = image_of_each(self.listing)
-        flat = of_family(labels, "picture", "array") & labels.shapes.where(
-            lambda shape: shape and len(shape) == 2
-        )
+        flat = of_family(labels, "picture", "array") & labels.shapes.where(lambda one: len(one or ()) == 2)
         paired = {
-            row: image_of[labels.paths[row]]
-            for row in np.flatnonzero(flat).tolist()
-            if labels.paths[row] in image_of
+            row: image for row in np.flatnonzero(flat).tolist() if (image := image_of.get(labels.paths[row]))
         }
         paths = sorted({*paired.values()})
         stamps = STORAGE.stamps(self._reached(paths))

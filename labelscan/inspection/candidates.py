@@ -35,7 +35,7 @@ def mask_candidates(census: Census, splits: Column[str | None]) -> Flags:
         mixed = (census.counts[own] * _ODD + census.values[own]) * _ODD
         sums = np.concatenate([[0], np.cumsum(mixed * (mixed >> 29))])
         keys[start : start + _ROWS_PER_STEP] = np.diff(sums[offsets - offsets[0]])
-    return across_splits(keys, splits) & (np.diff(census.offsets) > 1)
+    return across_splits(keys, splits) & (census.distinct > 1)
 
 
 def digests_of(most_bytes: int | None, paths: Sequence[str]) -> Integers:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from labelscan import _cpu
 from labelscan.common import UsageError
-from labelscan.counting.pool import Pool
 from labelscan.counting.reread import open_members, planes_of
 from labelscan.counting.samples import count_source
 from labelscan.formats.registry import MASK_SUFFIXES, format_of
@@ -20,10 +19,12 @@ from labelscan.storage import Source
 _UNMEASURED = [0] * 5
 
 
-class MaskJob(NamedTuple):
-    paths: list[str]
-    container: str | None
-    selection: Selection
+class MaskBatch(list[str]):
+    """The paths of plain files, or of the members of one container."""
+
+    def __init__(self, paths: list[str], container: str | None) -> None:
+        super().__init__(paths)
+        self.container = container
 
 
 class ImageJob(NamedTuple):
@@ -38,21 +39,21 @@ class Image(NamedTuple):
     fits: list[tuple[int, ...]]  # Of each of the job's masks
 
 
-def measure_masks(job: MaskJob) -> NDArray[np.int64]:
+def measure_masks(selection: Selection, batch: MaskBatch) -> NDArray[np.int64]:
     """A mask that cannot be read again, or is too large to hold, gets the fingerprint 0."""
-    inspector, found = _cpu.Inspector(0), np.zeros((len(job.paths), len(_UNMEASURED)), np.int64)
-    if job.container:
+    inspector, found = _cpu.Inspector(0), np.zeros((len(batch), len(_UNMEASURED)), np.int64)
+    if batch.container:
         with suppress(Exception):  # It has changed since it was counted.
-            for at, source in open_members(job.container, job.paths, job.selection):
-                found[at] = _measure_mask(inspector, source, job.selection)
+            for at, source in open_members(batch.container, batch, selection):
+                found[at] = _measure_mask(inspector, source, selection)
         return found
     done = 0
-    while done < len(job.paths):
-        some = inspector.inspect_pngs(job.paths[done:])
+    while done < len(batch):
+        some = inspector.inspect_pngs(batch[done:])
         found[done : done + len(some)] = some
         done += len(some)
     for at in np.flatnonzero(found[:, 0] == 0).tolist():
-        found[at] = _measure_mask(inspector, Source(job.paths[at]), job.selection)
+        found[at] = _measure_mask(inspector, Source(batch[at]), selection)
     return found
 
 
@@ -103,16 +104,13 @@ def _picture(source: Source, only_plane: NDArray[Any] | None) -> NDArray[Any] | 
     if only_plane is None and header.shape and (len(header.shape) == 2 or min(header.shape) <= 4):
         return np.dstack(list(planes_of(source, Selection())))  # Its planes are bands.
     if only_plane is not None and header.traits.palette:
-        return (
-            np.frombuffer(header.traits.palette.ljust(768, b"\0"), np.uint8)
-            .reshape(-1, 3)
-            .take(only_plane, 0, mode="clip")
-        )
+        palette = np.frombuffer(header.traits.palette.ljust(768, b"\0"), np.uint8).reshape(-1, 3)
+        return palette.take(only_plane, 0, mode="clip")
     return only_plane
 
 
 def _damage(source: Source) -> str | None:
     with suppress(UsageError):  # Several arrays, of which we do not know the image
         if source.path.lower().endswith(MASK_SUFFIXES):
-            return count_source(source, Selection(), Pool(1)).error
+            return count_source(source, Selection()).error
     return None

@@ -1,13 +1,14 @@
 """Counts cannot show a swap of two classes of equal size, so an audit fingerprints the files with such."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.counting.reread import open_sample, second_reader
+from labelscan.counting.reread import read_again
 from labelscan.formats.format import Sink
 from labelscan.model import Census, Flags, Sample, Selection
 
@@ -25,14 +26,16 @@ def with_equal_counts(census: Census) -> Flags:
     return found
 
 
-def fingerprint_of_table(selection: Selection, sample: Sample) -> int:
+def fingerprints_of_tables(selection: Selection, samples: Sequence[Sample]) -> list[int]:
+    return [_fingerprint(sample, selection) for sample in samples]
+
+
+def _fingerprint(sample: Sample, selection: Selection) -> int:
     """Of its labels in their order. 0 where it cannot be read again."""
     sink = _HashingSink()
     with suppress(Exception):  # It has changed since it was counted.
-        source = open_sample(sample, selection)
-        if read := second_reader(source).read:
-            read(source, selection, sink)
-            return int.from_bytes(sink.hash.digest()[:8], signed=True) | 1
+        read_again(sample, selection, sink)
+        return int.from_bytes(sink.hash.digest()[:8], signed=True) | 1
     return 0
 
 

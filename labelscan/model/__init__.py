@@ -48,9 +48,13 @@ from labelscan.model.values import (
     Flags,
     Integers,
     Kind,
+    Number,
     Other,
     Value,
     ascending_order,
     decode_values,
+    is_float,
     json_value,
+    numbers_of,
+    plain_value,
 )

@@ -151,7 +151,7 @@ class Census:
         )
 
     @staticmethod
-    def gather(parts: Sequence["Census"], rows: Integers, paths: list[str]) -> "Census":
+    def gather(parts: Sequence["Census"], rows: NDArray[Any], paths: list[str]) -> "Census":
         """As `concatenate(parts).take(rows)`, which has these `paths`, but copies the entries only once."""
         offsets = _joined_offsets(parts)
         starts = offsets[rows]
@@ -179,9 +179,13 @@ class Census:
         header = Header(self.shapes[row], self.traits[row])
         return Sample(path, header, counts, self.errors[row], path[:-inside] if inside else None)
 
-    def take(self, rows: Integers) -> "Census":
-        """The census of the given row numbers, in that order."""
-        return Census.gather([self], rows, self.paths_at(rows))
+    def take(self, rows: Integers | Flags) -> "Census":
+        """The census of the flagged rows, or of the given row numbers in that order."""
+        if rows.dtype == bool and rows.all():
+            return self
+        return Census.gather(
+            [self], np.flatnonzero(rows) if rows.dtype == bool else rows, self.paths_at(rows)
+        )
 
     def sorted_by_path(self) -> "Census":
         if all(map(operator.le, self.paths, islice(self.paths, 1, None))):
@@ -194,7 +198,7 @@ class Census:
         return replace(self, **{name: getattr(self, name).ordered() for name in names})
 
     def without_skipped(self) -> "Census":
-        return self.take(np.flatnonzero(~self.skipped.where(bool))) if any(self.skipped.table) else self
+        return self.take(~self.skipped.where(bool))
 
     def with_unreachable(self, causes: dict[str, str]) -> "Census":
         """With a row for each link or folder that could not be followed."""
@@ -247,8 +251,26 @@ class Census:
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """How many labels each file has."""
-        spilled = np.array([other.count if other else 0 for other in self.others.table], np.int64)
-        return self.count_per_file() + spilled[self.others.ids]
+        spilled: NDArray[np.int64] = self.others.map(lambda other: other.count if other else 0, np.int64)
+        return self.count_per_file() + spilled
+
+    @property
+    def distinct(self) -> Integers:
+        """How many entries each row has."""
+        return np.diff(self.offsets)
+
+    @property
+    def entry_rows(self) -> Integers:
+        """The row that owns each entry."""
+        return np.repeat(np.arange(len(self)), self.distinct)
+
+    @property
+    def overfull(self) -> Flags:
+        """Which rows have more distinct values than are kept."""
+        return self.others.where(bool)
+
+    def with_detail(self, name: str) -> Flags:
+        return self.traits.where(lambda traits: traits.detail(name))
 
     @cached_property
     def members(self) -> Flags:
@@ -293,7 +315,7 @@ def _offsets(sizes: Integers) -> Integers:
 def _joined_offsets(parts: Sequence[Census]) -> Integers:
     if len(parts) == 1:
         return parts[0].offsets
-    return _offsets(np.concatenate([np.diff(part.offsets) for part in parts]))
+    return _offsets(np.concatenate([part.distinct for part in parts]))
 
 
 def _steps(offsets: Integers) -> Iterator[tuple[slice, slice]]:

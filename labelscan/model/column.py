@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from labelscan.model.values import Flags, Integers
 
@@ -59,6 +60,13 @@ class Column(Generic[Item]):
         order = np.argsort(first_rows)
         return Column([self.table[at] for at in order.tolist()], np.argsort(order).astype(np.int32)[self.ids])
 
+    def map(self, function: Callable[[Item], object], dtype: type | None = None) -> NDArray[Any]:
+        """Each row's result. The function runs once for each distinct item."""
+        return np.array(list(map(function, self.table)), dtype)[self.ids]
+
     def where(self, test: Callable[[Item], object]) -> Flags:
-        """Which rows pass the test, which runs once for each distinct item."""
-        return np.array([bool(test(item)) for item in self.table], bool)[self.ids]
+        return self.map(lambda item: bool(test(item)), bool)
+
+    def converted(self, function: Callable[[Item], Each]) -> "Column[Each]":
+        merged = Column.of(map(function, self.table))
+        return Column(merged.table, merged.ids[self.ids])

@@ -54,6 +54,16 @@ class Spec:
             return stored - self.stored_classes.start
         return None
 
+    def allows(self, stored: Value) -> bool:
+        is_class = isinstance(stored, int) and stored in self.stored_classes
+        return self.classes is None or is_class or stored in self.stored_ignore
+
+    def loaded(self, stored: Value) -> Value:
+        """One stored value as the loader yields it."""
+        if not self.reduce_zero_label or not isinstance(stored, int):
+            return stored
+        return VOID if stored in (0, VOID) else stored - 1
+
     def name_of(self, stored: Value) -> str | None:
         if isinstance(stored, int) and (self.classes is None or stored in self.stored_classes):
             return self.names.get(stored - self.stored_classes.start)

@@ -37,6 +37,11 @@ class Traits:
     def detail(self, name: str) -> Detail | None:
         return dict(self.details).get(name)
 
+    def numbered(self, kind: str) -> list[tuple[str, int]]:
+        """The details called `kind:NAME`, each as its name and number."""
+        start = f"{kind}:"
+        return [(key[len(start) :], int(number)) for key, number in self.details if key.startswith(start)]
+
 
 @dataclass(frozen=True)
 class Header:

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Value: TypeAlias = int | float | str
+Number: TypeAlias = int | float
+Value: TypeAlias = Number | str
 """A whole number, another number, or a colour such as "#0000ff"."""
 
 ROUND_TOLERANCE = 0.05  # `fix --round` takes a fraction this near to a whole number for that number.
@@ -58,9 +59,24 @@ def ascending_order(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.in
     return np.lexsort((bits.view(np.uint64), kinds, size))
 
 
+def is_float(kinds: NDArray[np.uint8]) -> Flags:
+    return np.asarray(kinds == Kind.FLOAT.value)
+
+
+def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
+    if not kinds.any():
+        return values.astype(np.float64)
+    return np.where(is_float(kinds), values.astype(np.int64).view(np.float64), values)
+
+
 def json_value(value: Value) -> Value:
     """JSON has no nan or infinity, so those become text."""
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def plain_value(value: Value) -> Value:
+    """As a census holds it: 3.0 is 3."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from labelscan.checks.diagnosis.texture import photographs
 from labelscan.comparing import Diff
-from labelscan.counting.pool import Pool
 from labelscan.counting.reread import open_sample, planes_of
 from labelscan.counting.samples import count_source
 from labelscan.model import Census, Sample, Value
@@ -36,7 +35,7 @@ def _pictures(diff: Diff, row: int) -> list[Thumbnail]:
         for path, side in zip(paths, diff.sides, strict=True)
     )
     sources = [open_sample(sample, diff.selection) for sample in samples]
-    if photographs(Census.of([count_source(source, diff.selection, Pool(1)) for source in sources])).any():
+    if photographs(Census.of([count_source(source, diff.selection) for source in sources])).any():
         return []
     planes = zip(*(planes_of(source, diff.selection) for source in sources), strict=False)
     shown = ((_labels(old, diff.mapping), _labels(new, {})) for old, new in islice(planes, _MOST_PLANES))

@@ -3,14 +3,14 @@
 import csv
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 import numpy as np
 
-from labelscan.common import amount, first_few, printable
+from labelscan.common import LazyRows, amount, first_few, printable
 from labelscan.comparing.pairs import CAUSES
-from labelscan.comparing.result import Cell, Diff, FileDiff, Files, describe_how
+from labelscan.comparing.result import Cell, Diff, FileDiff, describe_how
 from labelscan.model import Value, json_value
 from labelscan.output.csv import inert
 from labelscan.output.screen import COLUMNS, cut_end, cut_start, width, wrapped
@@ -89,9 +89,9 @@ def describe(file: FileDiff) -> str:
     return f"{file.detail or file.cause or file.status}{pixels}"
 
 
-def listed_files(diff: Diff, listed: str | None) -> Files:
+def listed_files(diff: Diff, listed: str | None) -> Sequence[FileDiff]:
     if listed in ("all", "none"):
-        return Files(diff, np.arange(len(diff.differences) if listed == "all" else 0))
+        return LazyRows(diff.file_at, range(len(diff.differences) if listed == "all" else 0))
     return diff.files
 
 

@@ -93,7 +93,7 @@ def notes(report: Result) -> Iterator[str]:
         yield f"Labels were read from {first_few([repr(key) for key in keys], 3)}"
     if evidence.spec.reduce_zero_label:
         yield "Totals show values as loaded: 0 becomes 255, and the classes drop by 1"
-    if spilling := int(np.count_nonzero(census.others.where(bool))):
+    if spilling := int(np.count_nonzero(census.overfull)):
         spilled = int(census.sizes.sum() - census.totals.counts.sum())
         yield (
             f"Too many distinct values in {amount(spilling, evidence.noun)}: the totals leave out "

@@ -1,5 +1,6 @@
 """Dataset conventions, and the spec that they and the arguments add up to."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,11 +16,11 @@ def resolve_spec(
     classes: int | None = None,
     ignore: int | Iterable[int] | None = None,
     preset: str | None = None,
-    spec_file: str | None = None,
+    spec: str | os.PathLike[str] | None = None,
     reduce_zero_label: bool = False,
 ) -> Spec:
     """`classes` overrides the count of a preset or spec file, and `ignore` adds to its ignore values."""
-    given = checked_spec(classes, ignore)
+    given, spec_file = checked_spec(classes, ignore), None if spec is None else os.fspath(spec)
     name = None if preset is None else _preset_name(preset)
     base = _base_spec(name, spec_file)
     flags = ("--preset", name) if name else ()
@@ -33,6 +34,14 @@ def resolve_spec(
         reduce_zero_label=bool(reduce_zero_label),
         arguments=(*arguments, "--reduce-zero-label") if reduce_zero_label else arguments,
     )
+
+
+def with_found_classes(given: Spec, found_file: str | None) -> Spec:
+    """The spec file that lies beside the labels speaks where the arguments give no classes."""
+    if found_file is None or given.classes is not None:
+        return given
+    ignore = [value for value in given.ignore if not (value == VOID and given.reduce_zero_label)]
+    return resolve_spec(None, ignore, given.preset, found_file, given.reduce_zero_label)
 
 
 def find_preset(name: str) -> Preset | None:

@@ -40,4 +40,4 @@ def are_photographs(listing: Listing) -> bool:
     some = listing.files[:: len(listing.files) // _PROBED_FILES + 1]
     if not some or not all(path.lower().endswith(suffixes_of("picture")) for path in some):
         return False
-    return bool(photographs(count_on(None, some, listing.selection, ComputeOptions("cpu"))).mean() >= _MOSTLY)
+    return bool(photographs(count_on(some, listing.selection, ComputeOptions("cpu"))).mean() >= _MOSTLY)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import count
+from itertools import count, filterfalse
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def with_own_classes(evidence: Evidence) -> Evidence:
 
 def _with_categories(evidence: Evidence) -> Evidence:
     spec, listing, table = evidence.spec, evidence.listing, evidence.census.traits.table
-    names = {int(number): key[6:] for one in table for key, number in one.details if key.startswith("class:")}
+    names = {number: name for one in table for name, number in one.numbered("class")}
     if parent := parent_category(evidence):
         listing = listing.noting(parent)
     if names and max(names) >= 0 and spec.classes is None:
@@ -45,16 +45,13 @@ def _with_categories(evidence: Evidence) -> Evidence:
 def parent_category(evidence: Evidence) -> str:
     for traits in evidence.census.traits.table:
         if (number := traits.detail("parent")) is not None:
-            name = next(key[6:] for key, own in traits.details if own == number and key.startswith("class:"))
+            name = next(name for name, own in traits.numbered("class") if own == number)
             return f"Category {number}, {name!r}, is unused: the exporter adds it as the parent of the others"
     return ""
 
 
 def _hashes(census: Census) -> dict[str, int]:
-    details = (
-        detail for traits in census.traits.table if traits.detail("named") for detail in traits.details
-    )
-    return {key[5:]: int(number) for key, number in details if key.startswith("name:")}
+    return {name: number for traits in census.traits.table for name, number in traits.numbered("name")}
 
 
 def _number_names(census: Census, hashes: dict[str, int], spec: Spec, first: int) -> dict[str, int]:
@@ -70,20 +67,15 @@ def _number_names(census: Census, hashes: dict[str, int], spec: Spec, first: int
         common = sorted(rest, key=lambda name: -counts[hashes[name]])
         kept = {*common[: max(0, spec.classes - first) if spec.classes else None]}
         rest.sort(key=lambda name: name not in kept)
-    free = (
-        one
-        for one in count(spec.stored_classes.stop if spec.names else first)
-        if one not in spec.stored_ignore
+    free = filterfalse(
+        spec.stored_ignore.__contains__, count(spec.stored_classes.stop if spec.names else first)
     )
     return known | dict(zip(rest, free, strict=False))
 
 
 def _renumbered(census: Census, numbers: dict[int, int]) -> Census:
-    rows = np.repeat(np.arange(len(census)), np.diff(census.offsets))
-    named, values = (
-        census.traits.where(lambda traits: traits.detail("named"))[rows],
-        census.values.astype(np.int64),
-    )
+    rows, values = census.entry_rows, census.values.astype(np.int64)
+    named = census.with_detail("named")[rows]
     hashes, places = np.unique(values[named], return_inverse=True)
     values[named] = np.array([numbers[one] for one in hashes.tolist()], np.int64)[places]
     order = np.lexsort((values * named, rows))

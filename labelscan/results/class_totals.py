@@ -68,7 +68,7 @@ def _sum_of_files(evidence: Evidence, files: Flags | None) -> Totals:
     if files is None:
         stored = census.totals
     else:
-        entries = np.repeat(files, np.diff(census.offsets))
+        entries = np.repeat(files, census.distinct)
         stored = sum_by_value(census.kinds[entries], census.values[entries], census.counts[entries])
     return _as_loaded(evidence, stored, files) if evidence.spec.reduce_zero_label else stored
 

@@ -9,19 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.registry import of_family
-from labelscan.model import (
-    EMPTY,
-    Census,
-    Column,
-    Flags,
-    Kind,
-    Listing,
-    Other,
-    Pairs,
-    Spec,
-    folders_of,
-    splits_of,
-)
+from labelscan.model import EMPTY, Census, Column, Flags, Listing, Other, Pairs, Spec, folders_of, splits_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +59,7 @@ class Evidence:
         counts = self.census.count_per_file(self.bad_entries)
         if self.spec.classes is None:
             return counts
-        for row in np.flatnonzero(self.census.others.where(bool)).tolist():
+        for row in np.flatnonzero(self.census.overfull).tolist():
             other = self.census.others[row]
             assert other is not None
             in_range = other_in_range(other, self.spec)
@@ -97,8 +85,8 @@ class Evidence:
         """Each file's split: "train", "val", "test" or None."""
         census, folders = self.census, self.folders
         if census.traits.where(lambda traits: traits.unit == "image").any():  # A class may be called "train".
-            above = Column.of(os.path.dirname(folder.rstrip("/")) + "/" for folder in folders.table)
-            return splits_of(census.paths, Column(above.table, above.ids[folders.ids]), self.listing.roots)
+            above = folders.converted(lambda folder: os.path.dirname(folder.rstrip("/")) + "/")
+            return splits_of(census.paths, above, self.listing.roots)
         tables = ~census.traits.where(lambda traits: traits.is_grid) & ~of_family(census, "sidecar")
         tables |= of_family(census, "table")
         return splits_of(census.paths, folders, self.listing.roots, tables)
@@ -110,7 +98,5 @@ def other_in_range(other: Other, spec: Spec) -> int | None:
         return 0
     lowest, highest = other.lowest, other.highest
     if isinstance(lowest, int) and isinstance(highest, int) and spec.is_uniform_between(lowest, highest):
-        kind = np.array([Kind.WHOLE if lowest < 2**63 else Kind.LARGE], np.uint8)
-        bits = np.array([lowest % 2**64], np.uint64).view(np.int64)
-        return other.wholes if spec.in_range(kind, bits)[0] else 0
+        return other.wholes if spec.allows(lowest) else 0
     return None

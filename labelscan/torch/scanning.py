@@ -13,7 +13,6 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset
 
 from labelscan.api.report import Report
 from labelscan.arrays.labels import Labels
-from labelscan.arrays.ranges import in_range
 from labelscan.checks import run_checks
 from labelscan.common import UsageError
 from labelscan.model import Census, Header, Sample, Spec, Traits
@@ -86,7 +85,7 @@ class _SampleCounter:
             return _Counted(sample)
         values, totals = labels.count()
         listed = counts.counts[self.spec.in_range(counts.kinds, counts.values)].sum()
-        return _Counted(sample, int(totals[in_range(values, self.spec)].sum() - listed))
+        return _Counted(sample, int(totals[~self.spec.rejects(values)].sum() - listed))
 
     def __call__(self, sample: Any) -> _Counted:
         labels = self.labels(sample)

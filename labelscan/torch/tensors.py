@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch._C import _DisableFuncTorch
 from torch._C._functorch import get_unwrapped, is_functorch_wrapped_tensor, is_gradtrackingtensor
 
-from labelscan.arrays.encoding import BFLOAT16, Number, encoding_of
+from labelscan.arrays.encoding import BFLOAT16, encoding_of
 from labelscan.arrays.labels import Labels, Survey
 from labelscan.arrays.libraries import as_labels
-from labelscan.model import Counts
+from labelscan.model import Counts, Number
 
 _ENCODINGS = {
     getattr(torch, name): encoding_of(np.dtype(name))

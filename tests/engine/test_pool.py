@@ -83,7 +83,7 @@ def test_stamps_on_a_slow_disk_get_more_readers_and_keep_their_order(monkeypatch
     monkeypatch.setattr(
         Pool, "add_threads", lambda pool, threads: found.append(threads) or add_threads(pool, threads)
     )
-    monkeypatch.setattr(stamps, "usable_cores", lambda: 2)
+    monkeypatch.setattr("labelscan.counting.pool.usable_cores", lambda: 2)
     monkeypatch.setattr(readers, "_waits", count(step=10**6).__next__)
     assert stamps.read_stamps(paths * 30, jobs)[:, 0].tolist() == [*range(300)] * 30
     assert len(found) == hirings

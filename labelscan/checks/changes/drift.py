@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable
 
 import numpy as np
 
 from labelscan.checks.changes.drift_shares import changed_shares
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common import amount, first_few
+from labelscan.common import amount, first_few, shape_text
 from labelscan.model import Census, Column, Flags, Integers, Traits
 from labelscan.results import Evidence
 
@@ -67,7 +66,7 @@ def drift(evidence: Evidence) -> Fault | None:
 
 
 def _new_values(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:
-    entries = np.repeat(new, np.diff(census.offsets))
+    entries = np.repeat(new, census.distinct)
     totals, new_holders = census.totals, _holders(census, new)
     old_holders = totals.files - _holders(census, ~old)  # Quicker than summing the old files, which are many
     novel = totals.take((old_holders == 0) & (new_holders > 0))
@@ -82,7 +81,7 @@ def _new_values(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | N
 
 def _holders(census: Census, rows: Flags) -> Integers:
     """How many of these files have each value of `census.totals`."""
-    totals, some = census.totals, census.take(np.flatnonzero(rows)).totals
+    totals, some = census.totals, census.take(rows).totals
     holders = np.zeros(len(totals), np.int64)
     for kind in np.unique(some.kinds):
         own = some.take(some.kinds == kind)
@@ -96,10 +95,10 @@ def _new_sizes(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | No
     new, old = new & grids, old & grids
     if not (new.any() and old.any()):
         return None
-    names = _renamed(census.shapes, [" x ".join(map(str, shape or ())) for shape in census.shapes.table])
+    names = census.shapes.converted(shape_text)
     if sign := _novelty("size", names, new, old):
         return sign
-    areas = np.array([math.prod(shape or ()) for shape in census.shapes.table], float)[census.shapes.ids]
+    areas = census.shapes.map(lambda shape: math.prod(shape or ()), float)
     lowest, highest = np.quantile(areas[old], [0.01, 0.99])
     beyond = new & ((areas < lowest / _SIZE_FACTOR) | (areas > highest * _SIZE_FACTOR))
     if np.count_nonzero(beyond) < max(3, np.count_nonzero(new) / 2):
@@ -108,18 +107,13 @@ def _new_sizes(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | No
 
 
 def _new_encodings(census: Census, new: Flags, old: Flags) -> tuple[str, Flags] | None:
-    return _novelty("encoding", _renamed(census.traits, list(map(_encoding, census.traits.table))), new, old)
+    return _novelty("encoding", census.traits.converted(_encoding), new, old)
 
 
 def _encoding(traits: Traits) -> str:
     depth = f"{traits.bits}-bit" if traits.bits and not traits.palette else traits.dtype
     layout = "palette" if traits.palette else f"{traits.channels}-channel" if traits.channels > 1 else None
     return " ".join(filter(None, ["lossy" if traits.lossy else None, depth, layout, traits.format]))
-
-
-def _renamed(column: Column[Hashable], names: list[str]) -> Column[str]:
-    merged = Column.of(names)
-    return Column(merged.table, merged.ids[column.ids])
 
 
 def _novelty(noun: str, column: Column[str], new: Flags, old: Flags) -> tuple[str, Flags] | None:

@@ -51,7 +51,7 @@ def _points(census: Census, chosen: Flags, totals: Totals) -> Points:
     rows = np.flatnonzero(chosen & (census.sizes > 0))
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_FILES)).astype(np.int64)]
     some = census.take(rows)
-    files = np.repeat(np.arange(len(rows)), np.diff(some.offsets))
+    files = some.entry_rows
     columns = np.searchsorted(totals.values, some.values).clip(max=len(totals) - 1)
     kept = (totals.values[columns] == some.values) & (some.kinds == Kind.WHOLE)
     shares = np.zeros((len(rows), len(totals)))

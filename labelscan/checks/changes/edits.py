@@ -1,5 +1,6 @@
 """Files that were changed in place, compared with their former selves."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis.columns import as_int64
 from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks, of_family
-from labelscan.model import Census, Integers, Spec
+from labelscan.model import Census, Flags, Integers, Spec
 from labelscan.results import Evidence
 
 _MOST_MOVED = 0.5  # Of a file's labels. A corrected outline moves a few percent.
@@ -30,72 +31,61 @@ def labels_changed(evidence: Evidence) -> Fault | None:
     """
     if evidence.changes is None or not len(then := evidence.changes.before):
         return None
-    now = evidence.census.take(np.flatnonzero(evidence.changes.changed))
-    was_sound = then.count_per_file(~evidence.spec.in_range(then.kinds, then.values)) == 0
+    now = evidence.census.take(evidence.changes.changed)
+    left, clauses, paths = ~(now.unreadable | then.unreadable), [], list[str]()
+    for sign, shown in _signs(then, now, evidence.spec):
+        if some := now.paths_at(shown & left):
+            clauses.append(f"{amount(len(some), 'file was', 'files were')} {sign}: {first_few(some, 2)}")
+        left, paths = left & ~shown, paths + some
+    return Fault("; ".join(clauses), sorted(paths)) if clauses else None
+
+
+def _signs(then: Census, now: Census, spec: Spec) -> Iterator[tuple[str, Flags]]:
+    """What may have happened to a file, the gravest first, each with the files that show it."""
+    was_sound = then.count_per_file(~spec.in_range(then.kinds, then.values)) == 0
     is_mask, is_sidecar = masks(now), of_family(now, "sidecar")
-    kinds_then, kinds_now = np.diff(then.offsets), np.diff(now.offsets)
     rows, values, before, after = _counts_side_by_side(then, now)
 
     def lost(old: Any, new: Any) -> NDArray[Any]:
         return np.bincount(rows, np.maximum(old - new, 0), len(now))
 
+    shrunk = was_sound & ~is_sidecar & (_foreground(now, spec) < _LEAST_LEFT * _foreground(then, spec))
+    yield "wiped", shrunk | ((now.distinct < then.distinct) & (now.distinct <= is_mask))
+    yield "cut short", ~is_mask & (then.sizes - now.sizes > np.maximum(1, _MOST_LOST * then.sizes))
+
     moved = lost(before / then.sizes[rows].clip(1), after / now.sizes[rows].clip(1))
-    same_counts = (kinds_then == kinds_now) & (_count_hashes(then) == _count_hashes(now)) & (kinds_now > 1)
+    same_counts = (then.distinct == now.distinct) & (_count_hashes(then) == _count_hashes(now))
     has_fingerprints = (then.fingerprints != 0) & (now.fingerprints != 0)
     swapped = has_fingerprints & (then.fingerprints != now.fingerprints) & (then.runs == now.runs)
-    foregrounds = [_foreground(one, evidence.spec) for one in (then, now)]
-    signs = {
-        "wiped": ((kinds_now < kinds_then) & (kinds_now <= is_mask))
-        | (was_sound & ~is_sidecar & (foregrounds[1] < _LEAST_LEFT * foregrounds[0])),
-        "cut short": ~is_mask & (now.sizes < (1 - _MOST_LOST) * then.sizes) & (then.sizes - now.sizes > 1),
-        "renumbered": was_sound & same_counts & ((moved > 0) | swapped),
-        "largely redrawn": was_sound & is_mask & (moved > _MOST_MOVED),
-        "largely relabelled": was_sound
-        & ~is_mask
-        & ~is_sidecar
-        & (lost(before, after) > 1 + _MOST_LOST * then.sizes),
-    }
-    holders, losers = (
-        np.bincount(values, was_sound[rows] & (before > 0) & some) for some in (True, after == 0)
-    )
+    yield "renumbered", was_sound & same_counts & (now.distinct > 1) & ((moved > 0) | swapped)
+    yield "largely redrawn", was_sound & is_mask & (moved > _MOST_MOVED)
+    sound_tables = was_sound & ~is_mask & ~is_sidecar
+    yield "largely relabelled", sound_tables & (lost(before, after) > 1 + _MOST_LOST * then.sizes)
+
+    held = was_sound[rows] & (before > 0)
+    holders, losers = np.bincount(values, held), np.bincount(values, held & (after == 0))
     dropped = (losers >= np.maximum(_FEWEST_LOSERS, holders / 2))[values] & (after == 0)
-    signs["robbed of a class"] = was_sound & (np.bincount(rows, dropped, len(now)) > 0)
-    clauses, named = [], now.unreadable | then.unreadable
-    for sign, shown in signs.items():
-        if paths := now.paths_at(shown & ~named):
-            clauses.append(f"{amount(len(paths), 'file was', 'files were')} {sign}: {first_few(paths, 2)}")
-        named = named | shown
-    return (
-        Fault("; ".join(clauses), now.paths_at(named & ~now.unreadable & ~then.unreadable))
-        if clauses
-        else None
-    )
-
-
-def _rows_of_entries(census: Census) -> Integers:
-    return np.repeat(np.arange(len(census)), np.diff(census.offsets))
+    yield "robbed of a class", was_sound & (np.bincount(rows, dropped, len(now)) > 0)
 
 
 def _count_hashes(census: Census) -> NDArray[np.uint64]:
     """Equal for files that have the same counts, whichever values have them."""
-    sums, counts = (
-        np.zeros(len(census), np.uint64),
-        census.counts.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15),
-    )
-    np.add.at(sums, _rows_of_entries(census), (counts ^ counts >> np.uint64(29)) * counts)
+    sums = np.zeros(len(census), np.uint64)
+    counts = census.counts.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    np.add.at(sums, census.entry_rows, (counts ^ counts >> np.uint64(29)) * counts)
     return sums
 
 
 def _foreground(census: Census, spec: Spec) -> Integers:
     """Each file's labels, without the ignored ones and its commonest class."""
     counted, largest = ~census.entries_among(as_int64(spec.stored_ignore)), np.zeros(len(census), np.int64)
-    np.maximum.at(largest, _rows_of_entries(census), census.counts * counted)
+    np.maximum.at(largest, census.entry_rows, census.counts * counted)
     return census.count_per_file(counted) - largest
 
 
 def _counts_side_by_side(then: Census, now: Census) -> tuple[Integers, Integers, NDArray[Any], NDArray[Any]]:
     """For each value that a file has or had: the file's row, the value's rank, and its count then and now."""
-    rows = np.concatenate([_rows_of_entries(then), _rows_of_entries(now)])
+    rows = np.concatenate([then.entry_rows, now.entry_rows])
     values, ranks = np.unique(np.concatenate([then.values, now.values]), return_inverse=True)
     keys, places = np.unique(rows * len(values) + ranks, return_inverse=True)
     before = np.bincount(places[: len(then.values)], then.counts, len(keys))

@@ -23,8 +23,6 @@ from labelscan.checks.diagnosis.columns import (
     Found,
     distance_to_whole,
     files_with,
-    is_float,
-    numbers_of,
     whole_totals,
     with_neighbours,
 )
@@ -35,7 +33,7 @@ from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, texture_of
 from labelscan.checks.diagnosis.voids import Nodata, marked_voids, nodata_of, voids_among
 from labelscan.common import first_few
-from labelscan.model import Flags, Spec
+from labelscan.model import Flags, Spec, is_float, numbers_of
 from labelscan.results import Evidence
 
 _MOST_STRAYS_IN_A_FILE = 3
@@ -101,7 +99,7 @@ def _diagnose(evidence: Evidence) -> Diagnosis:
         faint = pool & (evidence.out_of_range > 0) & with_neighbours(evidence.folders.ids, texture.blended)
         if texture.blended.sum() > faint.sum():
             known = whole_totals(census, texture.blended).values.tolist()
-            faint &= ~files_with(census, ~census.entries_among(known)) & (np.diff(census.offsets) > 2)
+            faint &= ~files_with(census, ~census.entries_among(known)) & (census.distinct > 2)
             texture, pool = replace(texture, blended=texture.blended | faint), pool & ~faint
     parts = [_explain(evidence, pool, nodata.fills)]
     if not (parts[0].match or parts[0].more_classes) and (groups := _folder_groups(evidence, pool)):

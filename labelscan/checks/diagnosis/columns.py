@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.formats.registry import format_in
-from labelscan.model import Census, Flags, Integers, Kind, Spec, Totals, Traits, Value
+from labelscan.model import Census, Flags, Integers, Spec, Totals, Traits, Value, is_float
 
 
 def has_colour_channels(traits: Traits) -> bool:
@@ -45,22 +45,14 @@ def entries_of(census: Census, value: Value) -> Flags:
     return np.asarray((np.isnan(floats) if math.isnan(number) else floats == number) & is_float(census.kinds))
 
 
-def is_float(kinds: NDArray[np.uint8]) -> Flags:
-    return np.asarray(kinds == Kind.FLOAT.value)
-
-
-def part(census: Census, rows: Flags) -> Census:
-    return census if rows.all() else census.take(np.flatnonzero(rows))
-
-
 def whole_totals(census: Census, rows: Flags) -> Totals:
     """The whole values of some files. Sums whichever are fewer, those files or the others."""
     if 2 * np.count_nonzero(rows) <= len(rows):
-        return part(census, rows).totals.wholes()
+        return census.take(rows).totals.wholes()
     everything = census.totals.wholes()
     if rows.all():
         return everything
-    others = part(census, ~rows).totals.wholes()
+    others = census.take(~rows).totals.wholes()
     at = np.searchsorted(everything.values, others.values)
     everything.counts[at] -= others.counts
     everything.files[at] -= others.files
@@ -101,12 +93,6 @@ class Found:
 
     def without(self, values: Collection[int]) -> list[int]:
         return [value for value in self.counts if value not in values]
-
-
-def numbers_of(kinds: NDArray[np.uint8], values: Integers) -> NDArray[np.float64]:
-    if not kinds.any():
-        return values.astype(np.float64)
-    return np.where(is_float(kinds), values.astype(np.int64).view(np.float64), values)
 
 
 def distance_to_whole(numbers: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import Found, as_int64, files_holding, part, whole_totals
+from labelscan.checks.diagnosis.columns import Found, as_int64, files_holding, whole_totals
 from labelscan.formats.registry import masks
 from labelscan.model import Census, Flags, Spec
 
@@ -27,11 +27,8 @@ def packed_instances(census: Census, spec: Spec, among: Flags) -> Flags:
     values = whole_totals(census, rows).values
     if bits := class_bits(values.tolist(), spec):
         return files_holding(census, values[values >> bits > 0].tolist()) & rows
-    ids = values[
-        (values >= max(1000, first))
-        & (values < 256_000)
-        & ~np.isin(values, as_int64([*spec.stored_ignore, 65535]))
-    ]
+    ids = values[(values >= max(1000, first)) & (values < 256_000)]
+    ids = ids[~np.isin(ids, as_int64([*spec.stored_ignore, 65535]))]
     follows = np.isin(ids - 1, ids)
     orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < 500)
     is_legend = len(np.setdiff1d(values, spec.stored_ignore)) == spec.classes
@@ -45,7 +42,7 @@ def class_bits(values: Collection[int], spec: Spec) -> int | None:
     for bits in (16, 8):
         packed = [value for value in values if value >> bits > 0 and value not in spec.stored_ignore]
         lows = {value % 2**bits for value in packed}
-        fits = all(low in spec.stored_classes or low in spec.stored_ignore for low in lows)
+        fits = all(map(spec.allows, lows))
         by_chance = min(1, len(spec.stored_classes) / 2**bits) ** len(packed) > _MOST_CHANCE
         if fits and not by_chance and any(lows) and len(lows) < len(packed):
             return bits
@@ -74,19 +71,15 @@ def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
     if named_so and len(ids) > len(spec.stored_classes):
         return rows
     background = found.counts.get(0, 0) == max(found.counts.values(), default=0)
-    crowded = np.median(np.diff(census.offsets)[rows]) >= _FEWEST_VALUES
+    crowded = np.median(census.distinct[rows]) >= _FEWEST_VALUES
     if not background or not crowded or len(ids) < max(8, 3 * len(spec.stored_classes)):
         return nothing
     areas = [found.counts[value] / found.files[value] for value in ids]
     alike = max(areas) <= _AREA_SPREAD * sum(areas) / len(areas)
-    return (
-        rows
-        if alike and (len(ids) >= _SURE_OBJECTS or _count_up_to_varying_ends(part(census, rows)))
-        else nothing
-    )
+    return rows & (alike and (len(ids) >= _SURE_OBJECTS or _count_up_to_varying_ends(census.take(rows))))
 
 
 def _count_up_to_varying_ends(census: Census) -> bool:
     highest = census.values[census.offsets[1:] - 1]
-    gapless = highest == np.diff(census.offsets) - 1
+    gapless = highest == census.distinct - 1
     return bool(gapless.mean() >= _ORDERLY_SHARE and len(np.unique(highest)) > 1)

@@ -216,9 +216,8 @@ def _sparse(question: Question) -> Numbering | None:
         text += f". Check that no class is absent, as {first_few(doubtful, 3)} could then be something else"
     # Named classes need not come in the order of their codes.
     certain = clear and firm == outside and found.file_count >= _FEWEST_FILES_FOR_CERTAINTY and not spec.names
-    return Numbering(
-        "sparse-ids", text, mapping, certain and len(values) > 1, advice=fitting_presets(question)
-    )
+    certain &= len(values) > 1
+    return Numbering("sparse-ids", text, mapping, certain, advice=fitting_presets(question))
 
 
 def parts_of_a_legend(question: Question) -> Iterator[Numbering]:
@@ -227,13 +226,9 @@ def parts_of_a_legend(question: Question) -> Iterator[Numbering]:
     outside = {value for value in values if value not in classes} - specks(question.found, question.spec)
     if len(values) == len(classes) <= FEW_CLASSES:
         return  # `_sparse` has weighed this, and found it as likely to be a stray value.
-    if (
-        len(outside) < 2
-        or len(values) > len(classes)
-        or VOID in values
-        or not question.found.complete
-        or classes.start
-    ):
+    if len(outside) < 2 or len(values) > len(classes) or VOID in values:
+        return
+    if not question.found.complete or question.spec.reduce_zero_label:
         return
     if 2 * len(outside) >= values[-1] + 1 - classes.stop or values[0] < 0:
         return  # They carry on where the classes end.
@@ -242,9 +237,8 @@ def parts_of_a_legend(question: Question) -> Iterator[Numbering]:
     if any(one.classes == len(classes) and one.raw.keys() >= {*values} for one in PRESETS.values()):
         return  # They could be that preset's raw ids too.
     text = f"the ids {first_few(values)} look like {len(values)} of {len(classes)} codes of a legend"
-    yield Numbering(
-        "sparse-ids", text, dict.fromkeys(outside, classes.stop), curable=False, advice=[Advice(Step.MAP)]
-    )
+    mapping = dict.fromkeys(outside, classes.stop)
+    yield Numbering("sparse-ids", text, mapping, curable=False, advice=[Advice(Step.MAP)])
 
 
 def fitting_presets(question: Question) -> list[Advice]:

@@ -27,11 +27,8 @@ def established(found: Found, spec: Spec) -> set[int]:
     """Bad values that are too common to be an accident: in several files, or a fair part of all labels."""
     fewest_files = max(2, found.file_count * _ESTABLISHED_SHARE)
     fewest_labels = sum(found.counts.values()) / (4 * len(found.counts))
-    return {
-        value
-        for value in found.bad(spec)
-        if found.files[value] >= fewest_files or found.counts[value] >= fewest_labels
-    } - specks(found, spec)
+    bad = set(found.bad(spec)) - specks(found, spec)
+    return {one for one in bad if found.files[one] >= fewest_files or found.counts[one] >= fewest_labels}
 
 
 def specks(found: Found, spec: Spec) -> set[int]:
@@ -39,11 +36,8 @@ def specks(found: Found, spec: Spec) -> set[int]:
     if not counts:
         return set()
     most = min(sum(counts) * _SPECK_SHARE, np.median(counts[len(counts) // 2 :]) / 10)
-    return {
-        value
-        for value in found.bad(spec)
-        if found.counts[value] <= min(most, _MOST_SPECK_PIXELS * found.files[value])
-    }
+    small = (value for value in found.bad(spec) if found.counts[value] <= most)
+    return {value for value in small if found.counts[value] <= _MOST_SPECK_PIXELS * found.files[value]}
 
 
 def _rarities(found: Found, spec: Spec) -> set[int]:

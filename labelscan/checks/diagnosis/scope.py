@@ -105,20 +105,13 @@ class Search:
                 return None
             scope = scope & ~odd
         found = self._found_in(scope)
-        question = Question(
-            self._spec,
-            found,
-            found.without({*aside, *self._spec.stored_ignore}),
-            self._whites,
-            extent is Extent.FILES,
-        )
-        if self._bad.isdisjoint(question.values):
+        if self._bad.isdisjoint(values := found.without({*aside, *self._spec.stored_ignore})):
             return None
+        question = Question(self._spec, found, values, self._whites, extent is Extent.FILES)
         for numbering in rule(question):
-            likely = not wary or _is_beyond_chance(numbering, question)
-            fits = likely and (
-                extent is Extent.DATASET or self._fits_a_part(numbering, question, extent, scope)
-            )
+            if wary and not _is_beyond_chance(numbering, question):
+                continue
+            fits = extent is Extent.DATASET or self._fits_a_part(numbering, question, extent, scope)
             if fits and not self._has_converted_files(numbering, scope, suspects):
                 return self._completed(numbering, extent, scope, odd, aside)
         return None

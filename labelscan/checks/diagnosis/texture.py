@@ -15,14 +15,11 @@ from labelscan.checks.diagnosis.columns import (
     distance_to_whole,
     files_with,
     has_colour_channels,
-    is_float,
-    numbers_of,
-    part,
     with_neighbours,
 )
 from labelscan.checks.diagnosis.voids import USUAL_VOIDS
 from labelscan.formats.registry import masks
-from labelscan.model import ROUND_TOLERANCE, Census, Flags, Integers, Kind, Spec
+from labelscan.model import ROUND_TOLERANCE, Census, Flags, Integers, Kind, Spec, is_float, numbers_of
 from labelscan.results import Evidence
 
 _FILES_PER_STEP = 4096
@@ -54,20 +51,20 @@ class Texture:
 
 def texture_of(evidence: Evidence) -> Texture:
     census = evidence.census
-    distinct = np.diff(census.offsets)
+    distinct = census.distinct
     coloured = np.zeros(len(census), bool)
     coloured[distinct > 0] = census.kinds[census.offsets[1:][distinct > 0] - 1] >= Kind.RGB.value
-    countless = census.others.where(bool) | (distinct > 256)
+    countless = census.overfull | (distinct > 256)
     pictures = coloured & countless
     if pictures.any():  # The colours beyond a census's limit are never a background.
-        rich = part(census, pictures)
+        rich = census.take(pictures)
         foreground = rich.sizes - np.maximum.reduceat(rich.counts, rich.offsets[:-1])
         pictures[pictures] = (rich.runs == 0) | (rich.runs > np.minimum(rich.sizes / 2, _BUSY * foreground))
     blended = coloured & ~pictures & (distinct >= _MANY_VALUES)
     if blended.any():
         brightest, darkest = extreme_channels(census)
         tinted = census.count_per_file((brightest - darkest > _MOST_TINT) | (brightest < 0))
-        blended &= (100 * tinted <= census.sizes) & census.others.where(lambda other: other is None)
+        blended &= (100 * tinted <= census.sizes) & ~census.overfull
         coloured &= ~blended
     numbers = np.flatnonzero(_worth_a_look(evidence, distinct) & ~coloured & ~blended)
     for start in range(0, len(numbers), _FILES_PER_STEP):
@@ -76,7 +73,7 @@ def texture_of(evidence: Evidence) -> Texture:
         blended[some] = histograms.blended()
         pictures[some] = histograms.busy() & ~blended[some]
     # Blends make more values than there are classes. Small regions of other codes do not.
-    held = part(census, blended).totals
+    held = census.take(blended).totals
     if not held.kinds.any() and len(held) <= len(evidence.spec.stored_classes) + _FEWEST_BLENDS - 1:
         blended[:] = False
     return Texture(pictures, blended, _with_greys(evidence, coloured & ~pictures) & ~pictures & ~blended)
@@ -84,7 +81,7 @@ def texture_of(evidence: Evidence) -> Texture:
 
 def photographs(census: Census) -> Flags:
     """Which files are photographs, scans or probability maps, whatever the spec."""
-    rows = np.flatnonzero(np.diff(census.offsets) >= _MANY_VALUES)
+    rows = np.flatnonzero(census.distinct >= _MANY_VALUES)
     found = np.zeros(len(census), bool)
     if not len(rows):
         return found
@@ -96,9 +93,7 @@ def photographs(census: Census) -> Flags:
 def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
     """Adds the colour masks that happen to be black, white and grey, and so were counted as numbers."""
     census = evidence.census
-    greys = (
-        census.traits.where(lambda traits: has_colour_channels(traits) and traits.channels >= 3) & ~coloured
-    )
+    greys = census.traits.where(lambda one: has_colour_channels(one) and one.channels >= 3) & ~coloured
     if coloured.sum() < greys.sum() // 20 or not coloured.any() or not greys.any():
         return coloured
     indices = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, 255]))
@@ -145,15 +140,13 @@ class _Histograms:
     def __init__(self, census: Census, spec: Spec) -> None:
         self._spec = spec
         self._first, self._last = census.offsets[:-1], census.offsets[1:] - 1
-        self._lengths = np.diff(census.offsets)
+        self._lengths = census.distinct
         self._counts, self._sizes = census.counts, census.sizes
         self._numbers = numbers_of(census.kinds, census.values)
         self._bad = ~spec.in_range(census.kinds, census.values)
-        self._unlisted = np.array([other.count if other else 0 for other in census.others.table])[
-            census.others.ids
-        ]
+        self._unlisted = census.others.map(lambda other: other.count if other else 0)
         self._counted_runs = census.runs
-        self._rows = np.array([math.prod((one or ())[:-1]) for one in census.shapes.table])[census.shapes.ids]
+        self._rows = census.shapes.map(lambda shape: math.prod((shape or ())[:-1]))
         self._runs = np.where(census.runs > 0, census.runs, self._sizes // _USUAL_RUN)
         self._foreground = self._sizes - np.maximum.reduceat(self._counts, self._first)
 
@@ -165,9 +158,8 @@ class _Histograms:
         bad_values = self._sum(self._bad)
         countless = (bad_values > _COUNTLESS) | (self._unlisted > 0)
         changing = self._counted_runs >= np.where(countless, _BUSY_IF_COUNTLESS, _BUSY) * self._foreground
-        changing |= (self._lengths > _MOST_VALUES_IN_SHORT_RUNS) & (
-            _SHORT_RUN * self._counted_runs >= self._sizes
-        )
+        has_short_runs = _SHORT_RUN * self._counted_runs >= self._sizes
+        changing |= has_short_runs & (self._lengths > _MOST_VALUES_IN_SHORT_RUNS)
         return np.asarray((bad_values >= _MANY_VALUES) & changing)
 
     def blended(self) -> Flags:
@@ -197,11 +189,8 @@ class _Histograms:
         """Fractions between at least two whole values that fill regions."""
         fractions = self._sum(thin & (distance_to_whole(self._numbers) > ROUND_TOLERANCE))
         solid = (distance_to_whole(self._numbers) < 1e-3) & ~thin
-        return np.asarray(
-            (fractions >= _FEWEST_BLENDS)
-            & (self._sum(self._counts * solid) > 0.5 * self._sizes)
-            & (self._sum(solid) >= 2)
-        )
+        mostly_solid = self._sum(self._counts * solid) > 0.5 * self._sizes
+        return np.asarray((fractions >= _FEWEST_BLENDS) & mostly_solid & (self._sum(solid) >= 2))
 
     def _bridge_a_gap(self, thin: Flags, blends: Integers, pixels: Integers) -> Flags:
         """The blends spread between the two extremes, of which one is far out and fills a region."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelscan.checks.diagnosis.columns import entries_of, files_with, numbers_of
+from labelscan.checks.diagnosis.columns import entries_of, files_with
 from labelscan.formats.registry import masks
-from labelscan.model import Census, Flags, Kind, Value
+from labelscan.model import Census, Flags, Kind, Value, numbers_of
 from labelscan.results import Evidence
 
 # The top of each integer type, and the defaults of the losses. 254 is 255 after a shift by one, and some
@@ -32,13 +32,8 @@ def voids_among(values: Collection[int]) -> set[int]:
     if [*values] == [VOID_IN_A_BYTE]:
         return {VOID_IN_A_BYTE}
     others = set(values) - USUAL_VOIDS
-    return {
-        value
-        for value in USUAL_VOIDS.intersection(values)
-        if not any(
-            near in others and (near < 0) == (value < 0) for near in range(value - _GAP, value + _GAP + 1)
-        )
-    }
+    near = ((void, void + step) for void in USUAL_VOIDS for step in range(-_GAP, _GAP + 1))
+    return (set(values) - others) - {void for void, one in near if one in others and (one < 0) == (void < 0)}
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,10 @@ def odd_annotation(evidence: Evidence) -> Fault | None:
 
 def _fault(evidence: Evidence, weight: str, others: list[tuple[Flags, str]]) -> Fault | None:
     census, weight = evidence.census, "pose_" * evidence.spec.keypoints + weight
-    rows = census.traits.where(lambda traits: traits.detail(weight))
-    told = [
-        f"{census.paths[row]}: {census.traits[row].detail(f'{weight}_at')}"
-        for row in np.flatnonzero(rows)[:2]
-    ]
-    faults = sum(int(census.traits[row].detail(weight) or 0) for row in np.flatnonzero(rows).tolist())
+    rows = census.with_detail(weight)
+    firsts = np.flatnonzero(rows)[:2]
+    told = [f"{census.paths[row]}: {census.traits[row].detail(f'{weight}_at')}" for row in firsts]
+    faults = int(census.traits.map(lambda traits: traits.detail(weight) or 0).sum())
     for more, text in others:
         if (more := more & ~rows).any():
             rows, faults = rows | more, faults + int(more.sum())
@@ -66,12 +64,7 @@ def _wrong_columns(evidence: Evidence) -> list[tuple[Flags, str]]:
         rows = traits.where(lambda one: _columns(one) not in (0, spec.columns))
         return [(rows, f"a row lacks the {spec.columns} columns that {spec.file} asks for")]
     if str(spec.file).endswith((".yaml", ".yml")):
-        return [
-            (
-                traits.where(lambda one: one.detail("keypoints")),
-                f"it has keypoints, and {spec.file} no kpt_shape",
-            )
-        ]
+        return [(evidence.census.with_detail("keypoints"), f"it has keypoints, and {spec.file} no kpt_shape")]
     return []
 
 
@@ -82,11 +75,8 @@ def _minority(evidence: Evidence, boxes: bool) -> list[tuple[Flags, str]]:
     long = traits.where(lambda one: _columns(one) not in (0, _BOX_COLUMNS) and not one.detail("bad"))
     if evidence.spec.columns or boxes != (short.sum() <= long.sum()) or not (short.any() and long.any()):
         return []
-    return [
-        (short, "it has boxes, among files of longer rows")
-        if boxes
-        else (long, "it has longer rows, among files of boxes")
-    ]
+    own, others = ("boxes", "longer rows") if boxes else ("longer rows", "boxes")
+    return [(short if boxes else long, f"it has {own}, among files of {others}")]
 
 
 @check("unknown-name", "error", Scope.FILE, rank=45)
@@ -100,16 +90,12 @@ def unknown_name(evidence: Evidence) -> Fault | None:
     Rename it in the annotation tool, or add it to the list of classes.
     """
     census, spec = evidence.census, evidence.spec
-    named = census.traits.where(lambda traits: traits.detail("named"))
-    values = [
-        one for one in census.totals.take(evidence.bad_totals).wholes().values.tolist() if one in spec.names
-    ]
-    if not named.any() or not values:
+    named = census.with_detail("named")
+    bad = census.totals.take(evidence.bad_totals).wholes().values.tolist() if named.any() else []
+    if not (values := [value for value in bad if value in spec.names]):
         return None
     paths = census.paths_at(files_holding(census, values) & named)
     lacking = (
-        f"{spec.file or spec.preset} lacks"
-        if spec.file or spec.preset
-        else f"{spec.classes} classes leave out"
+        f"{origin} lacks" if (origin := spec.file or spec.preset) else f"{spec.classes} classes leave out"
     )
     return Fault(f"{lacking} {first_few([repr(spec.names[one]) for one in values])}, as in {paths[0]}", paths)

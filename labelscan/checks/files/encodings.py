@@ -7,13 +7,13 @@ import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_with, part
+from labelscan.checks.diagnosis.columns import files_with
 from labelscan.checks.files.loaders import disagreements
 from labelscan.checks.files.pairs import rotated_pairs
 from labelscan.checks.support.remedy import fault_in, fix_command, threshold_remedy
 from labelscan.common import amount, first_few
 from labelscan.formats.registry import masks, of_family
-from labelscan.model import Column, Flags, Traits
+from labelscan.model import Flags, Traits
 from labelscan.results import Evidence
 
 
@@ -60,9 +60,8 @@ def loader_dependent(evidence: Evidence) -> Fault | None:
     `--allow loader-dependent`. Every loader agrees on a one-channel, 8-bit PNG without a palette.
     """
     census = evidence.census
-    found = sorted(
-        disagreements(census, masks(census) & _real_masks(evidence)), key=lambda one: -one.rows.sum()
-    )
+    among = masks(census) & _real_masks(evidence)
+    found = sorted(disagreements(census, among), key=lambda one: -one.rows.sum())
     rotated = rotated_pairs(evidence)
     if not found and not rotated:
         return None
@@ -73,7 +72,7 @@ def loader_dependent(evidence: Evidence) -> Fault | None:
         clauses.append(f"Others have {first_few([one.feature for one in found[1:]], 3)}")
     paths = census.paths_at(np.logical_or.reduce([one.rows for one in found])) if found else []
     if rotated:
-        clauses, paths = [*clauses, rotated[0]], sorted({*paths, *rotated[1]})
+        clauses, paths = [*clauses, rotated.text], sorted({*paths, *rotated.paths})
     return Fault(". ".join(clauses), paths)
 
 
@@ -89,15 +88,12 @@ def mixed_encoding(evidence: Evidence) -> Fault | None:
     """
     census = evidence.census
     among = of_family(census, "picture") & _real_masks(evidence)
-    encodings = [_encoding(traits) for traits in census.traits.table]
-    files: Counter[str] = Counter()
-    for encoding, count in zip(encodings, np.bincount(census.traits.ids[among]).tolist(), strict=False):
-        files[encoding] += count
+    encodings = census.traits.converted(_encoding)
+    files = Counter(dict(zip(encodings.table, np.bincount(encodings.ids[among]).tolist(), strict=False)))
     (usual, _), *others = (+files).most_common() or [("", 0)]
     if not others:
         return _differing_palettes(evidence, among)
-    rows = among & np.array([encoding != usual for encoding in encodings])[census.traits.ids]
-    paths = census.paths_at(rows)
+    paths = census.paths_at(among & encodings.where(usual.__ne__))
     listed = first_few([f"{count:,} {'is' if count == 1 else 'are'} {name}" for name, count in others], 3)
     text = f"{amount(files[usual], 'mask is', 'masks are')} {usual}, but {listed}, such as {paths[0]}"
     return Fault(text + ". Save them all alike", paths)
@@ -115,11 +111,11 @@ def _encoding(traits: Traits) -> str:
 def _differing_palettes(evidence: Evidence, among: Flags) -> Fault | None:
     """Only the indices that a file uses count, as encoders fill the rest of a palette as they like."""
     census = evidence.census
-    palettes = Column.of(traits.palette for traits in census.traits.table)
+    palettes = census.traits.converted(lambda traits: traits.palette)
     if len(palettes.table) < 2 or not among.any():
         return None
-    chosen = part(census, among)
-    palette_ids = np.repeat(palettes.ids[census.traits.ids[among]], np.diff(chosen.offsets)).astype(np.int64)
+    chosen = census.take(among)
+    palette_ids = np.repeat(palettes.ids[among], chosen.distinct).astype(np.int64)
     uses, where, files = np.unique(
         palette_ids * 256 + chosen.values % 256, return_inverse=True, return_counts=True
     )

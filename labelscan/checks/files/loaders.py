@@ -1,13 +1,16 @@
 """What common loaders return for a file, where that is not its stored values."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from labelscan.checks.diagnosis.columns import files_with, has_colour_channels
 from labelscan.checks.diagnosis.palettes import luminance
 from labelscan.common import first_few
+from labelscan.formats.pixels import GREY_RAMP
 from labelscan.model import Census, Flags, Traits
 
 _MOST_SHOWN = 4
@@ -22,11 +25,11 @@ class Disagreement:
 
 
 def disagreements(census: Census, among: Flags) -> Iterator[Disagreement]:
-    distinct = np.diff(census.offsets)
-    for feature, applies, describe in _FEATURES:
+    distinct = census.distinct
+    for feature, applies, describe, narrower in _FEATURES:
         rows = among & census.traits.where(applies)
-        if rows.any() and describe in _NARROWER:
-            rows &= _NARROWER[describe](census)
+        if rows.any() and narrower:
+            rows &= narrower(census)
         if rows.any():
             sample = census[int(np.argmax(rows * np.minimum(distinct, _MOST_SHOWN)))]
             values = [value for value in sample.counts.decoded() if isinstance(value, int)]
@@ -42,15 +45,11 @@ def _palette(traits: Traits, values: list[int]) -> str:
     pillow = _listed([luminance(colour) for colour in colours])
     opencv = _listed([luminance(colour, rounded=traits.format != "png") for colour in colours])
     is_bilevel = traits.format == "bmp" and traits.palette == _BLACK_AND_WHITE
-    return (
-        f"Pillow returns {'False and True' if is_bilevel else f'the indices {_listed(values)}'}, "
-        f"but OpenCV returns colours, or in grey mode {opencv}"
-        + (
-            ", as does Pillow's convert('L')"
-            if opencv == pillow
-            else f". Pillow's convert('L') gives {pillow}"
-        )
+    indices = "False and True" if is_bilevel else f"the indices {_listed(values)}"
+    greys = (
+        ", as does Pillow's convert('L')" if opencv == pillow else f". Pillow's convert('L') gives {pillow}"
     )
+    return f"Pillow returns {indices}, but OpenCV returns colours, or in grey mode {opencv}{greys}"
 
 
 def _channels(traits: Traits, values: list[int]) -> str:
@@ -78,10 +77,8 @@ def _inverted(traits: Traits, values: list[int]) -> str:
     if traits.dtype not in ("uint8", "bool"):
         return f"tifffile and Pillow return {_listed(values)}, but OpenCV's grey mode inverts them or fails"
     white = 2 ** (traits.bits or 8) - 1
-    inverted = [255 - value * 255 // white for value in values]
-    return (
-        f"tifffile returns {_listed(values)}, but OpenCV and Pillow's convert('L') return {_listed(inverted)}"
-    )
+    inverted = _listed([255 - value * 255 // white for value in values])
+    return f"tifffile returns {_listed(values)}, but OpenCV and Pillow's convert('L') return {inverted}"
 
 
 def _signed(traits: Traits, values: list[int]) -> str:
@@ -115,53 +112,57 @@ def _all_below_256(census: Census) -> Flags:
     return files_with(census, census.values > 0) & bool(census.totals.values.max(initial=0) < 256)
 
 
-def _without_colours(census: Census) -> Flags:
-    return ~files_with(census, census.kinds > 0)
-
-
-def _with_negatives(census: Census) -> Flags:
-    return files_with(census, census.values < 0)
-
-
-def _with_top_bit(census: Census) -> Flags:
-    return files_with(census, census.values >= 2**31)
-
-
 def _with_telling_colours(census: Census) -> Flags:
     """In a plain ramp of greys, each index is its own brightness, so only the indices past it tell."""
-    ramps = np.array([_ramp_length(traits.palette) for traits in census.traits.table])[census.traits.ids]
-    filled = np.diff(census.offsets) > 0
+    ramps = census.traits.map(lambda traits: _ramp_length(traits.palette))
+    filled = census.distinct > 0
     filled[filled] = census.values[census.offsets[1:][filled] - 1] >= ramps[filled]
     return filled
 
 
 def _ramp_length(palette: bytes) -> int:
-    return next(
-        (index for index in range(256) if palette[3 * index : 3 * index + 3] != bytes([index] * 3)), 256
-    )
+    return len(os.path.commonprefix([palette, GREY_RAMP])) // 3  # noqa: RUF071 - These are no paths.
 
 
-_Describe = Callable[[Traits, list[int]], str]
-_FEATURES: tuple[tuple[str, Callable[[Traits], object], _Describe], ...] = (
-    ("a palette", lambda one: one.palette, _palette),
-    ("grey in several channels", has_colour_channels, _channels),
-    ("under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits),
-    ("white as zero", lambda one: one.inverted, _inverted),
-    (
-        "small ids in 16 bits",
-        lambda one: (one.format, one.dtype, one.channels) == ("png", "uint16", 1),
-        _high_bytes,
+class _Feature(NamedTuple):
+    name: str
+    applies: Callable[[Traits], object]
+    describe: Callable[[Traits, list[int]], str]
+    narrower: Callable[[Census], Flags] | None = None  # Where only some values are read differently
+
+
+def _stored_as(format: str, dtype: str) -> Callable[[Traits], bool]:
+    return lambda traits: (traits.format, traits.dtype) == (format, dtype)
+
+
+_FEATURES = (
+    _Feature("a palette", lambda one: one.palette, _palette, _with_telling_colours),
+    _Feature(
+        "grey in several channels",
+        has_colour_channels,
+        _channels,
+        lambda census: ~files_with(census, census.kinds > 0),
     ),
-    ("signed bytes", lambda one: one.format == "tiff" and one.dtype == "int8", _signed),
-    ("values of 32 bits", lambda one: one.format == "tiff" and one.dtype == "uint32", _unsigned),
-    ("an orientation tag", lambda one: one.orientation != 1, _rotated),
-    ("several pages", lambda one: one.pages > 1, _pages),
-    ("an intercept but no slope", lambda one: one.detail("unapplied_intercept"), _intercept),
+    _Feature(
+        "under 8 bits a pixel", lambda one: 0 < one.bits < 8 and not (one.palette or one.inverted), _few_bits
+    ),
+    _Feature("white as zero", lambda one: one.inverted, _inverted),
+    _Feature(
+        "small ids in 16 bits",
+        lambda one: _stored_as("png", "uint16")(one) and one.channels == 1,
+        _high_bytes,
+        _all_below_256,
+    ),
+    _Feature(
+        "signed bytes", _stored_as("tiff", "int8"), _signed, lambda one: files_with(one, one.values < 0)
+    ),
+    _Feature(
+        "values of 32 bits",
+        _stored_as("tiff", "uint32"),
+        _unsigned,
+        lambda one: files_with(one, one.values >= 2**31),
+    ),
+    _Feature("an orientation tag", lambda one: one.orientation != 1, _rotated),
+    _Feature("several pages", lambda one: one.pages > 1, _pages),
+    _Feature("an intercept but no slope", lambda one: one.detail("unapplied_intercept"), _intercept),
 )
-_NARROWER: dict[_Describe, Callable[[Census], Flags]] = {
-    _palette: _with_telling_colours,
-    _channels: _without_colours,
-    _high_bytes: _all_below_256,
-    _signed: _with_negatives,
-    _unsigned: _with_top_bit,
-}

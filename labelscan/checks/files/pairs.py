@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common import amount, first_few
+from labelscan.common import amount, first_few, shape_text
 from labelscan.formats.registry import format_in
-from labelscan.model import Header, Shape
+from labelscan.model import EMPTY, Header, Shape
 from labelscan.results import Evidence
 
 _TOLERANCE_VOXELS = 0.05  # Headers round their geometry to float32, or to a few decimals.
@@ -30,9 +30,8 @@ def missing_mask(evidence: Evidence) -> Fault | None:
     meant to have none. A test split without masks and YOLO images without objects are not reported.
     """
     pairs = evidence.pairs
-    if not pairs or not pairs.lone_images:
+    if not pairs or not (paths := pairs.lone_images):
         return None
-    paths = pairs.lone_images
     message = f"no mask for {amount(len(paths), 'image')}: {first_few(paths, 3)}"
     if pairs.lone_labels and not len(pairs.label_rows):
         message += f". No name matches at all; the masks are named like {pairs.lone_labels[0]}"
@@ -54,8 +53,7 @@ def missing_image(evidence: Evidence) -> Fault | None:
         return None
     if not (paths := evidence.pairs.lone_labels):
         return _missing_channels(evidence)
-    message = f"no image for {amount(len(paths), 'label file')}: {first_few(paths, 3)}"
-    return Fault(message, paths)
+    return Fault(f"no image for {amount(len(paths), 'label file')}: {first_few(paths, 3)}", paths)
 
 
 def _missing_channels(evidence: Evidence) -> Fault | None:
@@ -91,10 +89,8 @@ def pooled_masks(evidence: Evidence) -> Fault | None:
     if len(shared) < 2:
         return None
     names = first_few([evidence.folders.table[number] for number in shared.tolist()], 3)
-    return Fault(
-        f"{names} hold masks for the same images",
-        evidence.census.paths_at(np.unique(pairs.label_rows[twice])),
-    )
+    paths = evidence.census.paths_at(np.unique(pairs.label_rows[twice]))
+    return Fault(f"{names} hold masks for the same images", paths)
 
 
 @check("shape-mismatch", "error", Scope.RELATION, rank=250)
@@ -112,12 +108,9 @@ def shape_mismatch(evidence: Evidence) -> Fault | None:
     def fault(mask: Header, image: Header) -> str | None:
         if _fits(mask, image) or _fits(_upright(mask), _upright(image)) or _fits(mask, _upright(image)):
             return None
-        return f"is {_size(mask.shape)}, but its image is {_size(image.shape)}"
+        return f"is {shape_text(mask.shape)}, but its image is {shape_text(image.shape)}"
 
-    if not (found := _compare(evidence, fault)):
-        return None
-    example, paths = found
-    return Fault(f"{amount(len(paths), 'mask')} of the wrong size: {example}", paths)
+    return _compare(evidence, fault, "mask", "{} of the wrong size")
 
 
 @check("geometry-mismatch", "warning", Scope.RELATION, rank=90)
@@ -132,42 +125,30 @@ def geometry_mismatch(evidence: Evidence) -> Fault | None:
     Overlay the two arrays. If they agree, copy the image's geometry to the label, as with SimpleITK's
     `CopyInformation`. Otherwise resample the label onto the image with nearest-neighbour interpolation.
     """
-    censuses = [evidence.census, *([evidence.pairs.images] if evidence.pairs else [])]
-    refused = [
-        path
-        for one in censuses
-        for path in one.paths_at(one.traits.where(lambda traits: traits.itk_affine == ()))
-    ]
-    if not (found := _compare(evidence, _geometry_fault)):
-        text = f"ITK refuses {first_few(refused, 2)}, whose axes are sheared. Resample, or set a qform"
-        return Fault(text, sorted(refused)) if refused else None
-    example, paths = found
-    message = f"{amount(len(paths), 'volume')} placed differently from the image: {example}"
-    return Fault(message, paths)
+    if found := _compare(evidence, _geometry_fault, "volume", "{} placed differently from the image"):
+        return found
+    refused = []
+    for census in (evidence.census, evidence.pairs.images if evidence.pairs else EMPTY):
+        refused += census.paths_at(census.traits.where(lambda traits: traits.itk_affine == ()))
+    text = f"ITK refuses {first_few(refused, 2)}, whose axes are sheared. Resample, or set a qform"
+    return Fault(text, sorted(refused)) if refused else None
 
 
-def rotated_pairs(evidence: Evidence) -> tuple[str, list[str]] | None:
-    """A clause about the masks whose fit depends on EXIF rotation, and their paths."""
+def rotated_pairs(evidence: Evidence) -> Fault | None:
+    """The masks whose fit depends on EXIF rotation."""
 
     def fault(mask: Header, image: Header) -> str | None:
         own, other = mask.traits.orientation, image.traits.orientation
-        if own == other == 1:
-            return None
-        return f"has orientation {own}, and its image has {other}"
+        return None if own == other == 1 else f"has orientation {own}, and its image has {other}"
 
-    if not (found := _compare(evidence, fault)):
-        return None
-    example, paths = found
-    return (
-        f"EXIF rotation decides how the image lines up with {amount(len(paths), 'mask')}, and OpenCV's "
-        f"imread applies it by default while Pillow does not: {example}"
-    ), paths
+    lead = "EXIF rotation decides how the image lines up with {}, and OpenCV's imread applies it by default"
+    return _compare(evidence, fault, "mask", f"{lead} while Pillow does not")
 
 
 def _compare(
-    evidence: Evidence, fault: Callable[[Header, Header], str | None]
-) -> tuple[str, list[str]] | None:
-    """The first faulty pair in words, and all faulty masks. `fault` sees each combination of headers once."""
+    evidence: Evidence, fault: Callable[[Header, Header], str | None], noun: str, lead: str
+) -> Fault | None:
+    """`fault` sees each combination of headers once. The number of faulty masks goes into `lead`."""
     if not (pairs := evidence.pairs) or not len(pairs.label_rows):
         return None
     masks, images = evidence.census, pairs.images
@@ -188,7 +169,8 @@ def _compare(
     first = faulty[0]
     example = f"{masks.paths[pairs.label_rows[first]]} {faults[kinds[first]]}"
     paths = masks.paths_at(np.unique(pairs.label_rows[faulty]))
-    return f"{example} ({images.paths[pairs.image_rows[first]]})", paths
+    image_path = images.paths[pairs.image_rows[first]]
+    return Fault(f"{lead.format(amount(len(paths), noun))}: {example} ({image_path})", paths)
 
 
 def _fits(mask: Header, image: Header) -> bool:
@@ -245,10 +227,6 @@ def _displacement(mask: Header, *affines: tuple[float, ...] | None) -> str | Non
     if np.linalg.norm(corners[:, :3] @ (own - other)[:, :3].T, axis=1).max() > tolerance:
         return f"is flipped or turned, by up to {shift:.3g} mm, against its image"
     return f"has its origin {shift:.3g} mm from that of its image"
-
-
-def _size(shape: Shape | None) -> str:
-    return " x ".join(map(str, shape or ()))
 
 
 def _numbers(numbers: NDArray[np.float64]) -> str:

@@ -8,7 +8,7 @@ from itertools import count, islice
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common import Patterns, amount, first_few
+from labelscan.common import Patterns, amount, first_clauses, first_few
 from labelscan.formats.registry import of_family
 from labelscan.model import MEMBER_SEPARATOR, Census
 from labelscan.results import Evidence
@@ -44,9 +44,8 @@ def empty_shard(evidence: Evidence) -> Fault | None:
         return _no_objects(census)
     paths, traits = census.paths_at(empty), census.traits[int(empty.argmax())]
     members = int(traits.detail("members") or 0)
-    lack = (
-        f"labels among its {amount(members, 'member')}" if members else _NOUNS.get(traits.format, "records")
-    )
+    noun = _NOUNS.get(traits.format, "records")
+    lack = f"labels among its {amount(members, 'member')}" if members else noun
     others = f"; nor has {first_few(paths[1:], 2)}" if paths[1:] else ""
     return Fault(f"{paths[0]} has no {lack}{others}", paths)
 
@@ -67,10 +66,8 @@ def count_mismatch(evidence: Evidence) -> Fault | None:
     mismatches = [*_missing_shards(evidence), *_unequal_records(evidence)]
     if not mismatches:
         return None
-    messages = [message for message, _ in mismatches]
-    more = [f"and {len(messages) - 3:,} more"] if messages[3:] else []
     paths = sorted({path for _, paths in mismatches for path in paths})
-    return Fault("; ".join(messages[:3] + more), paths)
+    return Fault(first_clauses([message for message, _ in mismatches]), paths)
 
 
 def _no_objects(census: Census) -> Fault | None:
@@ -121,10 +118,8 @@ def _unequal_records(evidence: Evidence) -> Iterator[_Mismatch]:
             told = [f"{path} has {amount(size, _noun(path))}" for size, path in examples.items()]
             yield ", but ".join(told[:3]), [*sizes]
         levels = {int(found[2]) for found in map(_STYLEGAN_SHARD.fullmatch, sizes) if found}
-        wanted = [
-            f"{start}-r{level:02}.tfrecords"
-            for level in range(min(levels, default=0), max(levels, default=0))
-        ]
+        between = range(min(levels, default=0), max(levels, default=0))
+        wanted = [f"{start}-r{level:02}.tfrecords" for level in between]
         if absent := [path for path in wanted if path not in sizes and path not in evidence.listing.files]:
             yield f"a resolution is missing: {first_few(absent, 2)}", [*sizes]
 

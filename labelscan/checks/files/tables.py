@@ -6,11 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common import amount, first_few
+from labelscan.common import amount, first_clauses, first_few
 from labelscan.model import Census
 from labelscan.results import Evidence
-
-_CLASS = "class:"
 
 
 @check("missing-label", "error", Scope.FILE, rank=50)
@@ -25,7 +23,7 @@ def missing_label(evidence: Evidence) -> Fault | None:
     Label those samples or remove them. Filling the gaps with 0 would give them a wrong class.
     """
     census = evidence.census
-    lacking = census.traits.where(lambda traits: traits.detail("missing"))
+    lacking = census.with_detail("missing")
     if not lacking.any():
         return None
     rows, paths = np.flatnonzero(lacking).tolist(), census.paths_at(lacking)
@@ -47,12 +45,11 @@ def guessed_column(evidence: Evidence) -> Fault | None:
     Pass `--column` with the column that your loader reads.
     """
     census = evidence.census
-    if not (rows := census.traits.where(lambda traits: traits.detail("guessed"))).any():
+    if not (rows := census.with_detail("guessed")).any():
         return None
     paths, name = census.paths_at(rows), census.traits[int(rows.argmax())].key
-    return Fault(
-        f"column {name!r} of {paths[0]} is only a guess at the labels; name them with --column", paths
-    )
+    text = f"column {name!r} of {paths[0]} is only a guess at the labels; name them with --column"
+    return Fault(text, paths)
 
 
 @check("inconsistent-ids", "error", Scope.RELATION, rank=60)
@@ -72,9 +69,7 @@ def inconsistent_ids(evidence: Evidence) -> Fault | None:
     if not conflicts:
         return _conflicting_lists(evidence)
     involved = np.isin(census.traits.ids, list({number for _, numbers in conflicts for number in numbers}))
-    more = [f"and {len(conflicts) - 3:,} more"] if conflicts[3:] else []
-    message = "; ".join([message for message, _ in conflicts[:3]] + more)
-    return Fault(message, census.paths_at(involved))
+    return Fault(first_clauses([message for message, _ in conflicts]), census.paths_at(involved))
 
 
 def _conflicting_lists(evidence: Evidence) -> Fault | None:
@@ -93,9 +88,8 @@ def _conflicts(census: Census) -> Iterator[tuple[str, list[int]]]:
     """Each comes with the numbers of the traits that take part."""
     holders: dict[tuple[str, int], list[int]] = defaultdict(list)
     for number, traits in enumerate(census.traits.table):
-        for name, label in traits.details:
-            if name.startswith(_CLASS):
-                holders[name.removeprefix(_CLASS), int(label)].append(number)
+        for pair in traits.numbered("class"):
+            holders[pair].append(number)
     if not holders:
         return
     first_rows = np.unique(census.traits.ids, return_index=True)[1]

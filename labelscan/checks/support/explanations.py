@@ -6,7 +6,7 @@ python -m labelscan.checks.support.explanations > docs/findings.md
 import inspect
 import textwrap
 
-from labelscan.checks import all_checks
+from labelscan.checks import all_checks, describe_unknown_code, plain_code
 from labelscan.common import UsageError
 
 _WIDTH = 79
@@ -28,13 +28,8 @@ naming them would take over 100,000 characters.
 
 
 def explain(code: str) -> str:
-    wanted = code.strip().lower().replace("_", "-").replace("color", "colour").rstrip(":")
-    if wanted not in all_checks():
-        from difflib import get_close_matches
-
-        close = get_close_matches(wanted, all_checks(), 1)
-        hint = f"did you mean {close[0]}?" if close else "`labelscan explain` lists them"
-        raise UsageError(f"there is no finding code {code!r}; {hint}")
+    if (wanted := plain_code(code)) not in all_checks():
+        raise UsageError(describe_unknown_code(wanted))
     paragraphs = [_wrapped(paragraph) for paragraph in _paragraphs(wanted)]
     return "\n\n".join([f"{wanted} ({all_checks()[wanted].severity})", *paragraphs])
 

@@ -54,12 +54,10 @@ def fault_in(
     if fix is None and evidence.listing.roots:
         action = in_brief(remedy.cure)
         if read_only(evidence)[rows].any():
-            advice = [*advice, f"These files cannot be rewritten; do the same as {action} at their source"]
+            step = f"These files cannot be rewritten; do the same as {action} at their source"
         else:
-            advice = [
-                *advice,
-                f"One command cannot name them all; pass them to `labelscan fix {action}` in parts",
-            ]
+            step = f"One command cannot name them all; pass them to `labelscan fix {action}` in parts"
+        advice = [*advice, step]
     return Fault(text, paths, advice, remedy.cure, fix)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import files_with, part
+from labelscan.checks.diagnosis.columns import files_with
 from labelscan.checks.diagnosis.instances import class_channel
 from labelscan.checks.diagnosis.palettes import Palette, palettes_for
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure
@@ -33,8 +33,8 @@ def colour_mask(evidence: Evidence) -> Fault | None:
         return None
     census, spec = evidence.census, evidence.spec
     # One mask with blended or unknown colours must not hide the palette of the rest.
-    crisp = rows & ~census.others.where(bool) & (np.diff(census.offsets) <= _MOST_COLOURS)
-    listed = part(census, rows).totals.take(slice(_MOST_LISTED)).decoded()
+    crisp = rows & ~census.overfull & (census.distinct <= _MOST_COLOURS)
+    listed = census.take(rows).totals.take(slice(_MOST_LISTED)).decoded()
     if (channel := class_channel([one for one in listed if isinstance(one, str)], spec)) is not None:
         text = (
             f"the {_CHANNELS[channel]} channel holds the classes, and another may hold objects. "
@@ -44,7 +44,7 @@ def colour_mask(evidence: Evidence) -> Fault | None:
     if not crisp.any():
         text = "the masks hold hundreds of colours, as after a resize or lossy saving. Make them again"
         return fault_in(evidence, text, rows)
-    totals = part(census, crisp).totals
+    totals = census.take(crisp).totals
     colours = _as_colours(totals.decoded())
     for palette in [*palettes_for(spec), *_lone_colour(spec, colours, totals.files.tolist())]:
         if found := _by_palette(evidence, palette, rows, crisp):
@@ -76,7 +76,7 @@ def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags)
     misfits = int((rows & ~fitting).sum())
     if not fitting.any():
         return None
-    colours = dict.fromkeys(_as_colours(part(census, fitting).totals.decoded()))
+    colours = dict.fromkeys(_as_colours(census.take(fitting).totals.decoded()))
     few_misfits = misfits <= (rows.sum() + 46) // 50
     convincing = len(colours) >= 8 or (len(colours) >= min(len(spec.stored_classes), 3) and few_misfits)
     if not palette.declared and not convincing:

@@ -1,12 +1,9 @@
 """Files that hold something other than one class index for each pixel."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
 from labelscan.checks.diagnosis import diagnose
-from labelscan.checks.diagnosis.columns import part
 from labelscan.checks.diagnosis.instances import class_bits
 from labelscan.checks.support.remedy import fault_in, threshold_remedy
 from labelscan.checks.values.positions import ramped
@@ -31,7 +28,7 @@ def instance_ids(evidence: Evidence) -> Fault | None:
     rows = np.logical_or.reduce([diagnosis.packed, *(causes.counted for causes in diagnosis.parts)])
     if not rows.any():
         return None
-    values = part(evidence.census, rows).totals.wholes().values
+    values = evidence.census.take(rows).totals.wholes().values
     if bits := class_bits(values.tolist(), evidence.spec):
         text = (
             f"the class is in the lowest {bits} bits, and the instance above. Load them as value % {2**bits}"
@@ -71,16 +68,12 @@ def interpolated(evidence: Evidence) -> Fault | None:
     if remedy and np.array_equal(curable, rows):
         return fault_in(evidence, text + "A threshold restores two classes", rows, remedy)
     text += "Those in range are wrong too, so make the masks again with nearest-neighbour resampling"
-    return fault_in(
-        evidence,
-        text,
-        rows,
-        advice=[f"The first is {evidence.census.paths[int(rows.argmax())]}"] * evidence.deep,
-    )
+    first = f"The first is {evidence.census.paths[int(rows.argmax())]}"
+    return fault_in(evidence, text, rows, advice=[first] * evidence.deep)
 
 
 def _blended_levels(evidence: Evidence) -> Fault | None:
-    if not (rows := evidence.census.traits.where(lambda traits: traits.detail("blended"))).any():
+    if not (rows := evidence.census.with_detail("blended")).any():
         return None
     ids = evidence.census.traits[int(rows.argmax())].detail("blended")
     text = f"lower levels hold ids that the first lacks ({ids}). Make them again by nearest neighbour"
@@ -99,9 +92,7 @@ def not_a_mask(evidence: Evidence) -> Fault | None:
     diagnosis = diagnose(evidence)
     if diagnosis is None or not (rows := diagnosis.texture.pictures).any():
         return None
-    found = fault_in(
-        evidence, "values change at nearly every pixel, as in a photograph, scan or probability map", rows
-    )
-    if not evidence.listing.roots:
-        return found
-    return replace(found, text=f"{found.text}: {first_few(found.paths, 1)}. Check the path, or --exclude")
+    text = "values change at nearly every pixel, as in a photograph, scan or probability map"
+    if evidence.listing.roots:
+        text += f": {first_few(evidence.census.paths_at(rows), 1)}. Check the path, or --exclude"
+    return fault_in(evidence, text, rows)

@@ -55,7 +55,7 @@ def _white_foreground(evidence: Evidence) -> Flags:
     nothing = np.zeros(len(census), bool)
     if VOID not in spec.ignore or spec.reduce_zero_label or not 2 <= len(spec.stored_classes) <= VOID:
         return nothing
-    plain = np.diff(census.offsets) <= 2
+    plain = census.distinct <= 2
     if not plain.any() or any(part.match or part.more_classes for part in causes(evidence)):
         return nothing
     white = files_holding(census, [VOID]) & masks(census)
@@ -85,7 +85,7 @@ def all_ignored(evidence: Evidence) -> Fault | None:
     Remove those samples from training. A test split whose labels are withheld is not reported.
     """
     census, spec = evidence.census, evidence.spec
-    few_values = np.diff(census.offsets) <= len(spec.stored_ignore)
+    few_values = census.distinct <= len(spec.stored_ignore)
     rows = few_values & (census.sizes > 0) & ~of_family(census, "sidecar")
     if not rows.any():
         return None
@@ -125,9 +125,7 @@ def missing_class(evidence: Evidence) -> Fault | None:
     labelled = (census.sizes > 0) & ~_withheld(evidence)
     everywhere = set(census.totals.wholes().values.tolist())
     clauses, rows = [], np.zeros(len(census), bool)
-    if (
-        labelled.sum() > 1 or not masks(census)[labelled].all()
-    ):  # One mask is not expected to show everything.
+    if labelled.sum() > 1 or not masks(census)[labelled].all():  # One mask need not show every class.
         clauses = _never(spec, everywhere)
         rows |= labelled & bool(clauses)
     if clauses and not can_store(evidence, labelled, (spec.stored_classes[-1],)):
@@ -145,7 +143,7 @@ def missing_class(evidence: Evidence) -> Fault | None:
 
 def _values_are_classes(evidence: Evidence) -> bool:
     """While labels are numbered wrongly, it means nothing that a class is missing."""
-    if evidence.census.others.where(bool).any() or ignore_hides_class.detect(evidence):
+    if evidence.census.overfull.any() or ignore_hides_class.detect(evidence):
         return False
     diagnosis = diagnose(evidence)
     return diagnosis is None or not diagnosis.misnumbered
@@ -180,7 +178,7 @@ def empty_masks(evidence: Evidence) -> Fault | None:
     if spec.classes == 1 or 0 in spec.stored_ignore:
         return None
     among = masks(census) & (census.sizes > 0)
-    rows = among & (np.diff(census.offsets) == 1)
+    rows = among & (census.distinct == 1)
     first = census.offsets[:-1][rows]
     rows[rows] = (census.values[first] == 0) & (census.kinds[first] == 0)
     if 2 * rows.sum() <= among.sum():

@@ -27,7 +27,7 @@ def doubtful_ids(evidence: Evidence) -> Fault | None:
     Look at a mask beside its image. Then convert the masks, or change the option that the message names.
     """
     census, spec = evidence.census, evidence.spec
-    if (rows := census.traits.where(lambda traits: traits.detail("shared_id"))).any():
+    if (rows := census.with_detail("shared_id")).any():
         value, paths = census.traits[int(rows.argmax())].detail("shared_id"), census.paths_at(rows)
         return Fault(
             f"segments in different layers of {paths[0]} share the value {value}; export a labelmap", paths
@@ -35,12 +35,8 @@ def doubtful_ids(evidence: Evidence) -> Fault | None:
     if spec.classes is None or evidence.out_of_range.any():
         return None
     lacks_last = spec.classes not in census.totals.wholes().values
-    if (
-        spec.reduce_zero_label
-        and lacks_last
-        and not spec.preset
-        and _BACKGROUND.fullmatch(name := spec.names.get(0, ""))
-    ):
+    name = spec.names.get(0, "")
+    if spec.reduce_zero_label and lacks_last and not spec.preset and _BACKGROUND.fullmatch(name):
         text = f"--reduce-zero-label drops 0, but {name!r} is a listed class, so each name is off by one"
         return Fault(text, census.paths)
     rows = masks(census) & (census.sizes > 0)

@@ -139,8 +139,7 @@ def _proven(evidence: Evidence, match: Match) -> Flags:
         has_all = totals.values.tolist() == [value + 1 for value in classes]
         if has_all and 2 * totals.files[-1] >= np.median(totals.files):
             return match.rows
-    moved = [old for old, new in match.numbering.mapping.items() if old != new]
-    bad = [old for old in moved if old not in classes and old not in spec.stored_ignore]
+    bad = [old for old, new in match.numbering.mapping.items() if old != new and not spec.allows(old)]
     unlisted = census.others.where(
         lambda other: bool(other and isinstance(other.highest, int) and other.highest > classes[-1])
     )
@@ -159,13 +158,8 @@ def _remedy(evidence: Evidence, match: Match) -> Remedy:
     safe = numbering.certain and match.everywhere and len(set(results)) == len(results)
     if numbering.code == "one-based":  # One or two masks can lack class 0 and have one class more.
         safe &= bool(match.rows.sum() > 2 or not masks(census)[match.rows].any())
-    new_void = VOID in results and VOID not in (*spec.stored_ignore, *spec.stored_classes)
-    remedy = Remedy(
-        map_cure(moved, safe),
-        files_holding(census, moved),
-        tuple(moved.values()),
-        (VOID,) if new_void else (),
-    )
+    new_voids = (VOID,) if VOID in results and not spec.allows(VOID) else ()
+    remedy = Remedy(map_cure(moved, safe), files_holding(census, moved), tuple(moved.values()), new_voids)
     if numbering.preset and mapping == PRESETS[numbering.preset].raw:
         changed = [source for source, target in mapping.items() if source != target]
         affected = files_holding(census, changed)

@@ -51,7 +51,7 @@ def ramped(evidence: Evidence) -> Flags:
     some = ramps >= np.maximum(_LEAST_RAMP_SHARE * inner, _RAMPS_PER_SPIKE * spikes)
     rows = (many | some) & (ramps >= _FEWEST_RAMPS)
     # A blend fills the gaps between the ids, which thin shells around one another, as 0, 7 and 8, do not.
-    values = np.diff(census.offsets)[rows]
+    values = census.distinct[rows]
     lowest, highest = (census.values[ends[rows]] for ends in (census.offsets[:-1], census.offsets[1:] - 1))
     are_whole = census.kinds[census.offsets[1:][rows] - 1] == Kind.WHOLE
     rows[rows] = (values >= _MANY_VALUES) | (2.0 * values > 1.0 + highest - lowest) | ~are_whole
@@ -119,7 +119,7 @@ def blank_mask(evidence: Evidence) -> Fault | None:
         return None
     census = evidence.census
     among = masks(census) & (census.sizes > 0)
-    rows = among & (np.diff(census.offsets) == 1)
+    rows = among & (census.distinct == 1)
     if not 0 < rows.sum() <= max(_RARE * among.sum(), among.sum() > _FEWEST_PAIRS):
         return None
     paths = census.paths_at(rows)

@@ -4,10 +4,10 @@ import numpy as np
 
 from labelscan.checks.check import Advice, Fault, Scope, Step, check
 from labelscan.checks.diagnosis import causes, diagnose, fractional_files
-from labelscan.checks.diagnosis.columns import distance_to_whole, files_with, is_float, numbers_of, part
+from labelscan.checks.diagnosis.columns import distance_to_whole, files_with
 from labelscan.checks.support.remedy import Remedy, fault_in, map_cure, read_only
 from labelscan.common import amount, first_few
-from labelscan.model import ROUND_TOLERANCE, VOID, Flags, Totals, Value
+from labelscan.model import ROUND_TOLERANCE, VOID, Flags, Totals, Value, is_float, numbers_of
 from labelscan.results import Cure, Evidence, parent_category
 
 _MOST_SHOWN = 6
@@ -62,7 +62,7 @@ def non_integer(evidence: Evidence) -> Fault | None:
     explained = diagnosis.texture.pictures | diagnosis.texture.blended
     if roundable.any():
         rows, others = roundable, int((rows & ~roundable & ~explained).sum())
-    totals = part(evidence.census, rows).totals
+    totals = evidence.census.take(rows).totals
     fractions = totals.take(distance_to_whole(numbers_of(totals.kinds, totals.values)) > 0)
     text = f"labels are fractions ({_listed(fractions, 3)})"
     remedy = None
@@ -81,9 +81,9 @@ def _roundable(evidence: Evidence) -> Flags:
     numbers = numbers_of(census.kinds, census.values)
     distance = distance_to_whole(numbers)
     # Unless a header's slope explains it, 0.004 is more likely 1 / 255 than a damaged 0.
-    scaled = np.repeat(census.traits.where(lambda traits: traits.scaling), np.diff(census.offsets))
+    scaled = np.repeat(census.traits.where(lambda traits: traits.scaling), census.distinct)
     tiny_class = (np.abs(numbers) < 0.5) & (distance > 1e-3) & ~scaled
-    return ~files_with(census, (distance > ROUND_TOLERANCE) | tiny_class) & ~census.others.where(bool)
+    return ~files_with(census, (distance > ROUND_TOLERANCE) | tiny_class) & ~census.overfull
 
 
 def _divided_by_255(evidence: Evidence, fractions: Totals) -> dict[Value, int]:
@@ -132,10 +132,8 @@ def _short(value: Value) -> str:
     """Six digits, or as many as it takes to show that a fraction is not whole."""
     if not isinstance(value, float):
         return str(value)
-    return next(
-        (text for digits in range(6, 17) if not float(text := f"{value:.{digits}g}").is_integer()),
-        f"{value:g}",
-    )
+    texts = (f"{value:.{digits}g}" for digits in range(6, 17))
+    return next((text for text in texts if not float(text).is_integer()), f"{value:g}")
 
 
 def _first_place(evidence: Evidence, code: str) -> str:

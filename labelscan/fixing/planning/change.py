@@ -12,15 +12,26 @@ from numpy.typing import NDArray
 
 from labelscan.arrays.remapping import Remapper
 from labelscan.common import UsageError
+from labelscan.counting.reread import read_again
 from labelscan.fixing.actions import Action
 from labelscan.fixing.colours import has_alpha, is_colour
 from labelscan.formats.format import Sink
-from labelscan.formats.pixels import GREY_RAMP
-from labelscan.formats.registry import format_of
-from labelscan.model import VOID, Counter, Counts, Other, Sample, Selection, Spec, Value, json_value
-from labelscan.storage import Source
+from labelscan.formats.pixels import GREY_RAMP, shown_palette
+from labelscan.model import (
+    VOID,
+    Counter,
+    Counts,
+    Other,
+    Sample,
+    Selection,
+    Spec,
+    Value,
+    json_value,
+    plain_value,
+)
 
 _INDEX_LIMITS = (0, 65535)
+_BLACK = "#000000"
 
 
 @dataclass(frozen=True)
@@ -87,18 +98,14 @@ class FileChange:
         self.news = list(map(action.colour if by_colour else action.value, self.shown or self.olds))
         # The entry of the old palette that each new index takes, so that the picture keeps its colours
         self.palette_order: dict[int, int] = {}
-        if self.shown and not _is_grey_ramp(traits.palette):
+        if self.shown and shown_palette(traits.palette):
             self.palette_order = {int(new): int(old) for old, new in zip(self.olds, self.news, strict=True)}
 
     def _colours_shown(self) -> list[Value]:
         traits, action = self._sample.header.traits, self._action
-        if (
-            traits.channels > 1
-            or not action.takes_colours(["#000000"])
-            or traits.dtype not in ("uint8", "bool")
-        ):
+        if traits.channels > 1 or traits.dtype not in ("uint8", "bool") or not action.takes_colours([_BLACK]):
             return []
-        is_grey = _is_grey_ramp(traits.palette)
+        is_grey = not shown_palette(traits.palette)
         palette = GREY_RAMP if is_grey else traits.palette
         colours: list[Value] = ["#" + palette[3 * int(old) :][:3].hex().ljust(6, "0") for old in self.olds]
         if not action.takes_palette(colours, is_grey):
@@ -121,10 +128,11 @@ class FileChange:
         """Each listed value as the user knows it, with what it becomes and its count."""
         return zip(self.shown or self.olds, self.news, self._sample.counts.counts.tolist(), strict=True)
 
-    def moves(self) -> list[tuple[Value, Value, int]]:
-        """Each listed value that changes, with what it becomes and its count."""
-        rows = zip(self.olds, self.news, self._sample.counts.counts.tolist(), strict=True)
-        return [row for row in rows if row[0] is not row[1] and row[0] != row[1]]
+    def moves(self) -> list[tuple[Value, Value]]:
+        """Each listed value that changes, with what it becomes."""
+        return [
+            (old, new) for old, new in zip(self.olds, self.news, strict=True) if old is not new and old != new
+        ]
 
     def listed_outcome(self) -> Outcome:
         counts: Tally[Value] = Tally()
@@ -134,10 +142,7 @@ class FileChange:
 
     def read_outcome(self, selection: Selection) -> tuple[Outcome, int]:
         """The new counts, and how many labels change, for a file whose values are not all listed."""
-        source, sink = Source(self._sample.path), _ChangingSink(self)
-        read = format_of(source).reader.read
-        assert read
-        read(source, selection, sink)
+        read_again(self._sample, selection, sink := _ChangingSink(self))
         return Outcome.of(sink.counter.counts()), sink.changed
 
     def check_fit(self, limits: tuple[int, int] | None) -> None:
@@ -148,9 +153,7 @@ class FileChange:
         if self.takes_colours:
             kind, (lowest, highest) = "an index mask", limits or _INDEX_LIMITS
         # Scaled values are stored anew without their slope, so all of them must fit.
-        pairs = (
-            zip(self.olds, self.news, strict=True) if traits.scaling else (move[:2] for move in self.moves())
-        )
+        pairs = zip(self.olds, self.news, strict=True) if traits.scaling else self.moves()
         if traits.nodata is not None and not self.takes_colours:
             self.apply_nodata(float(traits.nodata) if traits.nodata == "nan" else traits.nodata)
         other = self._sample.counts.other
@@ -169,9 +172,7 @@ class FileChange:
 
     def apply_colours(self, pixels: NDArray[Any]) -> NDArray[Any]:
         channels = [pixels[..., channel] for channel in ((0, 1, 2) if pixels.shape[-1] > 2 else (0, 0, 0))]
-        channels += (
-            [pixels[..., -1]] if has_alpha(self.olds[0]) else []
-        )  # A census leaves out a constant one.
+        channels += [pixels[..., -1]] * has_alpha(self.olds[0])  # A census leaves out a constant alpha.
         if (indices := self._action.apply_channels(channels)) is not None:
             return indices
         channels = channels if is_colour(self.olds[0]) else channels[:1]
@@ -187,8 +188,7 @@ class FileChange:
         return np.array(list(map(self._action.colour, olds)), self.index_dtype)[places].reshape(packed.shape)
 
     def apply_value(self, value: Value) -> Value:
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        value = plain_value(value)
         if self.shown:
             return self.news[self.olds.index(value)] if value in self._present else value
         try:
@@ -197,9 +197,7 @@ class FileChange:
             return value
 
     def apply_nodata(self, value: Value) -> Value:
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        return self._rules.nodata(value, self.apply_value(value))
+        return self._rules.nodata(plain_value(value), self.apply_value(value))
 
     @cached_property
     def _present(self) -> set[Value]:
@@ -208,13 +206,8 @@ class FileChange:
     @cached_property
     def _remapper(self) -> Remapper:
         return Remapper(
-            {int(old[1:], 16) if isinstance(old, str) else old: int(new) for old, new, _ in self.moves()}
+            {int(old[1:], 16) if isinstance(old, str) else old: int(new) for old, new in self.moves()}
         )
-
-
-def _is_grey_ramp(palette: bytes) -> bool:
-    """Such a palette, like none, shows each value as that grey."""
-    return GREY_RAMP.startswith(palette)
 
 
 def _limits(dtype: str, bits: int) -> tuple[int, int]:

@@ -102,4 +102,4 @@ def _cured(cure: Action, value: Value) -> Value:
 
 def rows_of(census: Census, paths: Sequence[str], among: bool = True) -> Census:
     wanted = set(paths)
-    return census.take(np.flatnonzero([(path in wanted) == among for path in census.paths]))
+    return census.take(np.array([(path in wanted) == among for path in census.paths], bool))

@@ -87,7 +87,7 @@ class Examiner:
         return verdict
 
     def _check_raw(self, file: File, change: FileChange) -> None:
-        if pair := self.history.repeated_pair(file, (move[:2] for move in change.moves())):
+        if pair := self.history.repeated_pair(file, change.moves()):
             raise UsageError(
                 f"an earlier fix turned {pair[0]} into {pair[1]} here, and this one would do so again to its "
                 "results. Undo that fix first, or answer with --raw or --converted PATTERN"

@@ -2,11 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterator
 
 from labelscan.common import UnreadableError, UsageError, amount
-from labelscan.counting.pool import Pool
+from labelscan.counting.pool import Output, Pool, cut
 from labelscan.counting.samples import describe_failure
 from labelscan.fixing.companions import caches_of, check_descriptions, check_lists
 from labelscan.fixing.disk import content_hash
@@ -16,8 +15,6 @@ from labelscan.fixing.planning.examine import Examiner, Fate, Verdict
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.fixing.planning.tally import Tally
 from labelscan.model import Census
-
-Result = TypeVar("Result")
 
 _ROWS_PER_STEP = 4096  # Bounds the verdicts that are held at once.
 _ROWS_PER_TASK = 16
@@ -46,7 +43,7 @@ class Planner:
         """Plans for every readable file of the census."""
         rows = (~self._census.unreadable).nonzero()[0].tolist()
         needs_hashes = will_write or bool(self._examiner.history.runs) or not self._places.in_place
-        files = list(self._in_parallel(lambda at: self._file(rows[at], needs_hashes), len(rows), pool))
+        files = list(_in_parallel(lambda at: self._file(rows[at], needs_hashes), len(rows), pool))
         standings = self._examiner.history.standings(files)
 
         def examine(at: int) -> Verdict | str:
@@ -58,7 +55,7 @@ class Planner:
                 return f"it changed while the fix was planned ({describe_failure(error)})"
 
         refusals = {}
-        for at, verdict in enumerate(self._in_parallel(examine, len(rows), pool)):
+        for at, verdict in enumerate(_in_parallel(examine, len(rows), pool)):
             if isinstance(verdict, str):
                 refusals[self._census.paths[rows[at]]] = verdict
             elif not refusals:
@@ -76,15 +73,6 @@ class Planner:
         real = self._places.real(path)
         linked = os.path.realpath(real) if os.path.islink(real) else real
         return File(real, linked, (content_hash(path) or "") if hashed else "", self._census.traits[row].key)
-
-    @staticmethod
-    def _in_parallel(work: Callable[[int], Result], count: int, pool: Pool) -> Iterator[Result]:
-        for start in range(0, count, _ROWS_PER_STEP):
-            step = range(start, min(count, start + _ROWS_PER_STEP))
-            size = min(_ROWS_PER_TASK, 1 + len(step) // (4 * pool.jobs))
-            tasks = [step[at : at + size] for at in range(0, len(step), size)]
-            for results in pool.map(lambda task: list(map(work, task)), tasks):
-                yield from results
 
     def _add(self, row: int, file: File, verdict: Verdict) -> None:
         path, jobs = self._census.paths[row], len(self._jobs)
@@ -176,22 +164,15 @@ class Planner:
         return True
 
 
+def _in_parallel(work: Callable[[int], Output], count: int, pool: Pool) -> Iterator[Output]:
+    for step in cut(range(count), lambda waiting: _ROWS_PER_STEP):
+        for results in pool.map(lambda task: list(map(work, task)), pool.batches(step, _ROWS_PER_TASK)):
+            yield from results
+
+
 def _link_text(path: str) -> str | None:
     return os.readlink(path) if os.path.islink(path) else None
 
 
 def _suffix(path: str) -> str:
     return os.path.splitext(path)[1]
-
-
-def stamps_of(paths: Sequence[str]) -> list[int]:
-    """A number for each file that changes when the file does."""
-
-    def stamp(path: str) -> int:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return 0
-        return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-    return list(map(stamp, paths))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from labelscan.common import amount, first_few
+from labelscan.common import amount, first_clauses, first_few
 from labelscan.fixing.actions import Map
 from labelscan.fixing.planning.examine import Fate
 from labelscan.fixing.planning.plan import Plan
@@ -60,12 +60,10 @@ def _merges(plan: Plan) -> Iterator[str]:
         f"{first_few(sorted(olds))} become {new}" for (new, _), olds in sources.items() if len(olds) > 1
     ]
     if merged and isinstance(plan.rules.action, Map):  # The other actions are meant to merge, or never do.
-        yield f"values merge: {'; '.join(merged[:3])}{'; and more' if len(merged) > 3 else ''}"
+        yield f"values merge: {first_clauses(merged)}"
 
 
 def _still_out_of_range(plan: Plan) -> Iterator[str]:
     spec = plan.rules.spec
-    wholes = {new for new in plan.table.values() if isinstance(new, int)}
-    bad = sorted(new for new in wholes if new not in spec.stored_classes and new not in spec.stored_ignore)
-    if bad and spec.classes is not None:
+    if bad := sorted({new for new in plan.table.values() if isinstance(new, int) and not spec.allows(new)}):
         yield f"still out of range after the fix: {first_few(bad)}"

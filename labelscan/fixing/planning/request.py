@@ -47,16 +47,16 @@ class Request:
     write: bool
     diagnose: Callable[[Census], list[Finding]]
 
-    def files(self) -> list[str]:
+    def files(self) -> tuple[list[str], Listing]:
+        """The files that it is about, and the listing with a note on the others."""
         files = self.listing.files
         if not self.places.rename:
-            return files
+            return files, self.listing
         renamed = self.places.renames(sorted([*files, *self.places.originals_of(self.listing)]))
         if not renamed:
             raise UsageError(f"--rename: no label file has {self.places.rename[0]!r} in its name")
         others = {*files} - {*renamed} - set(map(self.places.renamed, renamed))
-        self.listing.notes += about("--rename does not apply to {}", sorted(others))
-        return renamed
+        return renamed, self.listing.noting(*about("--rename does not apply to {}", sorted(others)))
 
     def with_unfinished(self, files: list[str], runs: list[Run]) -> list[str]:
         """A layout takes JPEG masks for photographs once the first of them have become PNGs."""

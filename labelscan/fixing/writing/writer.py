@@ -15,7 +15,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 
@@ -24,7 +24,7 @@ import numpy as np
 from labelscan.common import UsageError, amount
 from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
-from labelscan.counting.schedule import Progress
+from labelscan.counting.progress import progress_bar
 from labelscan.fixing import disk
 from labelscan.fixing.journal import store
 from labelscan.fixing.journal.records import DONE, FIXING, Entry, Run, ready_line
@@ -49,13 +49,14 @@ class Writer:
         self._done = 0
         self._has_touched = False
 
-    def write(self, progress: Progress | None) -> None:
+    def write(self, progress: bool) -> None:
         resumed = self._history.unfinished(same=True)
         _finish_moves(resumed)
         try:
             self._begin(resumed)
             self._retire_caches()
-            self._write_batches(progress or (lambda done, total: None))
+            with progress_bar(progress, len(self._plan.jobs)) as show:
+                self._write_batches(show)
         except OSError as error:
             with suppress(OSError):
                 self._end_early(resumed)
@@ -93,10 +94,8 @@ class Writer:
             seen = list(plan.seen.get(tree, ()))
             # Where nothing changes, a store that cannot be written is no reason to fail.
             if entries[tree] or (seen and not store_fault(plan, tree)):
-                run = Run(
-                    own_store, number, os.stat(tree).st_ino, FIXING, tree, fix, plan.rules.action.to_json()
-                )
-                run.table, run.entries, run.seen = table, entries[tree], seen
+                run = Run(own_store, number, os.stat(tree).st_ino, FIXING, tree, fix, table=table, seen=seen)
+                run.action, run.entries = plan.rules.action.to_json(), entries[tree]
                 self._runs[tree] = store.create(run)
 
     def _retire_caches(self) -> None:
@@ -136,20 +135,16 @@ class Writer:
         if batch:
             yield batch
 
-    def _write_batches(self, progress: Progress) -> None:
+    def _write_batches(self, show: Callable[[int], None]) -> None:
         # Once a block this large has been freed, glibc keeps smaller ones. Otherwise it hands the working
         # memory back to the kernel after each file, and the page faults cost a tenth of the time.
         np.empty(_WORKING_BYTES, np.uint8)
         with closing(Devices("cpu", self._pool)) as devices:
             cores = threading.Semaphore(self._pool.jobs)
             stager = Stager(self._plan, self._pool, devices, cores, self._failures)
-            write_batch = partial(self._write_batch, stager)
             if len(self._plan.jobs) > _BATCH_FILES:
                 self._pool.add_threads(self._pool.jobs)  # They encode while the others wait for a sync.
-            self._pool.run(
-                lambda: self._pool.map(write_batch, self._batches()),
-                lambda: progress(self._done, len(self._plan.jobs)),
-            )
+            self._pool.run_map(partial(self._write_batch, stager), self._batches(), lambda: show(self._done))
 
     def _write_batch(self, stager: Stager, batch: list[Job]) -> None:
         jobs = stager.stage({job: self._staged(job.entries[0]) for job in batch})

@@ -14,13 +14,12 @@ from labelscan.formats.tables.row_locations import (
     Details,
     Gaps,
     IsBad,
-    Number,
     class_details,
     count_blocks,
     first_places,
     in_blocks,
 )
-from labelscan.model import Header, Selection, Traits
+from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(

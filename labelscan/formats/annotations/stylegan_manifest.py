@@ -6,8 +6,8 @@ from labelscan.common import UnreadableError, UsageError
 from labelscan.formats.annotations.json_stream import JsonStream
 from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import open_text
-from labelscan.formats.tables.row_locations import Gaps, IsBad, Number, count_blocks, first_places, in_blocks
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.tables.row_locations import Gaps, IsBad, count_blocks, first_places, in_blocks
+from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(

@@ -10,15 +10,8 @@ from labelscan.formats.format import Change, Format, Reader, Sink
 from labelscan.formats.io.lines import copy_mark, decoded, encoded, read_lines
 from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.cells import changed_cell, is_number, parse_cell, shown
-from labelscan.formats.tables.row_locations import (
-    Details,
-    IsBad,
-    Number,
-    count_blocks,
-    first_places,
-    in_blocks,
-)
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.tables.row_locations import Details, IsBad, count_blocks, first_places, in_blocks
+from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from labelscan.common import UnreadableError, UsageError, first_few, printable
+from labelscan.common import UnreadableError, UsageError, first_few, printable, shape_text
 from labelscan.formats.io.flat import check_label_type
 from labelscan.model import Header, Selection, Shape, Traits
 
@@ -57,7 +57,7 @@ def _words(name: str) -> list[str]:
 
 def _list(names: Iterable[str], arrays: Arrays) -> str:
     described = [
-        f"{printable(name)} ({arrays[name][1].name}, {' x '.join(map(str, arrays[name][0])) or 'scalar'})"
+        f"{printable(name)} ({arrays[name][1].name}, {shape_text(arrays[name][0]) or 'scalar'})"
         for name in dict.fromkeys(names)
     ]
     return first_few(described, _MOST_CANDIDATES)

@@ -9,8 +9,8 @@ from labelscan.formats.io.lines import decoded
 from labelscan.formats.members import Container, Member
 from labelscan.formats.registry import JPEG_SUFFIXES, MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
-from labelscan.formats.tables.row_locations import Gaps, Number
-from labelscan.model import in_image_folder
+from labelscan.formats.tables.row_locations import Gaps
+from labelscan.model import Number, in_image_folder
 from labelscan.storage import Source
 
 _CLASS_FIELD = re.compile(r"(?:.*\.)?cls2?|class|label")  # The last suffix says how a field is encoded.

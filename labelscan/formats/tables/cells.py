@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from labelscan.formats.format import Change
-from labelscan.formats.tables.row_locations import Number
+from labelscan.model import Number
 
 _WHOLE = re.compile(r"([+-]?[0-9]{1,20})(?:[.,]0{0,2}|\.0*)?")
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|nan|inf|infinity)")

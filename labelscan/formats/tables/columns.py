@@ -8,8 +8,8 @@ from typing import NamedTuple
 from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.formats.tables.cells import parse_cell, shown
-from labelscan.formats.tables.row_locations import Gaps, Number
-from labelscan.model import Traits
+from labelscan.formats.tables.row_locations import Gaps
+from labelscan.model import Number, Traits
 
 _LABEL = re.compile(
     r"(?:gt|true)?(?:label|class|classe|target|category|categories|cls|mask)s?(?:id|idx|index)?s?|y"

@@ -14,8 +14,8 @@ from labelscan.formats.tables.cells import changed_cell
 from labelscan.formats.tables.columns import is_guess, is_label_name, label_in, refuse_guess
 from labelscan.formats.tables.csv_layout import Layout, find_layout
 from labelscan.formats.tables.dialect import Row
-from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, Number, count_blocks, first_places
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places
+from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(

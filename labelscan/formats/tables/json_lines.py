@@ -10,8 +10,8 @@ from labelscan.common import UnreadableError
 from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import read_lines
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of, is_guess, label_in
-from labelscan.formats.tables.row_locations import Gaps, IsBad, Number, count_blocks, first_places, in_blocks
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.tables.row_locations import Gaps, IsBad, count_blocks, first_places, in_blocks
+from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(

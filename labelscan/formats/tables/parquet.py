@@ -126,7 +126,7 @@ def _blocks(table: Table, source: Source, gaps: Gaps) -> Iterator[Block]:
 def obstacle(traits: Traits, takes_colours: bool) -> str | None:
     if traits.detail("converted"):
         return "only a Parquet column of plain numbers is rewritten, not lists, text or categories"
-    if any(name.startswith("class:") for name, _ in traits.details):
+    if traits.numbered("class"):
         return "its ClassLabel names would go stale; map the ids with the datasets library"
     return None
 

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from labelscan.common import first_few
 from labelscan.formats.format import Sink
-from labelscan.model import Detail, Flags
+from labelscan.model import Detail, Flags, Number
 
-Number: TypeAlias = int | float
 Block: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
 """The places of some labels, and the labels."""
 IsBad: TypeAlias = Callable[[NDArray[Any]], Flags]

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from harness import best_seconds, print_table
 
+from labelscan.comparing.result import Side
 from labelscan.discovery.discover import discover
-from labelscan.discovery.pairing.names import Matching, Side
+from labelscan.discovery.pairing.names import Matching
 from labelscan.model.listing import Selection
 
 # Each sample's files, the label first. There are 1,000 samples to a group.

@@ -120,8 +120,8 @@ def rewritten(path, mapping=SWAP, key=None):
     traits = read(path, key).header.traits
     if refusal := rewrite_refusal(traits, change.takes_colours):
         raise UsageError(refusal)
-    if module.outlook:
-        module.outlook(source, selection, traits, change)
+    if module.limits:
+        module.limits(source, selection, traits, change)
     new_path = f"new-{path}"
     with open(new_path, "w+b") as target:
         module.rewrite(source, selection, change, target)

@@ -13,11 +13,7 @@ Paths: TypeAlias = PathLike | Iterable[PathLike]
 def as_strings(given: Paths | None) -> tuple[str, ...]:
     if given is None:
         return ()
-    return (
-        (os.fsdecode(given),)
-        if isinstance(given, str | bytes | os.PathLike)
-        else tuple(map(os.fsdecode, given))
-    )
+    return tuple(map(os.fsdecode, [given] if isinstance(given, str | bytes | os.PathLike) else given))
 
 
 def as_file(given: PathLike | None) -> str | None:

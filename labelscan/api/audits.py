@@ -9,11 +9,11 @@ from dataclasses import replace
 from labelscan.api.arguments import as_roots
 from labelscan.api.judging import Reporting, gather_evidence
 from labelscan.api.report import Report
-from labelscan.audit.baseline import check_comparable, compare
+from labelscan.audit.baseline import check_comparable, compare_with_baseline
 from labelscan.audit.cache import Cache, partial_of, warn
 from labelscan.audit.incremental import origin_of, scan_changes
 from labelscan.audit.known import EarlierFindings, split_known
-from labelscan.audit.partitions import WHOLE, parse_shard
+from labelscan.audit.partitions import WHOLE, parse_partition
 from labelscan.audit.refresh import Count
 from labelscan.audit.saved import DamagedError, Origin, Saved, SavedFile
 from labelscan.checks import all_checks, run_checks
@@ -35,7 +35,7 @@ class Audit(ExitStack):
         self, cache: str | None, baseline: str | None, shard: str | tuple[int, int] | None = None
     ) -> None:
         super().__init__()
-        self._shard = parse_shard(shard)
+        self._shard = parse_partition(shard)
         files = [os.path.realpath(path) for path in (cache, baseline) if path]
         self.own_files = (*files, *map(partial_of, files))
         self.cache = Cache(cache) if cache else None
@@ -126,13 +126,14 @@ class Audit(ExitStack):
         if not whole:  # It may hold nothing but skipped members, and cannot tell which images lack a mask.
             note = f"This is shard {origin.shard} alone; `labelscan merge` judges the whole dataset"
             census, listing = census.without_skipped(), replace(listing.noting(note), images=[])
-        baseline = (
-            (lambda counted: compare(counted, origin, spec, self._load_baseline()))
-            if self._baseline
-            else None
-        )
+
+        def changes_in(counted: Census) -> BaselineDiff:
+            return compare_with_baseline(counted, origin, spec, self._load_baseline())
+
         images = saved.images.with_ordered_tables()
-        evidence = gather_evidence(census, spec, listing, compute, images, baseline)
+        evidence = gather_evidence(
+            census, spec, listing, compute, images, changes_in if self._baseline else None
+        )
         evidence = replace(evidence, images=images, deep=origin.deep, stale=stale)
         findings = [one for one in run_checks(evidence) if whole or all_checks()[one.code].scope.fits_a_shard]
         if self._baseline is None:

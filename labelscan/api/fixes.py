@@ -14,14 +14,14 @@ from labelscan.counting.pool import Pool
 from labelscan.counting.schedule import ComputeOptions
 from labelscan.discovery.skipped import with_skipped_members
 from labelscan.fixing.disk import make_folder, make_folder_like
-from labelscan.fixing.journal.reach import known_runs
+from labelscan.fixing.journal.search import known_runs
 from labelscan.fixing.journal.store import remove_litter
 from labelscan.fixing.journal.undo import drop_backups as drop
 from labelscan.fixing.journal.undo import undo_last
 from labelscan.fixing.journal.unfinished import unfinished_runs
 from labelscan.fixing.lock import locked
 from labelscan.fixing.planning.choice import chosen_flag, make_action
-from labelscan.fixing.planning.destinations import Places
+from labelscan.fixing.planning.destinations import Destinations
 from labelscan.fixing.planning.disk_space import check_room
 from labelscan.fixing.planning.mapping import MapSource
 from labelscan.fixing.planning.request import Request
@@ -92,9 +92,9 @@ def fix(
         return run_checks(gather_evidence(census, wanted, replace(listing, images=[]), compute))
 
     action = None if auto else make_action(flag, given[flag], wanted, others)
-    places = Places(listing, _text(out), rename, _text(journal))
+    destinations = Destinations(listing, _text(out), rename, _text(journal))
     answers, writes = (as_strings(raw), as_strings(converted)), write or out is not None
-    request = Request(action, wanted, listing, places, force, *answers, writes, diagnose)
+    request = Request(action, wanted, listing, destinations, force, *answers, writes, diagnose)
     return _carry_out(request, compute)
 
 
@@ -110,11 +110,11 @@ def _text(path: PathLike | None) -> str | None:
 
 
 def _carry_out(request: Request, compute: ComputeOptions) -> FixReport:
-    places, (files, listing) = request.places, request.files()
-    folders = places.folders_of(files)
+    destinations, (files, listing) = request.destinations, request.files()
+    folders = destinations.folders_of(files)
     pool = Pool(compute.jobs)
-    with _locked(places) if request.write else nullcontext():
-        runs = known_runs(listing.roots, folders, places.journal)
+    with _locked(destinations) if request.write else nullcontext():
+        runs = known_runs(listing.roots, folders, destinations.journal)
         files = request.with_unfinished(files, runs)
         stamps = STORAGE.stamps(files)
         try:
@@ -135,16 +135,16 @@ def _carry_out(request: Request, compute: ComputeOptions) -> FixReport:
 
 
 @contextmanager
-def _locked(places: Places) -> Iterator[None]:
-    new_folder = places.out if places.out and not os.path.exists(places.out) else None
+def _locked(destinations: Destinations) -> Iterator[None]:
+    new_folder = destinations.out if destinations.out and not os.path.exists(destinations.out) else None
     if new_folder:
         make_folder(os.path.dirname(new_folder))
-        make_folder_like(new_folder, places.named[0])
+        make_folder_like(new_folder, destinations.named[0])
     try:
         # This fix may finish one of a folder above.
-        above = {run.folder for run in unfinished_runs(with_ancestors(places.named))}
-        with locked({*places.named, *places.stores, *filter(os.path.isdir, above)}):
-            for tree, store in places.stores.items():
+        above = {run.folder for run in unfinished_runs(with_ancestors(destinations.named))}
+        with locked({*destinations.named, *destinations.stores, *filter(os.path.isdir, above)}):
+            for tree, store in destinations.stores.items():
                 remove_litter(store, tree)
             yield
     finally:

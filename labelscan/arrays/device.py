@@ -15,12 +15,12 @@ from labelscan.arrays.dlpack import Exported
 from labelscan.arrays.encoding import Bits, ascending_bits
 from labelscan.arrays.host import HostLabels
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.model import Counter, Counts
+from labelscan.model import Counts, LabelCounter
 
 if TYPE_CHECKING:
     from labelscan import _cuda
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class DeviceLabels(Labels):
         if not self._counted:
             return replace(self.on_host().tally(), runs=0)
         values, counts = self._counted
-        counter = Counter()
+        counter = LabelCounter()
         counter.add(values)
         for row in np.flatnonzero(counts > 1).tolist():
             counter.add_repeated(values[row], int(counts[row]) - 1)
@@ -83,7 +83,7 @@ class DeviceLabels(Labels):
         values[values == 0] = 0
         return values, totals
 
-    def _try_kernel(self, kernel: Callable[["_cuda.Tensor"], Result]) -> Result | None:
+    def _try_kernel(self, kernel: Callable[["_cuda.Tensor"], Answer]) -> Answer | None:
         if not self.size:
             return None
         try:

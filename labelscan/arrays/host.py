@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from labelscan import _cpu
 from labelscan.arrays.encoding import Encoding, ascending_bits, encoding_of
 from labelscan.arrays.labels import Labels, Survey
-from labelscan.model import Counter, Counts, numbers_of
+from labelscan.model import Counts, LabelCounter, numbers_of
 
 _GATHER_ELEMENTS = 1 << 16
 
@@ -43,7 +43,7 @@ class HostLabels(Labels):
         return values.astype(dtype), counted.counts.astype(np.int64, copy=False)
 
     def tally(self) -> Counts:
-        counter = Counter()
+        counter = LabelCounter()
         counter.add(self.array, bfloat=self.encoding.code == "E")
         return counter.counts()
 

@@ -16,9 +16,8 @@ _DEFAULT_STREAM = 1  # cudaStreamLegacy. DLPack forbids its other name, 0.
 
 def is_from(library: str, array: object) -> bool:
     """Whether this is a tensor of "torch" or "paddle", or an array of "cupy"."""
-    return isinstance(
-        array, getattr(sys.modules.get(library), "ndarray" if library == "cupy" else "Tensor", ())
-    )
+    class_name = "ndarray" if library == "cupy" else "Tensor"
+    return isinstance(array, getattr(sys.modules.get(library), class_name, ()))
 
 
 def as_labels(array: Any) -> HostLabels | DeviceLabels:

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.arrays.labels import Labels
-from labelscan.checks.arrays import likely_cause
-from labelscan.checks.check import Audience
+from labelscan.checks import all_checks
+from labelscan.checks.check import Audience, Scope
+from labelscan.checks.values.ranges import non_integer
 from labelscan.common import LabelError, UsageError, amount, first_few
-from labelscan.model import Spec, checked_spec
+from labelscan.model import Census, Counts, Header, Sample, Shape, Spec, Traits, checked_spec
 from labelscan.presets import resolve_spec
+from labelscan.results import Evidence, Finding
 
 DIVIDED_BY_255 = (
     "The mask was divided by 255, as transforms for images such as ToTensor() do. "
@@ -95,3 +97,12 @@ def _cause(labels: Labels, values: NDArray[Any], spec: Spec, audience: Audience)
         return f"\nLikely cause: {DIVIDED_BY_255}"
     finding = likely_cause(labels.tally(), spec, labels.shape, audience)
     return f"\nLikely cause ({finding.code}): {finding.message}" if finding else ""
+
+
+def likely_cause(counts: Counts, spec: Spec, shape: Shape, audience: Audience) -> Finding | None:
+    """By the same diagnosis as a scan. None where no cause is clear."""
+    traits = Traits("array", unit="label" if len(shape) < 2 else "pixel")
+    # Values past the census's limits are taken as out of range, which they nearly always are.
+    evidence = Evidence(Census.of([Sample("", Header(shape, traits), counts)]), spec, recounted={0: 0})
+    causes = [check for check in all_checks().values() if check.scope is Scope.CAUSE or check is non_integer]
+    return next(filter(None, (check.run(evidence, audience) for check in causes)), None)

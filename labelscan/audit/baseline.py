@@ -27,7 +27,7 @@ def check_comparable(path: str, earlier: Origin, present: Origin) -> None:
             raise UsageError(f"--baseline {path} was counted {how}, so it describes other labels")
 
 
-def compare(counted: Census, origin: Origin, spec: Spec, baseline: Saved) -> BaselineDiff:
+def compare_with_baseline(counted: Census, origin: Origin, spec: Spec, baseline: Saved) -> BaselineDiff:
     """Skipped rows get no flags, as judging drops their rows."""
     labels = counted.without_skipped()
     earlier = baseline.all_rows().without_skipped().moved(*baseline.origin.label_move(origin))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from labelscan import __version__, _cpu
 from labelscan.audit.cache import Cache, warn
-from labelscan.audit.partitions import WHOLE, Shard
+from labelscan.audit.partitions import WHOLE, Partition
 from labelscan.audit.refresh import Count, Refresh
 from labelscan.audit.saved import Origin, Saved
 from labelscan.audit.stamps import common_folder, read_stamps
@@ -26,7 +26,7 @@ _PROBED_FILES = 64
 _PACKAGE = Path(__file__).parents[1]
 
 
-def origin_of(listing: Listing, shard: Shard) -> Origin:
+def origin_of(listing: Listing, shard: Partition) -> Origin:
     base = common_folder([os.path.join(root, "") if os.path.isdir(root) else root for root in listing.roots])
     image_base = common_folder(listing.images[:1] + listing.images[-1:])
     origin = Origin(listing.roots, listing.image_roots, base, image_base, listing.selection, shard)
@@ -68,12 +68,9 @@ def scan_changes(
             cache.save_checkpoint(origin, labels.counted())
     labels.count(count, (lambda counted: cache.save_checkpoint(origin, counted)) if cache else None)
     images.count(lambda paths, _: read_headers(paths, compute))
-    unreachable = {
-        path: listing.unreachable[path] for path in shard.select([*listing.unreachable], origin.base)
-    }
-    return Saved(
-        origin, labels.finish(), images.finish(), replace(listing, unreachable=unreachable)
-    ), labels.counted
+    unreachable = shard.select([*listing.unreachable], origin.base)
+    listing = replace(listing, unreachable={path: listing.unreachable[path] for path in unreachable})
+    return Saved(origin, labels.finish(), images.finish(), listing), labels.counted
 
 
 def _reuse(whole: Saved | None, cache: Cache, origin: Origin, labels: Refresh, images: Refresh) -> None:

@@ -98,15 +98,7 @@ def join_shards(shards: list[Saved]) -> Saved:
     readers = {one.origin.readers for one in shards}
     deep = all(one.origin.deep for one in shards)
     shards.clear()
-    origin = replace(
-        origin,
-        shard=WHOLE,
-        deep=deep,
-        readers=" and ".join(sorted(readers)),
-        real_base="",
-        names_digest="",
-        stamps_digest="",
-    )
-    return Saved(
-        origin, labels.sorted_by_path(), images.sorted_by_path(), replace(listing, unreachable=unreachable)
-    ).with_files_listed()
+    origin = replace(origin, shard=WHOLE, real_base="", names_digest="", stamps_digest="")
+    origin = replace(origin, deep=deep, readers=" and ".join(sorted(readers)))
+    listing = replace(listing, unreachable=unreachable)
+    return Saved(origin, labels.sorted_by_path(), images.sorted_by_path(), listing).with_files_listed()

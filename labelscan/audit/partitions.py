@@ -11,7 +11,7 @@ MOST_SHARDS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Shard:
+class Partition:
     """Part `index`, from 0, of `count`."""
 
     index: int
@@ -36,14 +36,14 @@ class Shard:
         return paths if self == WHOLE else [path for path in paths if self.holds(path[len(base) :])]
 
 
-WHOLE = Shard(0, 1)
+WHOLE = Partition(0, 1)
 
 
-def parse_shard(given: str | tuple[int, int] | None) -> Shard:
+def parse_partition(given: str | tuple[int, int] | None) -> Partition:
     if given is None:
         return WHOLE
     text = "/".join(map(str, given)) if isinstance(given, tuple | list) else str(given)
     found = re.fullmatch(r"\s*([0-9]{1,18})\s*/\s*([0-9]{1,18})\s*", text)
     if not found:
         raise UsageError(f"shard must be I/N, such as 0/8, not {given!r}")
-    return Shard(int(found[1]), int(found[2]))
+    return Partition(int(found[1]), int(found[2]))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.audit.migration import from_version_1
-from labelscan.audit.partitions import WHOLE, Shard
+from labelscan.audit.partitions import WHOLE, Partition
 from labelscan.audit.saved_columns import arrays_of, census_of, from_text, record_of, require, to_text
 from labelscan.common import UsageError
 from labelscan.model import Census, Listing, Selection, Spec
@@ -40,7 +40,7 @@ class Origin:
     base: str
     image_base: str
     selection: Selection
-    shard: Shard = WHOLE
+    shard: Partition = WHOLE
     complete: bool = True  # False for a checkpoint
     readers: str = ""  # Counts are reused only by the code that made them,
     folder: tuple[int, ...] = ()  # and only if `base` is still the same folder.
@@ -141,7 +141,7 @@ class SavedFile:
             )
         with _as_damage():
             stored = from_text(self._array("origin"))
-            selection, shard = record_of(Selection, stored.pop("selection")), Shard(**stored.pop("shard"))
+            selection, shard = record_of(Selection, stored.pop("selection")), Partition(**stored.pop("shard"))
             origin = record_of(Origin, stored, selection=selection, shard=shard)
             texts = (*origin.roots, *origin.image_roots, origin.base, origin.image_base)
             require(all(isinstance(text, str) for text in texts), "origin")

@@ -8,6 +8,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from labelscan.common import folder_of
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Pool, cut
 from labelscan.formats.registry import STORAGE
@@ -40,8 +41,7 @@ def read_stamps(paths: list[str], jobs: int | None = None) -> NDArray[np.int64]:
 
 def common_folder(paths: list[str]) -> str:
     """The folder that all paths start with, as they spell it: "" or ending in "/"."""
-    common = os.path.commonprefix(paths)  # noqa: RUF071 - The next line cuts it to whole names.
-    return common[: common.rfind("/") + 1]
+    return folder_of(os.path.commonprefix(paths))  # noqa: RUF071 - It is cut to whole names.
 
 
 def positions(paths: list[str], among: list[str]) -> NDArray[np.int64]:

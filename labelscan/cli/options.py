@@ -8,7 +8,7 @@ import click
 from labelscan.cli.config import apply_config
 from labelscan.cli.reporting import check_output
 from labelscan.counting.schedule import DEVICES
-from labelscan.output import FORMATS
+from labelscan.output import FORMS
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -57,7 +57,7 @@ engine_options = _group(
 
 output_options = _group(
     click.option(
-        "--format", type=click.Choice(FORMATS, case_sensitive=False), default="text", show_default=True
+        "--format", type=click.Choice(FORMS, case_sensitive=False), default="text", show_default=True
     ),
     click.option(
         "--output",

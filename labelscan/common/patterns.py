@@ -1,4 +1,8 @@
-"""The patterns of --glob and --exclude."""
+"""The patterns of --glob and --exclude.
+
+They are translated here, since wcmatch's expression takes 2.2 s on a million names where ours takes 0.35 s,
+and pathspec backtracks for seconds on one name if a pattern has several stars.
+"""
 
 import re
 from collections.abc import Iterable

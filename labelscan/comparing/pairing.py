@@ -6,7 +6,7 @@ from itertools import product
 
 from labelscan.common import UsageError
 from labelscan.formats.registry import FORMATS
-from labelscan.model import MEMBER_SEPARATOR, Folder
+from labelscan.model import MEMBER_SEPARATOR, prefix_of
 
 _SUFFIXES = sorted({suffix for one in FORMATS.values() for suffix in one.suffixes if suffix.count(".") > 1})
 _SUFFIX = re.compile(
@@ -37,7 +37,7 @@ def pair_files(roots: tuple[str, str], sides: tuple[list[str], list[str]]) -> tu
 
 def _keys(root: str, paths: list[str]) -> list[str]:
     """The paths below the root, without suffixes. An archive counts as a folder."""
-    start = len(Folder(root, "", []).prefix)
+    start = len(prefix_of(root))
     if paths[0].startswith(root + MEMBER_SEPARATOR) or paths[0] == root:
         start = len(root + MEMBER_SEPARATOR) if paths[0] != root else root.rfind("/") + 1
     return [_SUFFIX.sub("", path[start:]).replace(MEMBER_SEPARATOR, "/") for path in paths]

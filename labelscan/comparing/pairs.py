@@ -19,7 +19,7 @@ UNREADABLE = -1
 _COLOUR_KINDS = {6: Kind.RGB, 8: Kind.RGBA, 12: Kind.RGB16, 16: Kind.RGBA16}  # By digits
 
 
-class Outcome(NamedTuple):
+class Compared(NamedTuple):
     differences: NDArray[np.int64]  # For each pair: its cause, its changed pixels, and three numbers for how
     errors: dict[int, tuple[bool, str]]  # By pair: whether it is the new file's, and the cause
     confusion: NDArray[np.int64]
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 def compare_batch(
     mapping: Mapping[Value, int], selection: Selection, pairs: Sequence[tuple[str, str]]
-) -> Outcome:
+) -> Compared:
     comparer = _cpu.Comparer({_label(old): _label(new) for old, new in mapping.items()})
     parts, done = [], 0
     while done < len(pairs):
@@ -39,7 +39,7 @@ def compare_batch(
             differences[at] = _compare(comparer, [*map(Source, pairs[at])], mapping, selection)
         except _SideError as error:
             errors[at] = error.args
-    return Outcome(differences, errors, comparer.confusion())
+    return Compared(differences, errors, comparer.confusion())
 
 
 class _SideError(Exception):

@@ -65,7 +65,7 @@ class Diff:
     roots: tuple[str, str]
     sides: tuple[Side, Side]
     paths: tuple[list[str], list[str]]
-    differences: NDArray[np.int64]  # As in `pairs.Outcome`
+    differences: NDArray[np.int64]  # As in `pairs.Compared`
     errors: dict[int, tuple[bool, str]]
     cells: NDArray[np.int64]  # The confusion of each batch
     spec: Spec

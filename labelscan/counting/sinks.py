@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelscan.counting.pool import Pool
 from labelscan.formats.format import Piece, Sink
-from labelscan.model import Counter, Spec
+from labelscan.model import LabelCounter, Spec
 
 
 class CountingSink(Sink):
@@ -17,7 +17,7 @@ class CountingSink(Sink):
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self.counter = Counter()
+        self.counter = LabelCounter()
 
     def add(self, labels: NDArray[Any]) -> None:
         self._pool.raise_if_stopped()

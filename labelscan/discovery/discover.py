@@ -4,10 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
+from itertools import chain
 
-from labelscan.common import Patterns, UsageError, first_few
+from labelscan.common import Patterns, UsageError, first_few, folder_of
 from labelscan.discovery.layouts import PHOTOGRAPHS, REASONS, apply_layout
 from labelscan.discovery.layouts.folders import label_folder
 from labelscan.discovery.layouts.names import sample
@@ -23,7 +23,7 @@ from labelscan.discovery.skipped import describe_nothing
 from labelscan.discovery.unread import refuse_unread_forms
 from labelscan.discovery.walk import Walk, has_name
 from labelscan.formats.registry import CONTAINER_SUFFIXES, STORAGE, suffixes_of
-from labelscan.model import Folder, Listing, Selection, ending_in, folders_of
+from labelscan.model import Folder, Listing, Selection, folders_of
 
 _TOOL_FILE = re.compile(r"/\.(?!DS_Store|_|ipynb_checkpoints)[^/]*\Z")
 
@@ -57,9 +57,7 @@ def discover(
         spare_voc_images(picked, listing)
     elif not listing.image_roots:
         homes = [*trees, *sorted({os.path.dirname(path) for path in sample(named)})]
-        listing.images_beside = list(
-            dict.fromkeys(folder for home in homes for folder in images_beside(home))
-        )
+        listing.images_beside = list(dict.fromkeys(chain.from_iterable(map(images_beside, homes))))
     return listing
 
 
@@ -72,7 +70,7 @@ def _label_folders(
     aliases.update(walk.aliases)
     specs.update(spec_candidates(root, folders))
     if without_pictures:
-        pictures = [replace(one, names=ending_in(one.names, suffixes_of("picture"))) for one in folders]
+        pictures = [one.ending_in(suffixes_of("picture")) for one in folders]
         listing.skip(PHOTOGRAPHS, paths := [path for one in pictures for path in one.paths()])
         listing.images += paths
         folders = [one.without(own.names) for one, own in zip(folders, pictures, strict=True)]
@@ -80,7 +78,7 @@ def _label_folders(
         return pick_label_files(_laid_out(root, folders, walk.excluded, listing), listing)
     if not folders:  # The patterns may be meant for the members of archives.
         everything = Walk(root, Listing(selection=listing.selection), (), exclude).folders()
-        return [replace(one, names=list(filter(_is_container, one.names))) for one in everything]
+        return [one.ending_in(CONTAINER_SUFFIXES) for one in everything]
     # A pattern that spells out how names end has chosen its files, whatever their suffix.
     return pick_label_files(folders, listing) if any(one.endswith(("*", "/")) for one in glob) else folders
 
@@ -151,11 +149,7 @@ def _tidy(listing: Listing) -> None:
 def _spare_tool_files(listing: Listing) -> None:
     """A loader lists the folders of samples, so the dot files of git and its kin matter only there."""
     homes = {*folders_of(listing.files).table, *folders_of(listing.images).table} if listing.strays else set()
-    spared = {
-        path
-        for path in listing.strays
-        if _TOOL_FILE.search(path) and path[: path.rfind("/") + 1] not in homes
-    }
+    spared = {path for path in filter(_TOOL_FILE.search, listing.strays) if folder_of(path) not in homes}
     listing.strays = [path for path in listing.strays if path not in spared]
     listing.skip("a tool's own file", sorted(spared))
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from labelscan.common import UnreadableError, UsageError, first_few
+from labelscan.common import UnreadableError, UsageError, first_few, stem_of
 from labelscan.discovery.discover import discover
 from labelscan.formats.io.lines import read_small_text
 from labelscan.model import MEMBER_SEPARATOR, Selection, in_image_folder
@@ -83,11 +83,7 @@ def _spellings(entry: str) -> Iterator[str]:
 
 
 def _by_stem(entries: list[str], roots: Sequence[str], selection: Selection) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {_stem(entry): [] for entry in entries}
+    found: dict[str, list[str]] = {stem_of(entry): [] for entry in entries}
     for path in discover(roots, selection).files:
-        found.get(_stem(path), []).append(path)
+        found.get(stem_of(path), []).append(path)
     return found
-
-
-def _stem(path: str) -> str:
-    return re.sub(r"\.[A-Za-z]\w*(?:\.gz)?$", "", os.path.basename(path))

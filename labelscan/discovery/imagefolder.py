@@ -27,6 +27,7 @@ from labelscan.model import (
     Traits,
     folders_of,
     is_hidden,
+    prefix_of,
 )
 
 # ImageFolder takes no GIF. DatasetFolder takes arrays and volumes too.
@@ -41,7 +42,7 @@ def root_of_class_folders(listing: Listing) -> str | None:
     if listing.images or listing.selection.glob or len(listing.roots) > 1 or len(listing.files) < 2:
         return None
     root, files = listing.roots[0], sample(listing.files)
-    start = len(Folder(root, "", []).prefix)
+    start = len(prefix_of(root))
     places = {tuple(folder[start:].split("/")[:-1]) for folder in folders_of(listing.files).table}
     names = {os.path.basename(root.rstrip("/")), *(name for place in places for name in place)}
     # An unpacked download often has one more folder around it.
@@ -51,11 +52,8 @@ def root_of_class_folders(listing: Listing) -> str | None:
         root, places = os.path.join(root, top), {place[1:] for place in places}
     places.discard(("test",))  # Its classes are withheld.
     classes = {place[1:] if place and _SPLIT.fullmatch(place[0]) else place for place in places}
-    if (
-        len(classes) < 2
-        or {*map(len, classes)} != {1}
-        or any(folder_role(name) in LABEL_ROLES for name in names)
-    ):
+    speaks_of_labels = any(folder_role(name) in LABEL_ROLES for name in names)
+    if len(classes) < 2 or {*map(len, classes)} != {1} or speaks_of_labels:
         return None
     is_plain = not any(part.role is Role.LABEL for part in read_names(list(map(os.path.basename, files))))
     return root if is_plain and not any(folder_role(name) is Role.IMAGE for (name,) in classes) else None
@@ -84,11 +82,8 @@ def list_class_folders(
     listing.notes.append(
         f"Numbered {amount(len(names), 'class folder')} in sorted order, without opening the images"
     )
-    return (
-        listing,
-        census,
-        replace(spec, classes=spec.classes or len(names), names=spec.names or dict(enumerate(names))),
-    )
+    spec = replace(spec, classes=spec.classes or len(names), names=spec.names or dict(enumerate(names)))
+    return listing, census, spec
 
 
 def _classes_by_split(root: str, exclude: Patterns) -> dict[str, list[str]]:
@@ -121,12 +116,8 @@ def _rows_of_root(
         if own not in classes:
             listing.skip("not in a class folder", folder.paths())
             continue
-        paths = folder.paths()
-        images[own] += [path for path in paths if path.lower().endswith(_IMAGE_SUFFIXES)]
-        listing.skip(
-            "not an image that ImageFolder takes",
-            [path for path in paths if not path.lower().endswith(_IMAGE_SUFFIXES)],
-        )
+        images[own] += (taken := folder.ending_in(_IMAGE_SUFFIXES)).paths()
+        listing.skip("not an image that ImageFolder takes", folder.without(taken.names).paths())
     parts = []
     for below, (name, number) in classes.items():
         traits = Traits("imagefolder", "int64", "image", details=class_details([(name, number)]))
@@ -139,12 +130,6 @@ def _rows_of_root(
 
 
 def _labelled(paths: list[str], label: int, traits: Traits) -> Census:
-    rows = len(paths)
-    return Census.build(
-        paths,
-        np.arange(rows + 1),
-        kinds=np.zeros(rows, np.uint8),
-        values=np.full(rows, label, np.int32),
-        counts=np.ones(rows, np.int32),
-        traits=Column.filled(traits, rows),
-    )
+    ones = np.ones(rows := len(paths), np.int32)
+    entries = {"kinds": np.zeros(rows, np.uint8), "values": label * ones, "counts": ones}
+    return Census.build(paths, np.arange(rows + 1), traits=Column.filled(traits, rows), **entries)

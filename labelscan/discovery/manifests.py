@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 
-from labelscan.common import UnreadableError, first_few
+from labelscan.common import UnreadableError, first_few, stem_of
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.picking import NO_LABELS
 from labelscan.discovery.walk import has_name
 from labelscan.formats.io.lines import decoded, read_lines
 from labelscan.formats.registry import STORAGE
-from labelscan.model import Folder, Listing
+from labelscan.model import Folder, Listing, prefix_of
 from labelscan.storage import Source
 
 _MOST_LIST_BYTES = 1 << 20
@@ -28,7 +28,7 @@ def spec_candidates(root: str, folders: list[Folder]) -> dict[str, str]:
     }
     parent, name = os.path.split(root.rstrip("/"))
     # --glob may have turned away the root's own, and that of Dataset001/labelsTr lies above it.
-    homes = [Folder(root, "", []).prefix, *[parent] * (not found and folder_role(name) is Role.LABEL)]
+    homes = [prefix_of(root), *[parent] * (not found and folder_role(name) is Role.LABEL)]
     return {os.path.join(home, spec): homes[0] for home in homes for spec in _SPECS} | found
 
 
@@ -67,9 +67,9 @@ def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
         own = [path for path in listing.images if path.startswith(home + "JPEGImages/")]
         lists = [f"{home}ImageSets/Segmentation/{name}" for name in _VOC_LISTS]
         wanted = {name for path in lists for name in _words(path)}
-        masks = {_stem(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
+        masks = {stem_of(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
         if masks and (wanted or len(own) > 2 * len(masks)):
-            spare.update(path for path in own if _stem(path) not in wanted and _stem(path) not in masks)
+            spare.update(path for path in own if stem_of(path) not in wanted and stem_of(path) not in masks)
     if spare:
         listing.images = [path for path in listing.images if path not in spare]
         listing.notes.append(f"Expected no mask for {len(spare):,} of VOC's images, which serve other tasks")
@@ -79,7 +79,3 @@ def _words(path: str) -> list[str]:
     with suppress(OSError, UnreadableError):
         return [word for line in read_lines(Source(path)) for word in line.split()]
     return []
-
-
-def _stem(path: str) -> str:
-    return path[path.rfind("/") + 1 : path.rfind(".")]

@@ -3,24 +3,35 @@
 import zipfile
 from collections import defaultdict
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from posixpath import basename, dirname
 
-from labelscan.common import Patterns
+from labelscan.common import Patterns, folder_of
 from labelscan.discovery.layouts import apply_layout
 from labelscan.discovery.picking import MOST_OPENED, pick_label_files
 from labelscan.formats.containers import tar
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.format import HEAD_BYTES
 from labelscan.formats.members import Member
-from labelscan.formats.registry import CONTAINER_SUFFIXES, JPEG_SUFFIXES
-from labelscan.model import HIDDEN, Folder, Listing, Selection, ending_in, in_image_folder, is_hidden
+from labelscan.formats.registry import CONTAINER_SUFFIXES, FORMATS, JPEG_SUFFIXES
+from labelscan.model import (
+    HIDDEN,
+    Folder,
+    Listing,
+    Selection,
+    ending_in,
+    in_image_folder,
+    is_hidden,
+    prefix_of,
+)
 from labelscan.storage import Source
 
-_SIGNED_SUFFIXES = (".json", ".xml")  # Of the annotations that only their content proves
+_SIGNED_SUFFIXES = tuple(  # Of the annotations that only their content proves
+    suffix for one in FORMATS.values() if one.text and one.signature for suffix in one.suffixes
+)
 _MOST_PEEKED_BYTES = 16 << 20
 
 
@@ -145,30 +156,28 @@ def _pick_by_layout(
 ) -> list[str]:
     grouped: dict[str, list[str]] = defaultdict(list)
     for name in members:
-        below = name[: name.rfind("/") + 1]
+        below = folder_of(name)
         grouped[below].append(name[len(below) :])
     listing = Listing()
-    folders = [Folder(path, below, own) for below, own in grouped.items()]
-    picked = []
+    folders, start = [Folder(path, below, own) for below, own in grouped.items()], len(prefix_of(path))
+    folders = folders if glob else apply_layout(folders, listing)
     with ExitStack() as stack:
         open_zip = cache(lambda: stack.enter_context(zipfile.ZipFile(path)))
-
         tar_heads = cache(lambda: _heads_in_tar(path, folders, members))
 
-        def read_head(name: str) -> bytes:
+        def read_head(member_path: str) -> bytes:
+            name = member_path[start:]
             if not path.lower().endswith(".zip"):
                 return tar_heads().get(name, b"")
             with suppress(Exception), open_zip().open(name) as member:  # Counting will name any damage.
                 return bytes(member.read(HEAD_BYTES))
             return b""
 
-        folders = folders if glob else apply_layout(folders, listing)
-        folders = [replace(one, read_head=read_head) for one in folders]
-        for folder in pick_label_files(folders, listing):
-            picked += [folder.below + name for name in folder.names]
+        picked = [
+            one.below + name for one in pick_label_files(folders, listing, read_head) for name in one.names
+        ]
     if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
         choice.skipped["a photograph"], picked = picked, []
-    start = len(Folder(path, "", []).prefix)
     for reason, paths in listing.skipped.items():
         choice.skipped[reason] += [one[start:] for one in paths]
     return picked

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 
 from labelscan.common import Outage, Patterns
 from labelscan.formats.registry import STORAGE
-from labelscan.model import LITTER, Folder, Listing
+from labelscan.model import LITTER, Folder, Listing, prefix_of
 from labelscan.storage import Identity
 
 _UNREMARKED = frozenset({".git", ".labelscan"})
@@ -48,7 +48,7 @@ class Walk:
         waiting: list[tuple[int, str, frozenset[Identity | None]]] = [(0, "", _identities_above(self._root))]
         while waiting:
             links, below, above = heappop(waiting)
-            prefix = Folder(self._root, below, []).prefix
+            prefix = prefix_of(self._root) + below
             path = prefix[:-1] if below else self._root
             try:
                 if (identity := STORAGE.identity(path)) and not self._enters(identity, prefix, above):

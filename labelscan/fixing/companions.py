@@ -75,9 +75,8 @@ def _descriptions(labels: Collection[str]) -> Iterator[tuple[str, str]]:
             tables = (start + end for start in (name, os.path.splitext(name)[0]) for end in _VALUE_TABLES)
             for table in present.intersection(tables):
                 yield f"{folder}/{table}", f"a table or overview of the values of {name}"
-            if f"{name}.aux.xml" in present and not _holds_only_statistics(
-                path := f"{folder}/{name}.aux.xml"
-            ):
+            path = f"{folder}/{name}.aux.xml"
+            if f"{name}.aux.xml" in present and not _holds_only_statistics(path):
                 text = Path(path).read_bytes()
                 if _STATISTICS.search(text) or _BY_VALUE.search(text):
                     yield path, f"a description of the values of {name}, with more in it than statistics"

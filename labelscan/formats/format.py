@@ -56,11 +56,11 @@ def refusing(cause: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Outlook:
+class RewriteLimits:
     """What a rewrite of one file can hold, and what it will be called."""
 
     suffix: str | None = None  # Of the new file, where the format changes
-    limits: tuple[int, int] | None = None  # Lowest and highest label, where the traits do not tell
+    labels: tuple[int, int] | None = None  # Lowest and highest label, where the traits do not tell
 
 
 class Sink(Protocol):
@@ -128,7 +128,7 @@ class Reader(NamedTuple):
     # Why a file with these traits cannot be rewritten. The flag says that colours are to become indices.
     obstacle: Callable[[Traits, bool], str | None] | None = None
     # Asked before any file is rewritten. Its UsageError leaves out the path.
-    outlook: Callable[[Source, Selection, Traits, Change], Outlook] | None = None
+    limits: Callable[[Source, Selection, Traits, Change], RewriteLimits] | None = None
     # Writes a copy in which only the labels differ, into an empty file that is also open for reading.
     rewrite: Callable[[Source, Selection, Change, BinaryIO], None] | None = None
     # Given the old file and that copy, what the copy has failed to keep.

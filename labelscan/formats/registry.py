@@ -104,9 +104,8 @@ def format_of(source: Source) -> Format:
 
 
 def _named(name: str) -> list[Format]:
-    return _with_suffix("." + ".".join(name.split(".")[1:][-2:])) or [
-        one for one in FORMATS.values() if one.usual([name])
-    ]
+    last_suffixes = "." + ".".join(name.split(".")[1:][-2:])
+    return _with_suffix(last_suffixes) or [one for one in FORMATS.values() if one.usual([name])]
 
 
 @lru_cache(256)

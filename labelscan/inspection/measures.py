@@ -33,7 +33,7 @@ class ImageJob(NamedTuple):
     selection: Selection
 
 
-class Image(NamedTuple):
+class MeasuredImage(NamedTuple):
     measures: list[int]
     error: str | None
     fits: list[tuple[int, ...]]  # Of each of the job's masks
@@ -69,12 +69,12 @@ def _measure_mask(inspector: _cpu.Inspector, source: Source, selection: Selectio
     return _UNMEASURED
 
 
-def measure_images(jobs: Sequence[ImageJob]) -> list[Image]:
+def measure_images(jobs: Sequence[ImageJob]) -> list[MeasuredImage]:
     inspector = _cpu.Inspector(FIT_SIDE)
     return [_measure_image(inspector, job) for job in jobs]
 
 
-def _measure_image(inspector: _cpu.Inspector, job: ImageJob) -> Image:
+def _measure_image(inspector: _cpu.Inspector, job: ImageJob) -> MeasuredImage:
     source, fits = Source(job.path), [UNKNOWN_FIT] * len(job.masks)
     inspector.begin()
     planes = 0
@@ -83,14 +83,14 @@ def _measure_image(inspector: _cpu.Inspector, job: ImageJob) -> Image:
             inspector.add_plane(plane, True)
             planes += 1
     except Exception:  # Only its own reader tells damage from a size or a form that we cannot hold.
-        return Image(_UNMEASURED, _damage(source), fits)
+        return MeasuredImage(_UNMEASURED, _damage(source), fits)
     measures = inspector.finish()
     if job.masks and (picture := _picture(source, plane if planes == 1 else None)) is not None:
         spectra = edge_spectra(picture)
         for at, path in enumerate(job.masks):
             if _measure_mask(inspector, Source(path), job.selection)[0]:
                 fits[at] = fit_of(spectra, inspector.edge_maps())
-    return Image(measures, None, fits)
+    return MeasuredImage(measures, None, fits)
 
 
 def _picture(source: Source, only_plane: NDArray[Any] | None) -> NDArray[Any] | None:

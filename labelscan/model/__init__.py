@@ -26,8 +26,17 @@ from labelscan.model.census import (
     narrowed,
 )
 from labelscan.model.column import Column
-from labelscan.model.counter import Counter, other_of
-from labelscan.model.listing import HIDDEN, LITTER, Folder, Listing, Selection, ending_in, is_hidden
+from labelscan.model.counter import LabelCounter, other_of
+from labelscan.model.listing import (
+    HIDDEN,
+    LITTER,
+    Folder,
+    Listing,
+    Selection,
+    ending_in,
+    is_hidden,
+    prefix_of,
+)
 from labelscan.model.pairs import Pairs
 from labelscan.model.spec import VOID, Spec, checked_spec
 from labelscan.model.splits import (
@@ -41,7 +50,7 @@ from labelscan.model.splits import (
     words_of,
 )
 from labelscan.model.totals import Totals, sum_by_value
-from labelscan.model.traits import UNKNOWN, Detail, Header, Shape, Traits
+from labelscan.model.traits import UNKNOWN, Details, Header, Shape, Traits, flags
 from labelscan.model.values import (
     ROUND_TOLERANCE,
     Counts,

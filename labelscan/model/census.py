@@ -183,9 +183,8 @@ class Census:
         """The census of the flagged rows, or of the given row numbers in that order."""
         if rows.dtype == bool and rows.all():
             return self
-        return Census.gather(
-            [self], np.flatnonzero(rows) if rows.dtype == bool else rows, self.paths_at(rows)
-        )
+        numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Census.gather([self], numbers, self.paths_at(numbers))
 
     def sorted_by_path(self) -> "Census":
         if all(map(operator.le, self.paths, islice(self.paths, 1, None))):

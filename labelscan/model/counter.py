@@ -11,7 +11,7 @@ from labelscan.model.values import Counts, Other, decode_value
 _GATHER_ELEMENTS = 1 << 16
 
 
-class Counter:
+class LabelCounter:
     """Sums blocks of labels. Releases the GIL; one thread may use it at a time."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Counter:
         """Counts one value, or one colour's channels, `count` times."""
         self._tally.add_repeated(np.ascontiguousarray(pixel), count)
 
-    def merge(self, other: "Counter") -> None:
+    def merge(self, other: "LabelCounter") -> None:
         self._tally.merge(other._tally)
 
     def counts(self) -> Counts:

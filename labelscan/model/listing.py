@@ -1,6 +1,6 @@
 """What a scan was asked to look at, and what it found there."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 HIDDEN = "hidden"  # The reason for skipping a name that starts with a dot, or system litter
@@ -27,15 +27,20 @@ class Folder:
     root: str  # The argument it lies under
     below: str  # Its path below the root, "" or ending in "/"
     names: list[str]
-    read_head: Callable[[str], bytes] | None = None  # In an archive: the first bytes of a name
 
     @property
     def prefix(self) -> str:
         """What goes before a name to make its path."""
-        return (self.root if self.root.endswith(("/", "::")) else self.root + "/") + self.below
+        return prefix_of(self.root) + self.below
+
+    def only(self, names: list[str]) -> "Folder":
+        return Folder(self.root, self.below, names)
+
+    def ending_in(self, suffixes: tuple[str, ...]) -> "Folder":
+        return self.only(ending_in(self.names, suffixes))
 
     def without(self, names: Iterable[str]) -> "Folder":
-        return replace(self, names=sorted({*self.names}.difference(names)))
+        return self.only(sorted({*self.names}.difference(names)))
 
     def paths(self) -> list[str]:
         prefix = self.prefix
@@ -76,6 +81,11 @@ class Listing:
     @property
     def skipped_count(self) -> int:
         return len(self.strays) + sum(map(len, self.skipped.values()))
+
+
+def prefix_of(root: str) -> str:
+    """How the paths below a root start."""
+    return root if root.endswith(("/", "::")) else root + "/"
 
 
 def is_hidden(name: str) -> bool:

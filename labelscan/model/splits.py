@@ -9,6 +9,7 @@ from itertools import takewhile
 import numpy as np
 
 from labelscan import _cpu
+from labelscan.common import folder_of
 from labelscan.model.census import MEMBER_SEPARATOR
 from labelscan.model.column import Column
 from labelscan.model.values import Flags
@@ -40,7 +41,7 @@ def folders_of(paths: list[str]) -> Column[str]:
     """What precedes each file's own name."""
     starts = _cpu.stretch_starts(paths)
     firsts = (paths[start].replace(MEMBER_SEPARATOR, "//") for start in starts.tolist())
-    folders = Column.of(path[: path.rfind("/") + 1] for path in firsts)
+    folders = Column.of(folder_of(path) for path in firsts)
     return Column(folders.table, np.repeat(folders.ids, np.diff(starts, append=len(paths))))
 
 

@@ -6,6 +6,8 @@ from typing import TypeAlias
 Shape: TypeAlias = tuple[int, ...]
 Detail: TypeAlias = str | int | float
 
+Details: TypeAlias = tuple[tuple[str, Detail], ...]
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -27,7 +29,7 @@ class Traits:
     affine: tuple[float, ...] | None = None  # Of a volume: 3 rows of 4, from voxel to RAS millimetres
     itk_affine: tuple[float, ...] | None = None  # Where ITK places it otherwise; empty if ITK refuses it
     key: str | None = None  # The array, column or feature that was read
-    details: tuple[tuple[str, Detail], ...] = ()  # Facts particular to one format
+    details: Details = ()  # Facts particular to one format
 
     @property
     def is_grid(self) -> bool:
@@ -52,3 +54,8 @@ class Header:
 
 
 UNKNOWN = Header(None, Traits())
+
+
+def flags(**facts: object) -> Details:
+    """A detail for each fact that is true."""
+    return tuple((name, 1) for name, is_true in facts.items() if is_true)

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from labelscan.common import UsageError
 
 _SUFFIXES = {"text": ".txt", "json": ".json", "csv": ".csv", "html": ".html", "markdown": ".md"}
-FORMATS = tuple(_SUFFIXES)
+FORMS = tuple(_SUFFIXES)
 
 
 def writer_of(format: str, is_diff: bool) -> Callable[[Any, TextIO, str | None], None]:

@@ -3,7 +3,8 @@
 import csv
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TextIO
 
 import numpy as np
@@ -16,7 +17,7 @@ from labelscan.output.csv import inert
 from labelscan.output.screen import COLUMNS, cut_end, cut_start, width, wrapped
 from labelscan.output.value_table import aligned, brief
 
-SCHEMA = 1
+_JSON_VERSION = 1
 _MOST_CAUSES, _MOST_MOVES, _MOST_FILES, _MOST_IN_MAP = 4, 5, 5, 40
 _SAME_COLOUR, _MOVED_COLOUR = "#3f8fd0", "#f0283c"
 
@@ -25,9 +26,8 @@ def verdict(diff: Diff) -> tuple[str, str]:
     mapped = ", once the map is applied" if diff.mapping else ""
     if diff.same:
         return "SAME", f"{amount(diff.summary.same, 'file has', 'files have')} the same labels{mapped}"
-    return "DIFFERENT", ", ".join(
-        f"{files:,} {status}" for status, files in diff.summary.items() if files
-    ) + mapped
+    counted = ", ".join(f"{files:,} {status}" for status, files in diff.summary.items() if files)
+    return "DIFFERENT", counted + mapped
 
 
 def remarks(diff: Diff) -> list[str]:
@@ -71,9 +71,8 @@ def _causes(diff: Diff) -> Iterator[tuple[str, int]]:
 
 
 def largest_moves(diff: Diff) -> list[Cell]:
-    return sorted(
-        (cell for cell in diff.confusion if str(cell.old) != str(cell.new)), key=lambda cell: -cell.count
-    )
+    moves = (cell for cell in diff.confusion if str(cell.old) != str(cell.new))
+    return sorted(moves, key=lambda cell: -cell.count)
 
 
 def most_changed(diff: Diff, most: int) -> list[int]:
@@ -97,49 +96,44 @@ def listed_files(diff: Diff, listed: str | None) -> Sequence[FileDiff]:
 
 def write_text(diff: Diff, stream: TextIO, listed: str | None) -> None:
     in_full = listed in ("all", "bad")
-    lines = [
-        line
-        for text in (": ".join(verdict(diff)), *remarks(diff))
-        for line in wrapped(text, None if in_full else 2)
-    ]
-    if moves := largest_moves(diff):
-        shown = moves if in_full else moves[:_MOST_MOVES]
-        columns = [
-            ["old", *(cut_end(printable(named_value(diff, cell.old)), 24) for cell in shown)],
-            ["new", *(cut_end(printable(named_value(diff, cell.new)), 24) for cell in shown)],
-            ["pixels", *(f"{cell.count:,}" for cell in shown)],
-            ["files", *(f"{cell.files:,}" for cell in shown)],
-        ]
-        lines += [
-            "",
-            *aligned(columns),
-            *[f"  and {amount(len(moves) - len(shown), 'more move')}"] * (shown != moves),
-        ]
-    stream.writelines(line + "\n" for line in lines)
+    opening = (": ".join(verdict(diff)), *remarks(diff))
+    lines: Iterable[str] = [line for text in opening for line in wrapped(text, None if in_full else 2)]
+    lines = chain(lines, _moves_table(diff, None if in_full else _MOST_MOVES))
     if in_full:
-        stream.write("\n")
-        for file in listed_files(diff, listed):
-            stream.write(printable(file.error or f"{file.new or file.old}: {describe(file)}") + "\n")
-    elif listed is None and (worst := list(map(diff.file_at, most_changed(diff, _MOST_FILES)))):
-        more = f" ({len(worst)} of {len(diff.files):,}; --list bad prints all)" * (
-            len(diff.files) > len(worst)
+        files = (
+            file.error or f"{file.new or file.old}: {describe(file)}" for file in listed_files(diff, listed)
         )
-        stream.write(f"\nFiles{more}:\n")
-        for file in worst:
-            path = cut_start(
-                printable(file.new or file.old or ""), max(20, COLUMNS - 4 - width(describe(file)))
-            )
-            stream.write(
-                cut_end(
-                    f"  {printable(file.error)}" if file.error else f"  {path}  {describe(file)}", 2 * COLUMNS
-                )
-                + "\n"
-            )
+        lines = chain(lines, [""], map(printable, files))
+    elif listed is None and not diff.same:
+        lines = chain(lines, _worst_files(diff))
+    stream.writelines(line + "\n" for line in lines)
+
+
+def _moves_table(diff: Diff, most: int | None) -> list[str]:
+    shown = (moves := largest_moves(diff))[:most]
+    columns = [
+        ["old", *(cut_end(printable(named_value(diff, cell.old)), 24) for cell in shown)],
+        ["new", *(cut_end(printable(named_value(diff, cell.new)), 24) for cell in shown)],
+        ["pixels", *(f"{cell.count:,}" for cell in shown)],
+        ["files", *(f"{cell.files:,}" for cell in shown)],
+    ]
+    more = [f"  and {amount(len(moves) - len(shown), 'more move')}"] * (shown != moves)
+    return ["", *aligned(columns), *more] if moves else []
+
+
+def _worst_files(diff: Diff) -> Iterator[str]:
+    worst, total = most_changed(diff, _MOST_FILES), len(diff.files)
+    yield "\nFiles" + f" ({len(worst)} of {total:,}; --list bad prints all)" * (total > len(worst)) + ":"
+    for file in map(diff.file_at, worst):
+        path = cut_start(printable(file.new or file.old or ""), max(20, COLUMNS - 4 - width(describe(file))))
+        yield cut_end(
+            f"  {printable(file.error)}" if file.error else f"  {path}  {describe(file)}", 2 * COLUMNS
+        )
 
 
 def write_json(diff: Diff, stream: TextIO, listed: str | None) -> None:
     head = {
-        "schema": SCHEMA,
+        "schema": _JSON_VERSION,
         "summary": dict(diff.summary),
         "confusion": [
             cell._replace(old=json_value(cell.old), new=json_value(cell.new))._asdict()
@@ -187,11 +181,8 @@ def heat_map(diff: Diff) -> dict[str, Any]:
     def cell_at(old: Value, new: Value) -> dict[str, Any]:
         share = (count := counts.get((old, new), 0)) / totals[old]
         colour = f"{_SAME_COLOUR if old == new else _MOVED_COLOUR}{int(40 + 170 * share**0.5):02x}"
-        return {
-            "count": count,
-            "colour": colour,
-            "text": "" if not count else f"{100 * share:.0f}" if share >= 0.005 else "·",
-        }
+        text = "" if not count else f"{100 * share:.0f}" if share >= 0.005 else "·"
+        return {"count": count, "colour": colour, "text": text}
 
     rows = [
         {

@@ -5,7 +5,7 @@ import datetime
 import hashlib
 import shlex
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from itertools import chain, islice
 from typing import Any, TextIO
@@ -24,7 +24,7 @@ from labelscan.output.overview import colour_of
 from labelscan.output.rows import Row, listed_rows, named_by, row_batches, worst_rows
 from labelscan.output.screen import pasteable
 from labelscan.output.thumbnails import make_thumbnails
-from labelscan.output.value_table import brief, share
+from labelscan.output.value_table import brief, share, value_rows
 from labelscan.results import Finding, Result
 
 _MOST_FILES = 1000
@@ -96,10 +96,9 @@ def _templates() -> jinja2.Environment:
 def _overview(report: Result, most_values: int) -> dict[str, Any]:
     evidence, totals = report.evidence, report.totals
     word, sentence = overview.verdict(report)
+    command = report.command or shlex.join(["labelscan", *evidence.listing.roots, *evidence.spec.arguments])
     return {
-        **_provenance(
-            report.command or shlex.join(["labelscan", *evidence.listing.roots, *evidence.spec.arguments])
-        ),
+        **_provenance(command),
         "galleries": [gallery for gallery in make_galleries(report) if gallery[1]] if report.overlays else [],
         "word": word,
         "sentence": sentence,
@@ -108,9 +107,9 @@ def _overview(report: Result, most_values: int) -> dict[str, Any]:
         "summary": report.summary,
         "findings": report.findings,
         "unit": overview.unit_of(evidence),
-        "everything": int(evidence.census.sizes.sum()),
         "splits": {name: int(totals.splits[name].counts.sum()) for name in totals.partial_splits()},
-        "bars": list(_bars(report, most_values)),
+        "bars": list(value_rows(report, most_values)),
+        "colour_of": partial(colour_of, spec=evidence.spec),
         "distinct": len(totals.overall),
     }
 
@@ -121,24 +120,6 @@ def _provenance(command: str) -> dict[str, str]:
         "version": __version__,
         "command": command[:_LONGEST_COMMAND],
     }
-
-
-def _bars(report: Result, most: int) -> Iterator[dict[str, Any]]:
-    totals, spec = report.totals, report.evidence.spec
-    rows = totals.most_telling(most)
-    some = totals.overall.take(rows)
-    by_split = {name: totals.split_counts(name, rows) for name in totals.partial_splits()}
-    for position, (value, bad) in enumerate(zip(some.decoded(), totals.bad[rows].tolist(), strict=True)):
-        yield {
-            "value": brief(value),
-            "meaning": overview.meaning(value, bad, report),
-            "bad": bad,
-            "colour": colour_of(value, bad, spec),
-            "length": round(100 * (some.counts[position] / some.counts.max()), 2),
-            "count": int(some.counts[position]),
-            "files": int(some.files[position]),
-            "splits": {name: counts[position] for name, counts in by_split.items()},
-        }
 
 
 def _files(report: Result, listed: str) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from labelscan.output.overview import notes
 from labelscan.output.rows import Row, listed_rows, row_batches
 from labelscan.results import Finding, Result
 
-SCHEMA = 1
+_JSON_VERSION = 1
 _ITEMS_PER_BATCH = 1 << 14
 
 _encode = json.JSONEncoder(allow_nan=False).encode
@@ -21,10 +21,10 @@ Pieces = Iterable[str]
 
 
 def write(report: Result, stream: TextIO, listed: str | None) -> None:
-    evidence, totals = report.evidence, report.totals
+    evidence, totals, changes = report.evidence, report.totals, report.evidence.changes
     named_totals = {"all": totals.overall, **totals.splits}
     members: dict[str, Pieces] = {
-        "schema": [_encode(SCHEMA)],
+        "schema": [_encode(_JSON_VERSION)],
         "spec": [_encode(evidence.spec.to_json())],
         "summary": [_encode(dict(report.summary))],
         "decoders": [_encode(dict(report.decoders))],
@@ -32,11 +32,7 @@ def write(report: Result, stream: TextIO, listed: str | None) -> None:
         "known": _joined("[]", map(_finding, report.known), ",\n  "),
         "allowed": _joined("[]", map(_finding, report.allowed), ",\n  "),
         "unchecked": [_encode([one._asdict() for one in report.unchecked])],
-        **(
-            {"changed": _paths(evidence.census.paths_at(evidence.changes.changed))}
-            if evidence.changes
-            else {}
-        ),
+        **({"changed": _paths(evidence.census.paths_at(changes.changed))} if changes else {}),
         "notes": [_encode(list(notes(report)))],
         "skipped": _object({reason: _paths(paths) for reason, paths in evidence.listing.skipped.items()}),
         "totals": _object({name: _totals(some) for name, some in named_totals.items()}, ",\n  "),

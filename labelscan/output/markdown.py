@@ -10,7 +10,7 @@ from labelscan.comparing import Diff
 from labelscan.output import diffs, overview
 from labelscan.output.rows import listed_rows, row_batches, spaced, worst_rows
 from labelscan.output.screen import pasteable
-from labelscan.output.value_table import brief, share
+from labelscan.output.value_table import brief, value_rows
 from labelscan.results import Result
 
 _MOST_ROWS = 20
@@ -19,28 +19,14 @@ _ACTIVE = re.compile(r"\S*(?:[\\`*_~<>\[\]&$@#!]|://|www\.|:\w+:)\S*")
 
 
 def write(report: Result, stream: TextIO, listed: str | None) -> None:
-    evidence, totals = report.evidence, report.totals
+    evidence, distinct = report.evidence, len(report.totals.overall)
     blocks = [_opening(overview.verdict(report), overview.remarks(report))]
     for finding in report.findings:
         blocks.append(f"**{finding.severity} `{finding.code}`**: {_text(finding.message)}")
         blocks += [_code(pasteable(finding.fix))] if finding.fix else []
-    rows = totals.most_telling(_MOST_ROWS if listed in (None, "none") else len(totals.overall))
-    some, everything = totals.overall.take(rows), int(evidence.census.sizes.sum())
-    values = (
-        (
-            brief(value),
-            overview.meaning(value, bad, report),
-            f"{count:,}",
-            share(count, everything),
-            f"{files:,}",
-        )
-        for value, bad, count, files in zip(
-            some.decoded(), totals.bad[rows], some.counts.tolist(), some.files.tolist(), strict=True
-        )
-    )
-    blocks += _table(
-        ("value", "class", f"{overview.unit_of(evidence)}s", "share", "files"), values, len(totals.overall)
-    )
+    rows = value_rows(report, _MOST_ROWS if listed in (None, "none") else distinct)
+    values = ((brief(one.value), one.meaning, f"{one.labels:,}", one.share, f"{one.files:,}") for one in rows)
+    blocks += _table(("value", "class", f"{overview.unit_of(evidence)}s", "share", "files"), values, distinct)
     numbers = worst_rows(evidence, _MOST_ROWS) if listed is None else listed_rows(report, listed)
     files = (
         (row.path, row.error or spaced(row.values[:_MOST_ROWS]), f"{row.out_of_range:,}")
@@ -56,11 +42,8 @@ def write_diff(diff: Diff, stream: TextIO, listed: str | None) -> None:
         (*(diffs.named_value(diff, value) for value in cell[:2]), f"{cell.count:,}", f"{cell.files:,}")
         for cell in moves
     )
-    chosen = (
-        map(diff.file_at, diffs.most_changed(diff, _MOST_ROWS))
-        if listed is None
-        else diffs.listed_files(diff, listed)
-    )
+    worst = map(diff.file_at, diffs.most_changed(diff, _MOST_ROWS))
+    chosen = worst if listed is None else diffs.listed_files(diff, listed)
     files = ((file.old or "", file.new or "", file.error or diffs.describe(file)) for file in chosen)
     blocks = [
         _opening(diffs.verdict(diff), diffs.remarks(diff)),
@@ -71,9 +54,8 @@ def write_diff(diff: Diff, stream: TextIO, listed: str | None) -> None:
 
 
 def _opening(verdict: tuple[str, str], remarks: list[str]) -> str:
-    return "\n".join(
-        [f"### {verdict[0]}: {_text(verdict[1])}\n", *(f"- {_text(one)}" for one in remarks)]
-    ).rstrip()
+    items = "".join(f"\n- {_text(remark)}" for remark in remarks)
+    return f"### {verdict[0]}: {_text(verdict[1])}\n{items}".rstrip()
 
 
 def _table(heading: tuple[str, ...], rows: Iterable[tuple[str, ...]], total: int) -> Iterator[str]:

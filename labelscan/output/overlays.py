@@ -1,10 +1,9 @@
 """Masks drawn over their photographs: the suspects, the copies side by side, and a sample of each class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import islice
-from typing import Any
+from functools import cached_property, partial
+from itertools import islice, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +13,12 @@ from labelscan.checks.diagnosis.columns import entries_of
 from labelscan.checks.values.positions import fitted, how_misaligned
 from labelscan.counting.reread import open_sample, planes_of
 from labelscan.formats.registry import masks
-from labelscan.model import Sample, Selection
-from labelscan.output.overview import OUT_OF_RANGE, colour_of, meaning
-from labelscan.output.thumbnails import Thumbnail, as_png
+from labelscan.model import Selection, Spec, Traits, Value
+from labelscan.output.overview import OUT_OF_RANGE, meaning
+from labelscan.output.painting import HEIGHT, WIDTH, Thumbnail, painted, step_for, stored_colour
 from labelscan.results import Result
 from labelscan.storage import Source
 
-_SIDE = 256
 _MOST_OF_A_FINDING, _MOST_GROUPS, _MOST_IN_A_GROUP, _MOST_CLASSES = 12, 8, 4, 32
 _MOST_PLANES = 4096
 _OPACITY = 0.5
@@ -33,19 +31,13 @@ def make_galleries(report: Result) -> Iterator[tuple[str, list[Thumbnail]]]:
     usual = fitted(report.evidence)[1] or 0
     for finding in report.findings:
         for number, group in enumerate(finding.groups[:_MOST_GROUPS], 1):
-            yield (
-                f"{finding.code}, group {number}",
-                painter.paint(dict.fromkeys(group[:_MOST_IN_A_GROUP], "")),
-            )
+            yield f"{finding.code}, group {number}", painter.paint(zip(group[:_MOST_IN_A_GROUP], repeat("")))
         if finding.code in _SUSPECTS:
             captions = dict.fromkeys(finding.paths[:_MOST_OF_A_FINDING], "")
             for path in captions if finding.code == "misaligned" else ():
                 captions[path] = how_misaligned(report.evidence, painter.rows[path], usual)
-            yield finding.code, painter.paint(captions)
-    yield (
-        "A sample of each class",
-        [one for path, name in _samples(report) for one in painter.paint({path: name})],
-    )
+            yield finding.code, painter.paint(captions.items())
+    yield "A sample of each class", painter.paint(_samples(report))
 
 
 def _samples(report: Result) -> Iterator[tuple[str, str]]:
@@ -54,7 +46,7 @@ def _samples(report: Result) -> Iterator[tuple[str, str]]:
     totals, among = census.totals.take(~report.evidence.bad_totals), masks(census)
     for value in totals.take(np.sort(np.argsort(-totals.counts)[:_MOST_CLASSES])).wholes().values.tolist():
         if (counts := census.count_per_file(entries_of(census, value)) * among).any():
-            loaded = int(spec.as_loaded(np.zeros(1, np.uint8), np.array([value]))[0])
+            loaded = spec.loaded(value)
             yield census.paths[int(counts.argmax())], f"{loaded} {meaning(loaded, False, report)}".strip()
 
 
@@ -65,18 +57,15 @@ class _Painter:
 
     @cached_property
     def _images(self) -> dict[int, str]:
-        pairs = self._evidence.pairs
-        return (
-            dict(zip(pairs.label_rows.tolist(), pairs.images.paths_at(pairs.image_rows), strict=True))
-            if pairs
-            else {}
-        )
+        if not (pairs := self._evidence.pairs):
+            return {}
+        return dict(zip(pairs.label_rows.tolist(), pairs.images.paths_at(pairs.image_rows), strict=True))
 
-    def paint(self, captions: dict[str, str]) -> list[Thumbnail]:
+    def paint(self, captions: Iterable[tuple[str, str]]) -> list[Thumbnail]:
         thumbnails = []
-        for path, caption in captions.items():
+        for path, caption in captions:
             with suppress(Exception):
-                thumbnails.append(Thumbnail(path, as_png(self._pixels(path)), caption))
+                thumbnails.append(Thumbnail.of(path, self._pixels(path), caption))
         return thumbnails
 
     def _pixels(self, path: str) -> NDArray[np.uint8]:
@@ -85,28 +74,20 @@ class _Painter:
             return _photograph(path, 0, None)
         planes = enumerate(islice(planes_of(open_sample(sample, selection), selection), _MOST_PLANES))
         number, labels = max(planes, key=lambda pair: np.count_nonzero(pair[1][:, 1:] != pair[1][:, :-1]))
-        step = -(-max(labels.shape[:2]) // _SIDE)
-        colours = self._colours(labels[::step, ::step], sample)
+        step = step_for(labels)
+        colours = painted(labels[::step, ::step], partial(_colour, self._evidence.spec, sample.header.traits))
         with suppress(Exception):  # Without its image, the mask is drawn alone.
             photograph = _photograph(self._images[row], number, colours.shape[1::-1])
             return np.asarray(_OPACITY * colours + (1 - _OPACITY) * photograph, np.uint8)
         return colours
 
-    def _colours(self, labels: NDArray[Any], sample: Sample) -> NDArray[np.uint8]:
-        """The dataset's own, where the file or the spec has them."""
-        if labels.ndim == 3:
-            return np.asarray(labels[..., :3] >> 8 * (labels.itemsize - 1), np.uint8)
-        spec, palette = self._evidence.spec, sample.header.traits.palette
-        own = {number: colour for colour, number in spec.colours.items()}
-        values, places = np.unique(labels, return_inverse=True)
-        table = []
-        for value, bad in zip(values.tolist(), spec.rejects(values).tolist(), strict=True):
-            shown = palette[3 * int(value) :][:3] if palette else b""
-            colour = OUT_OF_RANGE if bad else own.get(spec.class_of(value) or value)
-            if not bad and len({*shown}) > 1:
-                colour = "#" + shown.hex()
-            table.append(list(bytes.fromhex((colour or colour_of(value, False, spec))[1:])))
-        return np.array(table, np.uint8)[places.reshape(labels.shape)]
+
+def _colour(spec: Spec, traits: Traits, value: Value) -> str:
+    """The file's own, where its palette has more than greys."""
+    if not spec.allows(value):
+        return OUT_OF_RANGE
+    shown = traits.palette[3 * int(value) :][:3] if traits.palette else b""
+    return "#" + shown.hex() if len({*shown}) > 1 else stored_colour(value, spec)
 
 
 def _photograph(path: str, plane: int, size: tuple[int, ...] | None) -> NDArray[np.uint8]:
@@ -116,5 +97,5 @@ def _photograph(path: str, plane: int, size: tuple[int, ...] | None) -> NDArray[
         pixels = np.nan_to_num((pixels - low) / (high - low or 1) * 255).clip(0, 255).astype(np.uint8)
     image = Image.fromarray(pixels).convert("RGB")
     if size is None:
-        image.thumbnail((_SIDE, _SIDE))
+        image.thumbnail((WIDTH, HEIGHT))
     return np.asarray(image.resize((size[0], size[1]), Image.Resampling.BOX) if size else image)

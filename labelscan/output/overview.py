@@ -6,7 +6,7 @@ import numpy as np
 
 from labelscan.checks.fitting import fitting_spec
 from labelscan.common import amount, first_few
-from labelscan.model import VOID, Spec, Value
+from labelscan.model import Spec, Value
 from labelscan.results import Evidence, Finding, Result
 
 OUT_OF_RANGE = "#f0283c"  # No class has a colour near this red.
@@ -27,13 +27,8 @@ def verdict(report: Result) -> tuple[str, str]:
     if changes := evidence.changes:
         new, unchanged = int(changes.new.sum()), int(changes.unchanged.sum())
         state = f"{files}, {new:,} new, {summary.files - new - unchanged:,} changed"
-        state += (
-            ""
-            if report.findings or report.blocking
-            else "; no new faults"
-            if checked
-            else "; range not checked"
-        )
+        if not (report.findings or report.blocking):
+            state += "; no new faults" if checked else "; range not checked"
     elif summary.out_of_range:
         state = f"labels out of range in {summary.files_out_of_range:,} of {files}"
     elif summary.unreadable:
@@ -57,11 +52,7 @@ def remarks(report: Result, terse: bool = False) -> list[str]:
     waived = [("Known from the baseline", report.known), ("Allowed", report.allowed)]
     return [
         *([_describe_spec(spec)] if spec.classes is not None else []),
-        *(
-            f"{reason}: {', '.join(map(_code_and_files, findings))}"
-            for reason, findings in waived
-            if findings
-        ),
+        *(f"{reason}: {', '.join(map(_code_and_files, some))}" for reason, some in waived if some),
         *[f"Not checked: {'; '.join(gaps)}"] * bool(gaps),
         *notes(report),
         *_skipped(report.evidence.listing.skipped, terse),
@@ -75,8 +66,7 @@ def _code_and_files(finding: Finding) -> str:
 def _describe_spec(spec: Spec) -> str:
     last = len(spec.stored_classes) - 1
     parts = [f"0 to {last}" if last else "0"]
-    ignored = sorted({*spec.ignore, VOID}) if spec.reduce_zero_label else spec.ignore
-    parts.append(f"ignoring {first_few(ignored)}" if ignored else "nothing ignored")
+    parts.append(f"ignoring {first_few(spec.ignore)}" if spec.ignore else "nothing ignored")
     source = f" (preset {spec.preset})" if spec.preset else f" (from {spec.file})" if spec.file else ""
     return f"Classes: {', '.join(parts)}{source}"
 
@@ -124,11 +114,7 @@ def meaning(value: Value, bad: bool, report: Result) -> str:
         finding.code in _RENUMBERED for finding in (*report.findings, *report.known, *report.allowed)
     )
     name = spec.names.get(value, "") if isinstance(value, int) and not is_renumbered else ""
-    return f"{name} (ignored)".lstrip() if is_ignored(value, spec) else name
-
-
-def is_ignored(value: Value, spec: Spec) -> bool:
-    return value in spec.ignore or (spec.reduce_zero_label and value == VOID)
+    return f"{name} (ignored)".lstrip() if value in spec.ignore else name
 
 
 def colour_of(value: Value, bad: bool, spec: Spec) -> str:
@@ -138,4 +124,4 @@ def colour_of(value: Value, bad: bool, spec: Spec) -> str:
         return "#" + "".join(value[1 + channel * digits :][:2] for channel in range(3))
     if bad:
         return OUT_OF_RANGE
-    return IGNORED if is_ignored(value, spec) or isinstance(value, float) else _CLASSES[value % len(_CLASSES)]
+    return IGNORED if value in spec.ignore or isinstance(value, float) else _CLASSES[value % len(_CLASSES)]

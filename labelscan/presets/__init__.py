@@ -16,11 +16,11 @@ def resolve_spec(
     classes: int | None = None,
     ignore: int | Iterable[int] | None = None,
     preset: str | None = None,
-    spec: str | os.PathLike[str] | None = None,
+    spec_file: str | os.PathLike[str] | None = None,
     reduce_zero_label: bool = False,
 ) -> Spec:
     """`classes` overrides the count of a preset or spec file, and `ignore` adds to its ignore values."""
-    given, spec_file = checked_spec(classes, ignore), None if spec is None else os.fspath(spec)
+    given, spec_file = checked_spec(classes, ignore), None if spec_file is None else os.fspath(spec_file)
     name = None if preset is None else _preset_name(preset)
     base = _base_spec(name, spec_file)
     flags = ("--preset", name) if name else ()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import count, filterfalse
+from itertools import count
 
 import numpy as np
 
@@ -67,9 +67,8 @@ def _number_names(census: Census, hashes: dict[str, int], spec: Spec, first: int
         common = sorted(rest, key=lambda name: -counts[hashes[name]])
         kept = {*common[: max(0, spec.classes - first) if spec.classes else None]}
         rest.sort(key=lambda name: name not in kept)
-    free = filterfalse(
-        spec.stored_ignore.__contains__, count(spec.stored_classes.stop if spec.names else first)
-    )
+    start = spec.stored_classes.stop if spec.names else first
+    free = (number for number in count(start) if number not in spec.stored_ignore)
     return known | dict(zip(rest, free, strict=False))
 
 

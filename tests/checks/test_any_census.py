@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from labelscan.checks import run_checks
 from labelscan.model.census import Census, Sample
-from labelscan.model.counter import Counter
+from labelscan.model.counter import LabelCounter
 from labelscan.model.listing import Listing
 from labelscan.model.traits import Header, Traits
 from labelscan.presets import resolve_spec
@@ -43,7 +43,7 @@ def sample(number, content, storage):
     path = f"d/{'train' if number < 2 else 'val'}/{number}.png"
     if content is None:
         return Sample(path, error="damaged")
-    counter = Counter()
+    counter = LabelCounter()
     (counter.add if content.ndim == 1 else counter.add_colours)(content.repeat(40, 0))
     traits = Traits("tiff", content.dtype.name, channels=1 if content.ndim == 1 else 3, **storage)
     return Sample(path, Header((len(content), 40), traits), counter.counts())

@@ -11,9 +11,9 @@ from PIL import Image
 from support import blocks, codes, prepared, save_image, save_masks
 
 import labelscan
-from labelscan.checks.arrays import likely_cause
+from labelscan.arrays.ranges import likely_cause
 from labelscan.checks.check import Audience
-from labelscan.model.counter import Counter
+from labelscan.model.counter import LabelCounter
 from labelscan.model.spec import checked_spec
 
 SYMPTOMS = {"out-of-range", "non-finite", "missing-class", "loader-dependent", "mixed-encoding"}
@@ -423,7 +423,7 @@ def test_without_a_spec_nothing_is_an_error():
     ],
 )
 def test_one_array_gets_the_same_cause_in_python_words(values, classes, code, says):
-    counter = Counter()
+    counter = LabelCounter()
     counter.add(blocks(values))
     cause = likely_cause(counter.counts(), checked_spec(classes, None), (64, 64), Audience.PYTHON)
     assert cause.code == code

@@ -11,7 +11,7 @@ from labelscan.audit.stamps import positions
 from labelscan.model import census as census_module
 from labelscan.model import totals
 from labelscan.model.census import Census, Sample
-from labelscan.model.counter import Counter
+from labelscan.model.counter import LabelCounter
 from labelscan.model.traits import Header, Traits
 
 numbers = st.sampled_from([0, 1, 2, 255, 70_000, -1, 2**40, 0.5, -0.25, float("inf")])
@@ -21,7 +21,7 @@ datasets = st.lists(st.lists(numbers, max_size=6), max_size=9)
 def census_of(files):
     samples = []
     for number, labels in enumerate(files):
-        counter = Counter()
+        counter = LabelCounter()
         counter.add(np.array(labels, float))
         header = Header((len(labels),), Traits(pages=number % 2))
         samples.append(Sample(str(number), header, counter.counts(), None if labels else "empty"))
@@ -65,7 +65,7 @@ def test_sums(files):
 
 
 def test_counts_beyond_32_bits():
-    counter = Counter()
+    counter = LabelCounter()
     counter.add_repeated(np.array(3, np.uint8), 2**31 - 1)
     census = Census.of([Sample(name, counts=counter.counts()) for name in "abc"])
     assert census.totals.counts.tolist() == [3 * (2**31 - 1)]

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from png_writer import expected_counts
 
 from labelscan import _cpu
-from labelscan.model.counter import Counter
+from labelscan.model.counter import LabelCounter
 from labelscan.model.values import Other
 
 WIDE_TYPES = ["u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
@@ -23,7 +23,7 @@ DTYPES = [
 
 
 def counted(*blocks):
-    counter = Counter()
+    counter = LabelCounter()
     for block in blocks:
         counter.add(block)
     return counter.counts()
@@ -68,9 +68,9 @@ def test_any_nonzero_byte_is_true():
 @pytest.mark.parametrize("pieces", [1, 7])
 def test_past_the_limit_the_lowest_whole_values_stay_exact(pieces):
     labels = np.random.default_rng(0).permutation(np.arange(-1000, 499_000).repeat(2))
-    total = Counter()
+    total = LabelCounter()
     for piece in np.array_split(labels, pieces):
-        part = Counter()
+        part = LabelCounter()
         part.add(piece)
         total.merge(part)
 
@@ -94,7 +94,7 @@ def test_too_many_fractions_do_not_crowd_out_whole_values(fractions, kept):
 
 def test_a_photograph_keeps_its_total_and_its_extremes():
     pixels = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
-    counter = Counter()
+    counter = LabelCounter()
     counter.add_colours(pixels)
 
     found = counter.counts()

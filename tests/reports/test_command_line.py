@@ -26,7 +26,7 @@ import os, signal
 from labelscan.cli import main
 from labelscan.formats.images import bmp
 
-def read(*arguments, read=bmp.read):
+def read(*arguments, read=bmp.READER.read):
     os.write(1, b"reading\\n")
     os.read(0, 1)
     return read(*arguments)

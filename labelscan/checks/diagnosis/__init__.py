@@ -28,7 +28,7 @@ from labelscan.checks.diagnosis.columns import (
 )
 from labelscan.checks.diagnosis.instances import counted_instances, packed_instances
 from labelscan.checks.diagnosis.numbering import FEW_CLASSES, Question
-from labelscan.checks.diagnosis.rarity import slips, specks, stray_values
+from labelscan.checks.diagnosis.rarity import rare_values, slips, specks
 from labelscan.checks.diagnosis.scope import Match, Search
 from labelscan.checks.diagnosis.texture import Texture, texture_of
 from labelscan.checks.diagnosis.voids import Nodata, marked_voids, nodata_of, voids_among
@@ -37,6 +37,7 @@ from labelscan.model import Flags, Spec, is_float, numbers_of
 from labelscan.results import Evidence
 
 _MOST_STRAYS_IN_A_FILE = 3
+_NEAR_WHITE, _MOST_NEW_CLASSES = range(250, 256), 100  # Values that run on so far, up to white, are greys.
 _MOST_GROUPS = 8  # Of folders with bad values of their own. More are cases of one dataset.
 _DOUBTFUL_LOG_ODDS = 1  # About 3 to 1
 
@@ -162,7 +163,7 @@ def _strays(search: Search, spec: Spec) -> set[int]:
     """A file with many values of its own is numbered differently, which is no slip."""
     found = search.found
     tiny = specks(found, spec)
-    regions = stray_values(found, spec) - tiny
+    regions = rare_values(found, spec) - tiny
     held = sum(found.files[value] for value in regions)
     return tiny if held > _MOST_STRAYS_IN_A_FILE * search.holding(regions).sum() else tiny | regions
 
@@ -181,6 +182,6 @@ def _more_classes(spec: Spec, found: Found, bad: set[int], strays: set[int]) -> 
     for beyond in filter(None, (bad, bad - strays)):
         span = max(beyond) - spec.stored_classes.stop + 1
         dense = 2 * len(beyond) >= span or (not found.complete and span <= sum(found.counts.values()))
-        if min(beyond) >= 0 and dense and (max(beyond) not in range(250, 256) or span < 100):
+        if min(beyond) >= 0 and dense and (max(beyond) not in _NEAR_WHITE or span < _MOST_NEW_CLASSES):
             return Question(spec, found, found.without({*found.bad(spec), *spec.stored_ignore} - beyond))
     return None

@@ -13,7 +13,9 @@ _FEWEST_VALUES = 5  # In a typical file
 _ORDERLY_SHARE = 0.8  # Of ids that follow one another, or of files without a gap. Objects get deleted.
 _AREA_SPREAD = 8  # Objects of one kind are of a size, while classes such as organs differ a hundredfold.
 _SURE_OBJECTS = 40  # So many values of one size need no further sign.
-_MOST_CHANCE = 1e-3
+_FEWEST_OBJECTS, _OBJECTS_PER_CLASS = 8, 3  # Fewer ids are more likely a few classes that were not counted.
+_MOST_INSTANCES = 500  # Of one class in one image. A legend's codes, such as 1999, may end in more.
+_MOST_CHANCE = 1e-3  # That the low bits of unrelated values all fall among the classes
 _NAME_HINT = re.compile(r"instance|SegmentationObject|(?<![a-z])inst(?![a-z])", re.IGNORECASE)
 
 
@@ -30,7 +32,7 @@ def packed_instances(census: Census, spec: Spec, among: Flags) -> Flags:
     ids = values[(values >= max(1000, first)) & (values < 256_000)]
     ids = ids[~np.isin(ids, as_int64([*spec.stored_ignore, 65535]))]
     follows = np.isin(ids - 1, ids)
-    orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < 500)
+    orderly = (follows | (ids % 1000 <= 1)) & (ids % 1000 < _MOST_INSTANCES)
     is_legend = len(np.setdiff1d(values, spec.stored_ignore)) == spec.classes
     if is_legend or not follows.any() or orderly.mean() < _ORDERLY_SHARE:
         return nothing
@@ -72,7 +74,11 @@ def counted_instances(census: Census, spec: Spec, suspects: Flags) -> Flags:
         return rows
     background = found.counts.get(0, 0) == max(found.counts.values(), default=0)
     crowded = np.median(census.distinct[rows]) >= _FEWEST_VALUES
-    if not background or not crowded or len(ids) < max(8, 3 * len(spec.stored_classes)):
+    if (
+        not background
+        or not crowded
+        or len(ids) < max(_FEWEST_OBJECTS, _OBJECTS_PER_CLASS * len(spec.stored_classes))
+    ):
         return nothing
     areas = [found.counts[value] / found.files[value] for value in ids]
     alike = max(areas) <= _AREA_SPREAD * sum(areas) / len(areas)

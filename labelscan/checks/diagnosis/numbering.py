@@ -17,6 +17,12 @@ _SMALLEST_SPREAD = 16  # Evenly spaced values that end below this are just ids w
 _SMALLEST_STEP = 4  # With a rounding of 1 either way, any value is near a multiple of a smaller step.
 _MOST_EXTRA_IDS = 2  # Beyond a preset's raw ids. GTA5 adds one to those of Cityscapes.
 FEW_CLASSES = 5  # Of more than these, one is often absent from the files at hand.
+# How much of the labels a preset's map must keep. Read as raw ids, training ids mostly become void.
+_KEPT_SHARE, _KEPT_SHARE_BESIDE_A_STRAY = 0.5, 0.75
+_FEWEST_TELLING_IDS = 4  # Fewer values fit the raw ids of several presets.
+_FEWEST_IDS_OF_ANOTHER_COUNT = 20  # To suggest a preset whose number of classes is not the given one
+# The more classes there are, the more values a palette or a step fits by chance, so one more must fit it.
+_CLASSES_PER_SHADE, _CLASSES_PER_STEP = 20, 10
 _FEWEST_FILES_FOR_CERTAINTY = 3  # One or two files may lack a class and have a stray value.
 
 
@@ -75,7 +81,7 @@ def _raw_ids(question: Question) -> Numbering | None:
             continue
         # Training ids with one stray value are all valid raw ids too, but mostly of ignored classes.
         lone = len(question.found.bad(question.spec)) == 1 and not preset.reduces_zero
-        lone_stray = lone and not is_mostly_kept(question, preset.raw, 0.75)
+        lone_stray = lone and not is_mostly_kept(question, preset.raw, _KEPT_SHARE_BESIDE_A_STRAY)
         if (declared and not lone_stray) or _is_telling(question, preset):
             bad = first_few([value for value in question.values if value >= preset.classes], 3)
             text = f"these are the raw ids of {preset.title} ({bad}), not its training ids"
@@ -99,10 +105,14 @@ def _is_telling(question: Question, preset: Preset) -> bool:
     if preset.reduces_zero or not preset.ignore or len(beyond) < 2 or beyond[-1] < preset.classes + 2:
         return False
     merely_more_classes = values == list(range(len(values))) and len(values) < len(preset.raw)
-    return len(values) >= 4 and not merely_more_classes and is_mostly_kept(question, preset.raw)
+    return (
+        len(values) >= _FEWEST_TELLING_IDS
+        and not merely_more_classes
+        and is_mostly_kept(question, preset.raw)
+    )
 
 
-def is_mostly_kept(question: Question, mapping: Mapping[int, int], share: float = 0.5) -> bool:
+def is_mostly_kept(question: Question, mapping: Mapping[int, int], share: float = _KEPT_SHARE) -> bool:
     counts = question.found.counts
     dropped = sum(counts[value] for value in question.values if mapping.get(value) == VOID)
     return dropped < (1 - share) * sum(counts[value] for value in question.values)
@@ -137,8 +147,9 @@ def _one_based(question: Question) -> Numbering | None:
 
 def _grey_palette(question: Question) -> Numbering | None:
     shades = [value for value in question.values if value]
+    fewest_shades = min(question.classes - 1, 2 + question.classes // _CLASSES_PER_SHADE)
     for palette in palettes_for(question.spec):
-        if not palette.declared and len(shades) < min(question.classes - 1, 2 + question.classes // 20):
+        if not palette.declared and len(shades) < fewest_shades:
             continue
         for levels in grey_levels(palette):
             if not all(value in levels for value in question.values):
@@ -176,7 +187,7 @@ def _evenly_spread(values: list[int], classes: int) -> dict[int, int] | None:
         return None
     if len(values) == classes:
         steps = [values[-1] / (classes - 1)]
-    elif len(values) >= 3 + classes // 10:
+    elif len(values) >= 3 + classes // _CLASSES_PER_STEP:
         steps = [255 / (classes - 1), 255 // (classes - 1), 65535 / (classes - 1)]
         steps += [math.gcd(*values)] * (values[0] == 0 and len(values) > 3)
     else:
@@ -254,4 +265,5 @@ def _could_be(question: Question, preset: Preset) -> bool:
     if preset.classes == question.classes or (question.spec.preset or "")[:5] == preset.name[:5] == "brats":
         return True
     reaches_the_end = question.values[-1] >= max(stored - {VOID}) - 1
-    return reaches_the_end and len(question.values) >= 20 and _is_telling(question, preset)
+    has_many = len(question.values) >= _FEWEST_IDS_OF_ANOTHER_COUNT
+    return reaches_the_end and has_many and _is_telling(question, preset)

@@ -6,14 +6,17 @@ from labelscan.checks.diagnosis.columns import Found
 from labelscan.model import Spec
 
 _MOST_SPECK_PIXELS = 32  # In each file: one dab of a brush
-_SPECK_SHARE = 1 / 200  # Of all labels. A speck also has under a tenth of the pixels of a common class.
-_RARE_SHARE = 1 / 100  # Of the files. A rarity is also in under a tenth of the files of a usual class.
+_SPECK_SHARE = 1 / 200  # Of all labels
+_RARE_SHARE = 1 / 100  # Of the files
+_RARER = 10  # Times rarer than a usual class. With hundreds of classes, each is under those shares.
 _FEWEST_FILES_FOR_RARITY = 10  # Among fewer, one file is no small part.
 _ESTABLISHED_SHARE = 1 / 20  # Of the files
+_ESTABLISHED_LABELS = 1 / 4  # Of the labels that each value would have if all were equally common
+_ODDER = 3  # An odd value is in at most a third as many files as a common one.
 _ODD_SHARE = 1 / 50  # Of the files, for a bad value. For 0 or 1 it is a tenth of that.
 
 
-def stray_values(found: Found, spec: Spec) -> set[int]:
+def rare_values(found: Found, spec: Spec) -> set[int]:
     """Bad values that are mere specks, or that hardly any file has."""
     return specks(found, spec) | _rarities(found, spec)
 
@@ -26,7 +29,7 @@ def slips(found: Found, spec: Spec) -> set[int]:
 def established(found: Found, spec: Spec) -> set[int]:
     """Bad values that are too common to be an accident: in several files, or a fair part of all labels."""
     fewest_files = max(2, found.file_count * _ESTABLISHED_SHARE)
-    fewest_labels = sum(found.counts.values()) / (4 * len(found.counts))
+    fewest_labels = _ESTABLISHED_LABELS * sum(found.counts.values()) / len(found.counts)
     bad = set(found.bad(spec)) - specks(found, spec)
     return {one for one in bad if found.files[one] >= fewest_files or found.counts[one] >= fewest_labels}
 
@@ -35,7 +38,7 @@ def specks(found: Found, spec: Spec) -> set[int]:
     counts = sorted(found.counts.values())
     if not counts:
         return set()
-    most = min(sum(counts) * _SPECK_SHARE, np.median(counts[len(counts) // 2 :]) / 10)
+    most = min(sum(counts) * _SPECK_SHARE, np.median(counts[len(counts) // 2 :]) / _RARER)
     small = (value for value in found.bad(spec) if found.counts[value] <= most)
     return {value for value in small if found.counts[value] <= _MOST_SPECK_PIXELS * found.files[value]}
 
@@ -44,7 +47,7 @@ def _rarities(found: Found, spec: Spec) -> set[int]:
     if found.file_count < _FEWEST_FILES_FOR_RARITY or not found.files:
         return set()
     usual = np.median(sorted(found.files.values())[-len(spec.stored_classes) :])
-    most = min(max(1, int(found.file_count * _RARE_SHARE)), usual / 10)
+    most = min(max(1, int(found.file_count * _RARE_SHARE)), usual / _RARER)
     bad = found.bad(spec)
     # Values that continue the classes without a gap could well be rare classes.
     above = (value for value in bad if value >= 0)
@@ -57,7 +60,8 @@ def odd_values(found: Found, spec: Spec) -> set[int]:
     files = sorted(found.files.values())
     if found.file_count < 3 or not files:
         return set()
-    for_bad = min(max(1, int(found.file_count * _ODD_SHARE)), (files[-1] + 1) // 3)
-    for_good = min(max(1, int(found.file_count * _ODD_SHARE / 10)), (files[len(files) * 3 // 4] + 1) // 3)
+    commonest, common = files[-1], files[len(files) * 3 // 4]
+    for_bad = min(max(1, int(found.file_count * _ODD_SHARE)), (commonest + 1) // _ODDER)
+    for_good = min(max(1, int(found.file_count * _ODD_SHARE / _RARER)), (common + 1) // _ODDER)
     odd = {value for value in found.bad(spec) if found.files[value] <= for_bad}
     return odd | {value for value in (0, 1) if 0 < found.files.get(value, 0) <= for_good}

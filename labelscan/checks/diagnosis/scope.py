@@ -21,7 +21,8 @@ from labelscan.model import VOID, Flags
 from labelscan.results import Evidence
 
 _SURE_LOG_ODDS = 3  # 20 to 1
-_MOST_WHITES = 16
+_MOST_WHITES = 16  # Bad values. A black-and-white set has one for each editor that saved it.
+_ODD_FILE_SHARE = 1 / 10  # With more files left out, the rest do not speak for the dataset.
 
 
 class Extent(Enum):
@@ -101,7 +102,7 @@ class Search:
         odd = np.zeros_like(scope)
         if without_odd:
             odd = self.holding(odd_values(self._found_in(scope), self._spec)) & scope
-            if not 0 < odd.sum() <= max(1, int(scope.sum()) // 10):
+            if not 0 < odd.sum() <= max(1, int(_ODD_FILE_SHARE * scope.sum())):
                 return None
             scope = scope & ~odd
         found = self._found_in(scope)

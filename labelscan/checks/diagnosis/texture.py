@@ -39,6 +39,12 @@ _BLENDS_PER_REGION = 6  # Among the bad values. With more regions, the values ar
 _SPARSEST_BLEND = 20  # Runs for each blended pixel. Fewer blends are slips of the brush.
 # Background between thin objects adds runs: shrunk vessels have 1.05 to 1.2 for each pixel, a head scan 1.
 _INTERLEAVED = 1.02
+_TINTED_SHARE = 1 / 100  # Of a grey mask's pixels. JPEG tints only a few, along the edges.
+_COLOUR_SHARE = 1 / 20  # Of the grey RGB masks. Fewer colour masks are strays among index masks.
+_NEARLY_WHOLE = 1e-3  # Far above what a float32 or a NIfTI slope leaves of a whole number, such as 0.99998
+# The far end of a blend is a region: a part of the foreground, and several times an average blend.
+_REGION_SHARE, _REGION_OVER_BLEND = 1 / 20, 5
+_WIDEST_UNUSUAL_BLEND = 2.5  # As _WIDEST_BLEND, but stricter where that end is no usual void
 _FAINTEST_WHITE = 100  # What a line of one pixel keeps of 255 when it is blurred
 
 
@@ -64,7 +70,7 @@ def texture_of(evidence: Evidence) -> Texture:
     if blended.any():
         brightest, darkest = extreme_channels(census)
         tinted = census.count_per_file((brightest - darkest > _MOST_TINT) | (brightest < 0))
-        blended &= (100 * tinted <= census.sizes) & ~census.overfull
+        blended &= (tinted <= _TINTED_SHARE * census.sizes) & ~census.overfull
         coloured &= ~blended
     numbers = np.flatnonzero(_worth_a_look(evidence, distinct) & ~coloured & ~blended)
     for start in range(0, len(numbers), _FILES_PER_STEP):
@@ -94,7 +100,7 @@ def _with_greys(evidence: Evidence, coloured: Flags) -> Flags:
     """Adds the colour masks that happen to be black, white and grey, and so were counted as numbers."""
     census = evidence.census
     greys = census.traits.where(lambda one: has_colour_channels(one) and one.channels >= 3) & ~coloured
-    if coloured.sum() < greys.sum() // 20 or not coloured.any() or not greys.any():
+    if coloured.sum() < int(_COLOUR_SHARE * greys.sum()) or not coloured.any() or not greys.any():
         return coloured
     indices = files_with(census, ~evidence.bad_entries & ~census.entries_among([0, 255]))
     return coloured | (greys & ~indices & with_neighbours(evidence.folders.ids, coloured))
@@ -188,7 +194,7 @@ class _Histograms:
     def _has_fractions(self, thin: Flags) -> Flags:
         """Fractions between at least two whole values that fill regions."""
         fractions = self._sum(thin & (distance_to_whole(self._numbers) > ROUND_TOLERANCE))
-        solid = (distance_to_whole(self._numbers) < 1e-3) & ~thin
+        solid = (distance_to_whole(self._numbers) < _NEARLY_WHOLE) & ~thin
         mostly_solid = self._sum(self._counts * solid) > 0.5 * self._sizes
         return np.asarray((fractions >= _FEWEST_BLENDS) & mostly_solid & (self._sum(solid) >= 2))
 
@@ -197,13 +203,13 @@ class _Histograms:
         lowest, highest = self._numbers[self._first], self._numbers[self._last]
         far = np.where(-lowest > highest, self._first, self._last)
         far_count = self._counts[far].astype(np.int64)
-        stands_out = (20 * far_count >= self._foreground) & (far_count * blends >= 5 * pixels)
+        stands_out = far_count >= _REGION_SHARE * self._foreground
+        stands_out &= far_count * blends >= _REGION_OVER_BLEND * pixels
         solid = (2 * far_count >= self._runs) | stands_out
         usual = np.isin(self._numbers[far], _far_values(self._spec))
         regions = self._sum(self._counts > np.repeat(_THIN * self._runs, self._lengths))
-        unusual = (
-            (blends >= _MANY_VALUES) & (regions <= (self._spec.classes or 0)) & (pixels <= 2.5 * self._runs)
-        )
+        unusual = (blends >= _MANY_VALUES) & (regions <= (self._spec.classes or 0))
+        unusual &= pixels <= _WIDEST_UNUSUAL_BLEND * self._runs
         with np.errstate(invalid="ignore", over="ignore"):
             upper = self._numbers > np.repeat((lowest + highest) / 2, self._lengths)
         above = self._sum(thin & upper)

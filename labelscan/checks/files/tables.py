@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from labelscan.checks.check import Fault, Scope, check
-from labelscan.common import amount, first_clauses, first_few
+from labelscan.common import amount, first_clauses, first_few, folder_of
 from labelscan.model import Census
 from labelscan.results import Evidence
 
@@ -78,7 +78,7 @@ def _conflicting_lists(evidence: Evidence) -> Fault | None:
         for number, name in enumerate(names):
             other, where = first.setdefault(number, (name, path))
             if name != other:
-                homes = {one.rpartition("/")[0] + "/" for one in evidence.listing.class_lists}
+                homes = set(map(folder_of, evidence.listing.class_lists))
                 paths = evidence.census.paths_at(evidence.folders.where(homes.__contains__))
                 return Fault(f"id {number} is {other!r} in {where} and {name!r} in {path}", paths)
     return None

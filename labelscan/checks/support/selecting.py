@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import chain, compress
 
 from labelscan.common import Patterns
-from labelscan.model import Census, Flags, Folder, Listing
+from labelscan.model import Census, Flags, Listing, prefix_of
 
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -52,7 +52,7 @@ def select_files(
     wanted, unwanted = _Sorted(census.paths_at(taken)), _Sorted(census.paths_at(spared))
     if census.members[spared].any():
         unwanted = _Sorted(sorted(set(compress(census.files(), spared.tolist()))))
-    roots = [Folder(root, "", []).prefix for root in listing.roots]
+    roots = [prefix_of(root) for root in listing.roots]
     options = [_within(limit, _by_naming(listing, roots, wanted, unwanted))]
     if not any(wanted.has(root) or unwanted.has(root) for root in listing.roots):
         options.append(_within(limit, _by_excluding(listing, roots, wanted, unwanted)))

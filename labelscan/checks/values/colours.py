@@ -16,6 +16,9 @@ _BLACK = "#000000"
 _CHANNELS = ("red", "green", "blue")
 _MOST_COLOURS = 256
 _MOST_LISTED = 1 << 16
+_SURE_COLOURS = 8  # So many do not match a palette by chance, whatever the other files hold.
+_FEWEST_COLOURS = 3  # These convince where nearly every mask has only the palette's colours:
+_FEWEST_TO_FORGIVE, _MASKS_PER_MISFIT = 4, 50  # all but one of 4 masks, and one more in every 50.
 
 
 @check("colour-mask", "error", Scope.CAUSE, rank=140)
@@ -77,9 +80,9 @@ def _by_palette(evidence: Evidence, palette: Palette, rows: Flags, crisp: Flags)
     if not fitting.any():
         return None
     colours = dict.fromkeys(_as_colours(census.take(fitting).totals.decoded()))
-    few_misfits = misfits <= (rows.sum() + 46) // 50
-    convincing = len(colours) >= 8 or (len(colours) >= min(len(spec.stored_classes), 3) and few_misfits)
-    if not palette.declared and not convincing:
+    few_misfits = misfits <= 1 + (rows.sum() - _FEWEST_TO_FORGIVE) // _MASKS_PER_MISFIT
+    needed = min(len(spec.stored_classes), _FEWEST_COLOURS) if few_misfits else _SURE_COLOURS
+    if not palette.declared and len(colours) < needed:
         return None
     mapping: dict[Value, int] = {colour: palette.colours[colour] for colour in colours}
     safe = palette.declared and len(set(mapping.values())) == len(mapping)

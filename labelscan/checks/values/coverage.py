@@ -14,6 +14,8 @@ from labelscan.model import VOID, Flags, Spec
 from labelscan.results import Evidence
 
 _FEWEST_TO_COMPARE = 3
+# Among this many black-and-white masks, one that has 255 beside classes may be an accident; then one in 50.
+_FEWEST_TO_FORGIVE, _MASKS_PER_EXCEPTION = 10, 50
 
 
 @check("ignore-hides-class", "error", Scope.RELATION, rank=200)
@@ -67,7 +69,7 @@ def _white_foreground(evidence: Evidence) -> Flags:
     with_classes &= evidence.out_of_range == 0
     plain &= ~labelled
     telling, counterexamples = (plain & files_holding(census, [0])).sum(), (white & with_classes).sum()
-    if not telling or counterexamples > (telling + 40) // 50:
+    if not telling or counterexamples > 1 + (telling - _FEWEST_TO_FORGIVE) // _MASKS_PER_EXCEPTION:
         return nothing
     if spec.classes == 2 and not with_classes.any():
         return plain

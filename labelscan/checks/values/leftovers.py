@@ -36,9 +36,8 @@ def nodata(evidence: Evidence) -> Fault | None:
         return fault_in(evidence, f"{text}. Map it to the ignored {void}", rows, remedy)
     if all(isinstance(value, int) for value in values):
         loaded = tuple(int(value) - evidence.spec.reduce_zero_label for value in values[:3])
-        return fault_in(
-            evidence, text, rows, advice=[Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
-        )
+        advice = [Advice(Step.IGNORE, loaded), Advice(Step.TELL_THE_LOSS)]
+        return fault_in(evidence, text, rows, advice=advice)
     void = -1 if VOID in evidence.spec.stored_classes else VOID
     remedy = replace(_to_void(evidence, values, void, safe=False), ignore=(void,))
     return fault_in(evidence, f"{text}. Map it to {void}", rows, remedy)

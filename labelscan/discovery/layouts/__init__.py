@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeAlias
 
-from labelscan.discovery.layouts.files import Kind, group_by_kind, sort_files
+from labelscan.discovery.layouts.files import FileKind, group_by_kind, sort_files
 from labelscan.discovery.layouts.folders import Placed, place
 from labelscan.discovery.layouts.names import Role, cores, read_names, sample, stems
 from labelscan.discovery.layouts.vocabulary import (
@@ -43,7 +43,7 @@ def apply_layout(folders: list[Folder], listing: Listing) -> list[Folder]:
     sorter.take_figures_among_images()
     sorter.take_image_folders()
     sorter.take_unnamed_folders()
-    return [Folder(one.folder.root, one.folder.below, one.names) for one in sorter.placed if one.names]
+    return [one.folder.only(one.names) for one in sorter.placed if one.names]
 
 
 class _Sorter:
@@ -66,7 +66,7 @@ class _Sorter:
     def take_from_mixed_folders(self) -> None:
         has_label_folder = any(one.is_labelled for one in self.placed)
         yolo = any(not YOLO_FILES.isdisjoint(sample(one.names)) for one in self.placed)
-        learned: set[Kind] = set()
+        learned: set[FileKind] = set()
         for one in self.placed:
             is_known = one.role is Role.LABEL or (one.role is Role.IMAGE and has_label_folder)
             found = sort_files(one.names, one.role if is_known else None, yolo or one.role is Role.IMAGE)
@@ -80,11 +80,7 @@ class _Sorter:
 
     def take_figures_among_images(self) -> None:
         """A README's pictures in `docs/images` need no masks."""
-        figures = [
-            one
-            for one in self._having(Role.IMAGE)
-            if _has_word(words_of(one.folder.below)[:1], FIGURE_FOLDERS)
-        ]
+        figures = list(filter(_is_for_figures, self._having(Role.IMAGE)))
         labelled = [one for one in self.placed if figures and one.is_labelled]
         homes = {one.folder.below.partition("/")[0] for one in labelled}
         named_alike = _named_like(labelled)
@@ -119,7 +115,7 @@ class _Sorter:
             words = words_of(one.folder.below)
             if _has_word(words, OUTPUT_FOLDERS):
                 self._take(one, DERIVED)
-            elif (not words or _has_word(words[:1], FIGURE_FOLDERS)) and self._are_figures(one, named_alike):
+            elif (not words or _is_for_figures(one)) and self._are_figures(one, named_alike):
                 self._take(one, FIGURES)
         if self._found_images:
             self._take_bare_tests(unnamed, set(map(_split, labelled)))
@@ -170,7 +166,7 @@ class _Sorter:
         for one in unmarked if surely or self._found_images else []:
             self._take(one, PHOTOGRAPHS, ending_in(one.names, JPEG_SUFFIXES))
 
-    def _take_kinds(self, one: Placed, kinds: set[Kind]) -> None:
+    def _take_kinds(self, one: Placed, kinds: set[FileKind]) -> None:
         """Samples without any mask, in a dataset whose other folders are mixed."""
         groups = group_by_kind(one.names) if kinds else {}
         self._take(one, IMAGES, [name for kind in kinds & groups.keys() for name in groups[kind].names])
@@ -185,7 +181,7 @@ class _Sorter:
             return
         taken = set(names) if len(names) < len(one.names) else None
         one.names = [name for name in one.names if name not in taken] if taken else []
-        paths = Folder(one.folder.root, one.folder.below, names).paths()
+        paths = one.folder.only(names).paths()
         self._listing.skip(reason, paths)
         if reason == IMAGES:
             self._listing.images += paths
@@ -203,6 +199,10 @@ def _side_by_side(folders: list[Placed]) -> list[str]:
 
 def _has_word(words: list[str], vocabulary: tuple[str, ...]) -> bool:
     return any(re.fullmatch(either(vocabulary), word) for word in words)
+
+
+def _is_for_figures(one: Placed) -> bool:
+    return _has_word(words_of(one.folder.below)[:1], FIGURE_FOLDERS)
 
 
 def _parents(one: Placed) -> list[str]:

@@ -10,8 +10,8 @@ from labelscan.model import ending_in
 
 _LEAST_MATCHED = 0.1  # Of one kind of file. A few chance matches do not make all the others images.
 
-Kind: TypeAlias = tuple[Role | None, str, str]  # Role, mark and suffix
-_NO_PICTURE: Kind = (None, "", "")
+FileKind: TypeAlias = tuple[Role | None, str, str]  # Role, mark and suffix
+_NO_PICTURE: FileKind = (None, "", "")
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Sorted:
     images: list[str] = field(default_factory=list)
     derived: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
-    image_kinds: set[Kind] = field(default_factory=set)
+    image_kinds: set[FileKind] = field(default_factory=set)
 
 
 def sort_files(names: list[str], folder: Role | None, yolo: bool) -> Sorted:
@@ -65,7 +65,7 @@ def _looks_mixed(names: list[str]) -> bool:
     return len(kinds) > 1 or (bool(kinds) and ".txt" in "".join(names).lower())
 
 
-def _pop_derived(groups: dict[Kind, Group], among_images: bool) -> list[str]:
+def _pop_derived(groups: dict[FileKind, Group], among_images: bool) -> list[str]:
     """Renderings and instance maps of samples that also have a class mask."""
     derived = [kind for kind in groups if kind[0] is Role.DERIVED]
     if not derived:
@@ -76,7 +76,7 @@ def _pop_derived(groups: dict[Kind, Group], among_images: bool) -> list[str]:
     return [name for kind in derived if groups[kind].matches(masks) for name in groups.pop(kind).names]
 
 
-def _misread_images(groups: dict[Kind, Group]) -> list[str]:
+def _misread_images(groups: dict[FileKind, Group]) -> list[str]:
     """Images whose own names hold a mark by chance, as `ski_mask.jpg` beside `ski_mask.png` does."""
     if len(groups) < 2:
         return []
@@ -91,9 +91,9 @@ def _misread_images(groups: dict[Kind, Group]) -> list[str]:
     ]
 
 
-def group_by_kind(names: list[str]) -> dict[Kind, Group]:
+def group_by_kind(names: list[str]) -> dict[FileKind, Group]:
     """Files other than pictures make one group."""
-    groups: dict[Kind, Group] = defaultdict(Group)
+    groups: dict[FileKind, Group] = defaultdict(Group)
     parts = read_names(names)
     group_of = {part: groups[part[:3] if part.suffix else _NO_PICTURE] for part in dict.fromkeys(parts)}
     for name, part in zip(names, parts, strict=True):
@@ -110,7 +110,7 @@ def _mask_keys(group: Group) -> list[str]:
     return [] if group.parts[0].is_jpeg else group.stems()
 
 
-def _pop_raw_ids(groups: dict[Kind, Group]) -> list[str]:
+def _pop_raw_ids(groups: dict[FileKind, Group]) -> list[str]:
     """Only a file whose own twin exists is replaced, so that a half-done conversion shows."""
     converted = {core for kind, group in groups.items() if TRAINING_MARK in kind[1] for core in group.cores()}
     replaced = []
@@ -122,7 +122,9 @@ def _pop_raw_ids(groups: dict[Kind, Group]) -> list[str]:
     return replaced
 
 
-def _image_kinds(groups: dict[Kind, Group], texts: set[str], folder: Role | None, yolo: bool) -> set[Kind]:
+def _image_kinds(
+    groups: dict[FileKind, Group], texts: set[str], folder: Role | None, yolo: bool
+) -> set[FileKind]:
     candidates = {kind: group for kind, group in groups.items() if kind[0] in (None, Role.IMAGE)}
     if not candidates:
         return set()

@@ -62,11 +62,8 @@ def _role(folder: Folder, beside_labels: set[str], beside_masks: set[str]) -> Ro
         if role is Role.TASK and parent in beside_labels:
             role = None
         # `inst_2/masks` is more likely a site's masks than instances.
-        if (
-            own is Role.DERIVED
-            and parent in beside_masks
-            and "/".join(names[: depth + 1]) not in beside_masks
-        ):
+        holds_masks = "/".join(names[: depth + 1]) in beside_masks
+        if own is Role.DERIVED and parent in beside_masks and not holds_masks:
             return own
         is_images = own is Role.IMAGE and (
             role not in LABEL_ROLES or (parent in beside_labels and folder_role(words_of(name)[0]) is own)

@@ -4,13 +4,13 @@ import os
 from bisect import bisect_left
 from contextlib import suppress
 
-from labelscan.common import UsageError
+from labelscan.common import UsageError, folder_of
 from labelscan.discovery.layouts import IMAGES, apply_layout
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES
 from labelscan.discovery.walk import Walk
 from labelscan.formats.registry import STORAGE
-from labelscan.model import Folder, Listing, ending_in, folders_of, read_split
+from labelscan.model import Folder, Listing, ending_in, folders_of, prefix_of, read_split
 
 
 def list_images(listing: Listing) -> None:
@@ -59,7 +59,7 @@ def list_spares(listing: Listing, trees: list[str], named: list[str], aliases: d
             path for root in listing.image_roots for path in _images_under(Walk(root, Listing()), listing)
         ]
         images += unselected if listing.image_roots else everything.images
-    for prefix in {path[: path.rfind("/") + 1] for path in named}:
+    for prefix in {folder_of(path) for path in named}:
         with suppress(OSError):
             folder = Folder(prefix or ".", "", STORAGE.contents(prefix or ".").files)
             kept = [name for one in apply_layout([folder], Listing()) for name in one.names]
@@ -83,22 +83,18 @@ def _images_under(walk: Walk, listing: Listing) -> list[str]:
 
 def _without(paths: list[str], others: list[str]) -> list[str]:
     """The paths that are not among the others, however their folders are spelled."""
-    own, foreign = folders_of(paths), folders_of(others)
-    own_homes, foreign_homes = (
-        list(map(STORAGE.identity, own.table)),
-        list(map(STORAGE.identity, foreign.table)),
-    )
-    if {*own_homes}.isdisjoint(filter(None, foreign_homes)):
+    own, foreign = (folders_of(some).converted(STORAGE.identity) for some in (paths, others))
+    if {*own.table}.isdisjoint(filter(None, foreign.table)):
         return paths
-    taken = set(zip(map(foreign_homes.__getitem__, foreign.ids), map(os.path.basename, others), strict=True))
-    located = zip(paths, map(own_homes.__getitem__, own.ids), strict=True)
+    taken = set(zip(foreign.tolist(), map(os.path.basename, others), strict=True))
+    located = zip(paths, own.tolist(), strict=True)
     return [path for path, home in located if (home, os.path.basename(path)) not in taken]
 
 
 def _spelled_under(root: str, inner: str) -> str | None:
     """How the paths in `inner` start when they are listed from `root`, if it lies strictly inside."""
     below = os.path.relpath(os.path.realpath(inner), os.path.realpath(root))
-    return None if below.split("/")[0] in (".", "..") else Folder(root, below + "/", []).prefix
+    return None if below.split("/")[0] in (".", "..") else prefix_of(root) + below + "/"
 
 
 def _pictures(folders: list[Folder]) -> list[str]:

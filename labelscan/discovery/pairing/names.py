@@ -18,7 +18,7 @@ _NUMBERS = re.compile(r"\d+")
 _Keys: TypeAlias = Callable[[int], Iterable[str]]
 
 
-class Side:
+class NamedFiles:
     """The labels or the images, by row."""
 
     def __init__(self, paths: list[str], roots: Sequence[str]) -> None:
@@ -43,7 +43,7 @@ class Side:
 class Matching:
     """Tries the surest rule first. A label takes the images of the first rule that finds any."""
 
-    def __init__(self, labels: Side, images: Side) -> None:
+    def __init__(self, labels: NamedFiles, images: NamedFiles) -> None:
         self.labels, self.images = labels, images
         self.partners = partner_folders(labels.places, images.places)
         self.found: dict[int, list[int]] = {}

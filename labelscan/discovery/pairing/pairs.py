@@ -9,7 +9,7 @@ from labelscan.common import amount
 from labelscan.discovery.layouts.names import Role, folder_role
 from labelscan.discovery.layouts.vocabulary import PICTURE_SUFFIXES, TEXT_SUFFIXES, UNLABELLED_FOLDERS, either
 from labelscan.discovery.pairing.folders import Place
-from labelscan.discovery.pairing.names import Matching, Side
+from labelscan.discovery.pairing.names import Matching, NamedFiles
 from labelscan.formats.registry import format_in, is_mask, of_family
 from labelscan.model import Census, Integers, Listing, Pairs, ending_in, read_split, words_of
 
@@ -55,8 +55,8 @@ def image_of_each(listing: Listing) -> dict[str, str]:
 
 
 def _matching(labels: list[str], listing: Listing) -> Matching:
-    images = Side(listing.images + listing.spare_images, listing.image_roots or listing.roots)
-    return Matching(Side(labels + listing.spare_labels, listing.roots), images)
+    images = NamedFiles(listing.images + listing.spare_images, listing.image_roots or listing.roots)
+    return Matching(NamedFiles(labels + listing.spare_labels, listing.roots), images)
 
 
 def _compared(matching: Matching, labels: Iterable[int], images: list[str]) -> tuple[list[int], list[str]]:
@@ -81,7 +81,7 @@ def _pairable_rows(census: Census) -> Integers:
     return np.flatnonzero(chosen)
 
 
-def _plainest(rows: list[int], images: Side) -> list[int]:
+def _plainest(rows: list[int], images: NamedFiles) -> list[int]:
     """A mask must fit `images/a.jpg`, but not its copy in `images_small`."""
     if len(rows) < 2:
         return rows

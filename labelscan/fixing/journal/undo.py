@@ -3,33 +3,35 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
 
 from labelscan.common import UsageError, first_few
 from labelscan.fixing import disk
 from labelscan.fixing.companions import caches_of
 from labelscan.fixing.journal import store
-from labelscan.fixing.journal.reach import Reach
 from labelscan.fixing.journal.records import DONE, FIXING, GONE, STORE, UNDOING, Entry, Run, Seen
+from labelscan.fixing.journal.search import JournalSearch
 from labelscan.fixing.lock import locked
 from labelscan.fixing.summary import UndoReport
 
 
 @contextmanager
-def _runs_in(reach: Reach) -> Iterator[dict[Run, list[Entry]]]:
+def _runs_in(search: JournalSearch) -> Iterator[dict[Run, list[Entry]]]:
     """Under a lock, the runs that bear on the paths, each with its entries there."""
-    with locked(reach.named | {run.folder for run in _held(reach)}):
-        for folder in reach.named:
+    with locked(search.named | {run.folder for run in _held(search)}):
+        for folder in search.named:
             for parent in (folder, os.path.dirname(folder)):
                 store.remove_litter(os.path.join(parent, STORE), folder)
-        yield _held(reach)
+        yield _held(search)
 
 
-def _held(reach: Reach) -> dict[Run, list[Entry]]:
+def _held(search: JournalSearch) -> dict[Run, list[Entry]]:
     held = {}
-    for run in reach.runs():
+    for run in search.runs():
         labels = [entry for entry in run.entries if entry.new != GONE]
-        entries = [one for one in labels if _is_held(reach, run, one)]
-        if len(entries) == len(labels) and (entries or reach.holds(run, run.folder)):
+        entries = [one for one in labels if _is_held(search, run, one)]
+        if len(entries) == len(labels) and (entries or search.holds(run, run.folder)):
             # A cache is true again only once all the labels are back.
             held[run] = entries + [entry for entry in run.entries if entry.new == GONE]
         elif entries:
@@ -37,12 +39,12 @@ def _held(reach: Reach) -> dict[Run, list[Entry]]:
     return held
 
 
-def _is_held(reach: Reach, run: Run, entry: Entry) -> bool:
-    return reach.holds(run, entry.target) or (entry.replaces and reach.holds(run, entry.source))
+def _is_held(search: JournalSearch, run: Run, entry: Entry) -> bool:
+    return search.holds(run, entry.target) or (entry.replaces and search.holds(run, entry.source))
 
 
 def undo_last(paths: Sequence[str], journal: str | None = None) -> UndoReport:
-    with _runs_in(reach := Reach(paths, journal)) as runs:
+    with _runs_in(search := JournalSearch(paths, journal)) as runs:
         fix = _last_fix(runs, paths)
         chosen = {run: entries for run, entries in reversed(runs.items()) if run.fix == fix}
         if not all(run.backups for run in chosen):
@@ -51,7 +53,7 @@ def undo_last(paths: Sequence[str], journal: str | None = None) -> UndoReport:
             )
         was_whole = all(run.state == DONE for run in chosen)
         for run in chosen:
-            _remember_copies(run, list(runs), reach)
+            _remember_copies(run, list(runs), search)
             store.set_state(run, UNDOING)
         undone = UndoReport()
         finished: dict[Run, set[Entry]] = {run: set() for run in chosen}
@@ -60,16 +62,11 @@ def undo_last(paths: Sequence[str], journal: str | None = None) -> UndoReport:
             if _undo(run, entry, undone, was_whole):
                 finished[run].add(entry)
         _name_stale_caches(finished, undone)
-        touched = (
-            path
-            for entries in finished.values()
-            for entry in entries
-            for path in (entry.target, entry.source)
-        )
+        touched = (path for one in chain(*finished.values()) for path in (one.target, one.source))
         disk.sync_folders(filter(os.path.isdir, set(map(os.path.dirname, touched))))
         for run in chosen:
             run.seen = [
-                seen for seen in run.seen if seen.converted is not False or not reach.holds(run, seen.path)
+                seen for seen in run.seen if seen.converted is not False or not search.holds(run, seen.path)
             ]
         _forget(finished)
         return undone
@@ -95,7 +92,7 @@ def _last_fix(runs: dict[Run, list[Entry]], paths: Sequence[str]) -> int:
     return newest_first[0].fix
 
 
-def _remember_copies(run: Run, runs: list[Run], reach: Reach) -> None:
+def _remember_copies(run: Run, runs: list[Run], search: JournalSearch) -> None:
     """An undo forgets its results, and a copy of one would then pass for raw."""
     results = {
         entry.new: entry for entry in run.entries if entry.converted and entry.new not in (None, entry.old)
@@ -108,7 +105,7 @@ def _remember_copies(run: Run, runs: list[Run], reach: Reach) -> None:
     known |= {(seen.path, seen.content) for other in own for seen in other.seen}
     targets = {entry.target for entry in run.entries}
     others = (
-        file.path for file in reach.files() if file.path not in targets and file.stat().st_size in sizes
+        file.path for file in search.files() if file.path not in targets and file.stat().st_size in sizes
     )
     contents = ((path, disk.content_hash(path) or "") for path in others if os.access(path, os.R_OK))
     if copies := [
@@ -206,19 +203,14 @@ def _remove_result(run: Run, entry: Entry, undone: UndoReport, was_whole: bool) 
 
 def _forget(finished: dict[Run, set[Entry]]) -> None:
     remaining = {run: [entry for entry in run.entries if entry not in done] for run, done in finished.items()}
-    interrupted = any(
-        store.is_pending(entry)
-        for entries in remaining.values()
-        for entry in entries
-        if not entry.passed_over
-    )
+    interrupted = any(not one.passed_over and store.is_pending(one) for one in chain(*remaining.values()))
     for run, entries in remaining.items():
         store.keep_only(run, entries, FIXING if interrupted else DONE)
 
 
 def drop_backups(paths: Sequence[str], journal: str | None = None) -> int:
     """Returns the bytes that they took. The journals stay, so that no file is converted twice."""
-    with _runs_in(Reach(paths, journal)) as runs:
+    with _runs_in(JournalSearch(paths, journal)) as runs:
         if not runs:
             raise UsageError(f"there are no backups of files in {first_few(paths)}")
         for run, entries in runs.items():
@@ -230,11 +222,7 @@ def drop_backups(paths: Sequence[str], journal: str | None = None) -> int:
                 raise UsageError(f"these backups belong to a fix of all of {run.folder}; name that folder")
         freed = 0
         for run in (run for run, entries in runs.items() if entries and os.path.isdir(run.backup_folder)):
-            freed += sum(
-                os.path.getsize(f"{run.backup_folder}/{name}")
-                for name in os.listdir(run.backup_folder)
-                if name.endswith(".original")
-            )
+            freed += sum(backup.stat().st_size for backup in Path(run.backup_folder).glob("*.original"))
             run.backups = False
             store.save(run)
             store.clear(run, keeping=[])

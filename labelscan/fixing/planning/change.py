@@ -1,6 +1,6 @@
 """An action as it applies to one file, and the counts that the file must have afterwards."""
 
-from collections import Counter as Tally
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ from labelscan.formats.format import Sink
 from labelscan.formats.pixels import GREY_RAMP, shown_palette
 from labelscan.model import (
     VOID,
-    Counter,
     Counts,
+    LabelCounter,
     Other,
     Sample,
     Selection,
@@ -35,16 +35,16 @@ _BLACK = "#000000"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Histogram:
     """A file's counts, in a form that compares."""
 
     counts: dict[Value, int]  # By `json_value`
     other: Other | None = None
 
     @staticmethod
-    def of(counts: Counts) -> "Outcome":
+    def of(counts: Counts) -> "Histogram":
         values = map(json_value, counts.decoded())
-        return Outcome(dict(zip(values, counts.counts.tolist(), strict=True)), counts.other)
+        return Histogram(dict(zip(values, counts.counts.tolist(), strict=True)), counts.other)
 
 
 @dataclass(frozen=True)
@@ -134,16 +134,16 @@ class FileChange:
             (old, new) for old, new in zip(self.olds, self.news, strict=True) if old is not new and old != new
         ]
 
-    def listed_outcome(self) -> Outcome:
-        counts: Tally[Value] = Tally()
+    def listed_histogram(self) -> Histogram:
+        counts: Counter[Value] = Counter()
         for new, count in zip(self.news, self._sample.counts.counts.tolist(), strict=True):
             counts[json_value(new)] += count
-        return Outcome(dict(counts))
+        return Histogram(dict(counts))
 
-    def read_outcome(self, selection: Selection) -> tuple[Outcome, int]:
+    def read_histogram(self, selection: Selection) -> tuple[Histogram, int]:
         """The new counts, and how many labels change, for a file whose values are not all listed."""
         read_again(self._sample, selection, sink := _ChangingSink(self))
-        return Outcome.of(sink.counter.counts()), sink.changed
+        return Histogram.of(sink.counter.counts()), sink.changed
 
     def check_fit(self, limits: tuple[int, int] | None) -> None:
         """`limits` are the format's own, where it has any."""
@@ -226,7 +226,7 @@ class _ChangingSink(Sink):
 
     def __init__(self, change: FileChange) -> None:
         self._change = change
-        self.counter = Counter()
+        self.counter = LabelCounter()
         self.changed = 0
 
     def add(self, labels: NDArray[Any]) -> None:

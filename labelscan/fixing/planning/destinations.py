@@ -16,7 +16,7 @@ from labelscan.storage import Source
 _MOST_LINKS = 40  # As many as Linux follows
 
 
-class Places:
+class Destinations:
     """Takes paths as a listing gives them, and returns absolute ones without links to folders."""
 
     def __init__(self, listing: Listing, out: str | None, rename: str | None, journal: str | None) -> None:

@@ -8,9 +8,9 @@ from labelscan.common import UsageError
 from labelscan.fixing.colours import is_colour
 from labelscan.fixing.journal.history import File, History, Standing
 from labelscan.fixing.planning.answers import Answers
-from labelscan.fixing.planning.change import FileChange, Outcome, Rules
-from labelscan.fixing.planning.destinations import Places
-from labelscan.formats.format import Outlook
+from labelscan.fixing.planning.change import FileChange, Histogram, Rules
+from labelscan.fixing.planning.destinations import Destinations
+from labelscan.formats.format import RewriteLimits
 from labelscan.formats.registry import format_in, rewrite_refusal
 from labelscan.model import Sample, Selection
 from labelscan.storage import Source
@@ -35,12 +35,12 @@ class Fate(Enum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     fate: Fate
     change: FileChange | None = None  # For a file that will change, or needs no change
     reason: str = ""  # Why it is left alone
     suffix: str | None = None  # Of the result, where that has another format
-    outcome: Outcome | None = None  # With the labels that change, only where it took a second read to tell
+    histogram: Histogram | None = None  # This and `changed` are known only after a second read.
     changed: int = 0
 
 
@@ -50,24 +50,24 @@ class Examiner:
 
     rules: Rules
     selection: Selection
-    places: Places
+    destinations: Destinations
     history: History
     answers: Answers
     pictures: set[str]  # From `busy_files`
 
-    def examine(self, sample: Sample, file: File, standing: Standing) -> Verdict:
+    def examine(self, sample: Sample, file: File, standing: Standing) -> Decision:
         is_raw = sample.path in self.answers.raw
         # A script that keeps its --raw must not convert again, so an answer never overrules the journal.
         if standing is Standing.CONVERTED or sample.path in self.answers.converted:
-            return Verdict(Fate.CONVERTED)
+            return Decision(Fate.CONVERTED)
         if standing is Standing.UNTOUCHED and self.history.was_changed_since(file):
-            return Verdict(Fate.CONVERTED)
+            return Decision(Fate.CONVERTED)
         if standing is Standing.MOVED and not is_raw:
-            return Verdict(Fate.MOVED)
+            return Decision(Fate.MOVED)
         if sample.path in self.pictures and not self._is_vouched_for(sample):
-            return Verdict(Fate.PHOTOGRAPH)
+            return Decision(Fate.PHOTOGRAPH)
         doubt = None if is_raw else _DOUBTS.get(standing)
-        question = Verdict(Fate.LEFT_ALONE, reason=f"{doubt}; answer with --raw or --converted PATTERN")
+        question = Decision(Fate.LEFT_ALONE, reason=f"{doubt}; answer with --raw or --converted PATTERN")
         try:
             change = FileChange(self.rules, sample)
         except UsageError:
@@ -76,15 +76,15 @@ class Examiner:
             raise
         if not change.takes_colours and any(map(is_colour, change.olds)):
             reason = "holds colours, which only a --map of colours or --threshold converts"
-            return Verdict(Fate.LEFT_ALONE, reason=reason)
+            return Decision(Fate.LEFT_ALONE, reason=reason)
         if not change.alters():
-            return Verdict(Fate.UNCHANGED, change)
+            return Decision(Fate.UNCHANGED, change)
         if doubt:
             return question
-        verdict = self._rewritten(sample, change)
-        if verdict.fate is Fate.CHANGE and not is_raw and standing is not Standing.RAW:
+        decision = self._rewritten(sample, change)
+        if decision.fate is Fate.CHANGE and not is_raw and standing is not Standing.RAW:
             self._check_raw(file, change)
-        return verdict
+        return decision
 
     def _check_raw(self, file: File, change: FileChange) -> None:
         if pair := self.history.repeated_pair(file, change.moves()):
@@ -101,27 +101,27 @@ class Examiner:
         known = spec.classes and not counts.other and spec.in_range(counts.kinds, counts.values).mean()
         return bool(known and known >= _NEARLY_ALL) or self.rules.action.vouches_for(sample)
 
-    def _rewritten(self, sample: Sample, change: FileChange) -> Verdict:
+    def _rewritten(self, sample: Sample, change: FileChange) -> Decision:
         traits = sample.header.traits
         if refusal := rewrite_refusal(traits, change.takes_colours, bool(sample.container)):
             raise UsageError(refusal)
-        outlook = self._outlook(sample, change)
-        change.check_fit(outlook.limits)
+        limits = self._limits(sample, change)
+        change.check_fit(limits.labels)
         if change.is_listed:
-            return Verdict(Fate.CHANGE, change, suffix=outlook.suffix)
-        outcome, changed = change.read_outcome(self.selection)
+            return Decision(Fate.CHANGE, change, suffix=limits.suffix)
+        histogram, changed = change.read_histogram(self.selection)
         if not changed:
-            return Verdict(Fate.UNCHANGED)
-        return Verdict(Fate.CHANGE, change, suffix=outlook.suffix, outcome=outcome, changed=changed)
+            return Decision(Fate.UNCHANGED)
+        return Decision(Fate.CHANGE, change, suffix=limits.suffix, histogram=histogram, changed=changed)
 
-    def _outlook(self, sample: Sample, change: FileChange) -> Outlook:
+    def _limits(self, sample: Sample, change: FileChange) -> RewriteLimits:
         source = Source(sample.path)
         reader = format_in(sample.header.traits).reader
-        if reader.outlook is None:
-            return Outlook()
-        outlook = reader.outlook(source, self.selection, sample.header.traits, change)
-        if outlook.suffix is None or sample.path.lower().endswith(outlook.suffix):
-            return Outlook(limits=outlook.limits)
-        if self.places.in_place and os.path.islink(sample.path):
-            raise UsageError(f"this link would break when its file becomes a {outlook.suffix}; use --out")
-        return outlook
+        if reader.limits is None:
+            return RewriteLimits()
+        limits = reader.limits(source, self.selection, sample.header.traits, change)
+        if limits.suffix is None or sample.path.lower().endswith(limits.suffix):
+            return RewriteLimits(labels=limits.labels)
+        if self.destinations.in_place and os.path.islink(sample.path):
+            raise UsageError(f"this link would break when its file becomes a {limits.suffix}; use --out")
+        return limits

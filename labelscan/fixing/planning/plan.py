@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from labelscan.fixing.journal.history import History
 from labelscan.fixing.journal.records import Entry, Seen
-from labelscan.fixing.planning.change import Outcome, Rules
-from labelscan.fixing.planning.destinations import Places
+from labelscan.fixing.planning.change import Histogram, Rules
+from labelscan.fixing.planning.destinations import Destinations
 from labelscan.model import Census, Selection, Value
 
 
@@ -19,7 +19,7 @@ class Job:
     size: int
     links: int  # Hard links to the source
     row: int | None  # Of the census; None for a plain copy, and for a cache
-    outcome: Outcome | None  # Kept only where it took a second read to predict
+    histogram: Histogram | None  # Kept only where it took a second read to predict
     entries: list[Entry] = field(default_factory=list)
 
 
@@ -27,7 +27,7 @@ class Job:
 class Plan:
     rules: Rules
     selection: Selection
-    places: Places
+    destinations: Destinations
     history: History
     census: Census
     jobs: Sequence[Job]

@@ -14,8 +14,8 @@ from labelscan.fixing.journal.records import DONE, FIXING, Run
 from labelscan.fixing.planning.answers import Answers
 from labelscan.fixing.planning.change import Rules
 from labelscan.fixing.planning.choice import check_against_cures, rows_of, safe_cure
-from labelscan.fixing.planning.destinations import Places
-from labelscan.fixing.planning.examine import Examiner, Fate, Verdict
+from labelscan.fixing.planning.destinations import Destinations
+from labelscan.fixing.planning.examine import Decision, Examiner, Fate
 from labelscan.fixing.planning.plan import Plan
 from labelscan.fixing.planning.planner import Planner
 from labelscan.fixing.planning.remarks import about, report_on
@@ -31,7 +31,7 @@ _WRONG_ARGUMENTS = ("too-few-classes", "undeclared-ignore")
 class _Choice:
     action: Action
     census: Census  # The files that it is for
-    passed_over: dict[str, Verdict] = field(default_factory=dict)  # Others that the report must name
+    passed_over: dict[str, Decision] = field(default_factory=dict)  # Others that the report must name
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,7 +40,7 @@ class Request:
     action: Action | None  # None for --auto
     spec: Spec
     listing: Listing
-    places: Places
+    destinations: Destinations
     force: bool
     raw: tuple[str, ...]
     converted: tuple[str, ...]
@@ -50,22 +50,22 @@ class Request:
     def files(self) -> tuple[list[str], Listing]:
         """The files that it is about, and the listing with a note on the others."""
         files = self.listing.files
-        if not self.places.rename:
+        if not self.destinations.rename:
             return files, self.listing
-        renamed = self.places.renames(sorted([*files, *self.places.originals_of(self.listing)]))
+        renamed = self.destinations.renames(sorted([*files, *self.destinations.originals_of(self.listing)]))
         if not renamed:
-            raise UsageError(f"--rename: no label file has {self.places.rename[0]!r} in its name")
-        others = {*files} - {*renamed} - set(map(self.places.renamed, renamed))
+            raise UsageError(f"--rename: no label file has {self.destinations.rename[0]!r} in its name")
+        others = {*files} - {*renamed} - set(map(self.destinations.renamed, renamed))
         return renamed, self.listing.noting(*about("--rename does not apply to {}", sorted(others)))
 
     def with_unfinished(self, files: list[str], runs: list[Run]) -> list[str]:
         """A layout takes JPEG masks for photographs once the first of them have become PNGs."""
         entries = (entry for run in runs if run.state != DONE for entry in run.entries)
         waiting = {entry.source for entry in entries if entry.replaces}
-        if not waiting or not self.places.in_place:
+        if not waiting or not self.destinations.in_place:
             return files
         skipped = (path for paths in self.listing.skipped.values() for path in paths)
-        return sorted({*files, *(path for path in skipped if self.places.real(path) in waiting)})
+        return sorted({*files, *(path for path in skipped if self.destinations.real(path) in waiting)})
 
     def plan(self, census: Census, runs: list[Run], pool: Pool) -> tuple[Plan, FixReport]:
         _refuse_if_unwritable(census)
@@ -76,23 +76,24 @@ class Request:
         rules = Rules(choice.action, self.spec, census.totals.wholes().values.tolist())
         pictures = set(choice.census.paths_at(photographs(choice.census)))
         planner = Planner(
-            Examiner(rules, self.listing.selection, self.places, history, answers, pictures), choice.census
+            Examiner(rules, self.listing.selection, self.destinations, history, answers, pictures),
+            choice.census,
         )
-        tally = planner.tally
-        for path, verdict in choice.passed_over.items():
-            tally.add(path, verdict, False)
+        ledger = planner.ledger
+        for path, decision in choice.passed_over.items():
+            ledger.add(path, decision, False)
         pool.run(lambda: planner.add_labels(pool, self.write))
-        if tally.results and not (self.force or tally.paths[Fate.CONVERTED]):
-            choice.action.check_results(tally.results)
-        if self.places.out:
+        if ledger.results and not (self.force or ledger.paths[Fate.CONVERTED]):
+            choice.action.check_results(ledger.results)
+        if self.destinations.out:
             planner.add_copies(
-                [*filter(os.path.isfile, self.listing.files), *self.places.everything(self.listing)]
+                [*filter(os.path.isfile, self.listing.files), *self.destinations.everything(self.listing)]
             )
-        elif self.places.rename and self.action is None:  # A loader needs the sound files too.
+        elif self.destinations.rename and self.action is None:  # A loader needs the sound files too.
             planner.add_copies(sorted({*census.paths_at(~census.unreadable)} - {*choice.census.paths}))
         planner.add_companions()
         plan = planner.plan()
-        return plan, report_on(plan, tally, census, self.listing, choice.notes)
+        return plan, report_on(plan, ledger, census, self.listing, choice.notes)
 
     def _choose(self, census: Census, runs: list[Run]) -> _Choice:
         action = self.action
@@ -109,7 +110,7 @@ class Request:
         return _Choice(
             action,
             rows_of(census, pictures, among=False),
-            dict.fromkeys(pictures, Verdict(Fate.PHOTOGRAPH)),
+            dict.fromkeys(pictures, Decision(Fate.PHOTOGRAPH)),
             [f"the labels may be right. {finding.code}: {finding.message}" for finding in doubts],
         )
 
@@ -117,9 +118,11 @@ class Request:
         """A dataset that is half converted would get another diagnosis, so the journal decides."""
         for run in (run for run in reversed(runs) if run.state == FIXING):
             entries = (entry for other in runs if other.fix == run.fix for entry in other.entries)
-            alike = [entry for entry in entries if entry.converted and entry.replaces == self.places.in_place]
+            alike = [
+                entry for entry in entries if entry.converted and entry.replaces == self.destinations.in_place
+            ]
             names = {name for entry in alike for name in (entry.source, entry.target)}
-            if paths := [path for path in census.paths if self.places.real(path) in names]:
+            if paths := [path for path in census.paths if self.destinations.real(path) in names]:
                 note = "--auto resumes the unfinished fix"
                 return _Choice(action_from_json(run.action), rows_of(census, paths), notes=[note])
         return None
@@ -137,7 +140,7 @@ class Request:
         has_bad = rest.count_per_file(~self.spec.in_range(rest.kinds, rest.values)) > 0
         reason = "it may need this cure too, but has values that the cure does not explain"
         missed = {
-            rest.paths[row]: Verdict(Fate.LEFT_ALONE, reason=reason)
+            rest.paths[row]: Decision(Fate.LEFT_ALONE, reason=reason)
             for row in has_bad.nonzero()[0].tolist()
             if any(_touches(action, value) for value in rest[row].counts.decoded())
         }
@@ -145,7 +148,7 @@ class Request:
         return _Choice(action, rows_of(census, finding.paths), missed, [note])
 
     def _refuse_to_cross(self, unfinished: list[Run], census: Census) -> None:
-        files = set(map(self.places.real, census.paths)) if unfinished else set()
+        files = set(map(self.destinations.real, census.paths)) if unfinished else set()
         for run in unfinished:
             if any(entry.source in files or entry.target in files for entry in run.entries):
                 raise UsageError(

@@ -11,7 +11,7 @@ from labelscan.counting.devices import Devices
 from labelscan.counting.pool import Pool
 from labelscan.counting.samples import count_source, describe_failure
 from labelscan.fixing import disk
-from labelscan.fixing.planning.change import FileChange, Outcome
+from labelscan.fixing.planning.change import FileChange, Histogram
 from labelscan.fixing.planning.plan import Job, Plan
 from labelscan.formats.registry import format_in
 from labelscan.model import Sample, Traits
@@ -52,9 +52,8 @@ class Stager:
         answered, _ = self.devices.count_files(pngs)
         counted = {path: answered[row] for row, path in enumerate(answered.paths)}
         for job, predicted in predictions.items():
-            if fault := self._fault(
-                job, counted.get(places[job]) or self._count(job, places[job]), predicted, places[job]
-            ):
+            after = counted.get(places[job]) or self._count(job, places[job])
+            if fault := self._fault(job, after, predicted, places[job]):
                 self.failures[job.path] = fault
         return [job for job in places if job.path not in self.failures]
 
@@ -63,7 +62,7 @@ class Stager:
         if disk.content_hash(staged) != job.entries[0].old:
             self.failures[job.path] = CHANGED
 
-    def _rewrite(self, job: Job, before: Sample, staged: str) -> Outcome | None:
+    def _rewrite(self, job: Job, before: Sample, staged: str) -> Histogram | None:
         """Returns what the new file must hold."""
         plan, entry, source = self.plan, job.entries[0], Source(job.path)
         change = FileChange(plan.rules, before)
@@ -80,7 +79,7 @@ class Stager:
                 raise  # The disk's fault, which the next file would meet too
             self.failures[job.path] = f"it could not be rewritten ({describe_failure(error)})"
             return None
-        return job.outcome or change.listed_outcome()
+        return job.histogram or change.listed_histogram()
 
     def _count(self, job: Job, staged: str) -> Sample:
         target = job.entries[0].target
@@ -90,21 +89,17 @@ class Stager:
     def _lost(self, job: Job, old: Traits, new: Traits, staged: str) -> str | None:
         if name := next((name for name in _KEPT_TRAITS if getattr(old, name) != getattr(new, name)), None):
             return f"its {name}"
-        lost = format_in(old).reader.lost
+        lost, rewritten = format_in(old).reader.lost, _Staged(job.path, location=staged)
         try:
-            return (
-                lost(Source(job.path), _Staged(job.path, location=staged), self.plan.selection)
-                if lost
-                else None
-            )
+            return lost(Source(job.path), rewritten, self.plan.selection) if lost else None
         except (UnreadableError, OSError) as error:
             return f"it readable ({describe_failure(error)})"
 
-    def _fault(self, job: Job, after: Sample, predicted: Outcome, staged: str) -> str | None:
+    def _fault(self, job: Job, after: Sample, predicted: Histogram, staged: str) -> str | None:
         assert job.row is not None
         if after.error:
             return f"its new version could not be read back ({after.error})"
-        if Outcome.of(after.counts) == predicted and after.header.shape == self.plan.census.shapes[job.row]:
+        if Histogram.of(after.counts) == predicted and after.header.shape == self.plan.census.shapes[job.row]:
             lost = self._lost(job, self.plan.census.traits[job.row], after.header.traits, staged)
             return lost and f"a rewrite would not keep {lost}"
         if disk.content_hash(job.entries[0].source) != job.entries[0].old:

@@ -41,7 +41,7 @@ class Writer:
     def __init__(self, plan: Plan, pool: Pool) -> None:
         self._plan = plan
         self._pool = pool
-        self._places = plan.places
+        self._destinations = plan.destinations
         self._history = plan.history
         self._runs: dict[str, Run] = {}  # By named folder
         self._lock = threading.Lock()
@@ -60,18 +60,18 @@ class Writer:
         except OSError as error:
             with suppress(OSError):
                 self._end_early(resumed)
-            raise UsageError(f"{error}. {self._outlook()}") from error
+            raise UsageError(f"{error}. {self._state_of_files()}") from error
         if self._failures:
             self._end_early(resumed)
             path, cause = min(self._failures.items())
             more = f" {amount(len(self._failures) - 1, 'more file')} failed too." * (len(self._failures) > 1)
-            raise UsageError(f"{path} was left as it was: {cause}.{more} {self._outlook()}")
+            raise UsageError(f"{path} was left as it was: {cause}.{more} {self._state_of_files()}")
         for run in self._runs.values():
             store.clear(run, keeping=run.entries)
             store.set_state(run, DONE)
         store.settle(resumed)
 
-    def _outlook(self) -> str:
+    def _state_of_files(self) -> str:
         if not self._has_touched:
             return "No file was changed."
         return (
@@ -85,12 +85,12 @@ class Writer:
         for job in plan.caches:
             entries[job.tree] += job.entries
         for entry in (entry for job in plan.jobs for entry in job.entries):
-            entries[self._places.tree_of(entry.target) or ""].append(entry)
+            entries[self._destinations.tree_of(entry.target) or ""].append(entry)
         number = max([time.time_ns(), *(run.number + 1 for run in self._history.runs)])
         fix = resumed[-1].fix if resumed else number
         # A copy takes in converted files too, which other spellings of this fix must recognise.
         table = [[old, new] for old, new in (self._history.met() | {**plan.table}).items()]
-        for tree, own_store in self._places.stores.items():
+        for tree, own_store in self._destinations.stores.items():
             seen = list(plan.seen.get(tree, ()))
             # Where nothing changes, a store that cannot be written is no reason to fail.
             if entries[tree] or (seen and not store_fault(plan, tree)):
@@ -118,7 +118,7 @@ class Writer:
         store.settle([*resumed, *self._runs.values()] if self._has_touched else resumed)
 
     def _run_of(self, entry: Entry) -> Run:
-        return self._runs[self._places.tree_of(entry.target) or ""]
+        return self._runs[self._destinations.tree_of(entry.target) or ""]
 
     def _staged(self, entry: Entry, place: int = 0) -> str:
         return store.staged_path(self._run_of(entry), entry, place)

@@ -6,12 +6,10 @@ from typing import Any
 
 from labelscan.common import UnreadableError, UsageError, first_few
 from labelscan.formats.annotations.coco_checks import CocoChecks
-from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.annotations.json_stream import JsonStream, open_json
 from labelscan.formats.format import Format, Reader, Sink
-from labelscan.formats.io.lines import open_text
 from labelscan.formats.tables.cells import parse_cell, shown
 from labelscan.formats.tables.row_locations import (
-    Details,
     Gaps,
     IsBad,
     class_details,
@@ -19,7 +17,7 @@ from labelscan.formats.tables.row_locations import (
     first_places,
     in_blocks,
 )
-from labelscan.model import Header, Number, Selection, Traits
+from labelscan.model import Details, Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -54,15 +52,13 @@ class _Reader:
         self.gaps = Gaps("annotation")
 
     def labels(self) -> Iterator[tuple[int, Number]]:
-        with open_text(self._source) as file:
-            document = JsonStream(file)
+        with open_json(self._source) as document:
             if not document.peek():
                 raise UnreadableError("the file is empty")
             if document.peek() == "[":
                 yield from self._annotations(document.items())
             else:
                 yield from self._sections(document)
-            document.finish()
 
     def details(self) -> Details:
         left_out = (one for one in self._first_uses if one not in self._counted and isinstance(one, int))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan import _cpu
-from labelscan.formats.annotations.faults import ROUNDING, Faults, Weight, are_numbers
+from labelscan.formats.annotations.faults import ROUNDING, AnnotationFaults, Weight, are_numbers
 from labelscan.formats.io.lines import encoded
 from labelscan.formats.tables.row_locations import MOST_PLACES
 
@@ -20,7 +20,7 @@ class CocoChecks:
     """It keeps 40 bytes for each annotation."""
 
     def __init__(self) -> None:
-        self.faults = Faults()
+        self.faults = AnnotationFaults()
         self._image_ids, self._image_sizes = array("q"), array("f")
         self._ids, self._images, self._extents = array("q"), array("q"), array("f")
 

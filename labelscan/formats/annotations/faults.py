@@ -10,14 +10,15 @@ import numpy as np
 
 from labelscan.formats.format import Sink
 from labelscan.formats.io.lines import encoded
-from labelscan.formats.tables.row_locations import MOST_PLACES, Details
+from labelscan.formats.tables.row_locations import MOST_PLACES
+from labelscan.model import Details
 
 Weight: TypeAlias = Literal["bad", "odd"]  # A trainer stops on a bad annotation, or drops it.
 
 ROUNDING = 1.01  # In pixels. Tools that count from 1 pass an edge by that much.
 
 
-class Faults:
+class AnnotationFaults:
     def __init__(self) -> None:
         self._counts: Counter[Weight] = Counter()
         self._first: dict[Weight, list[str]] = {}

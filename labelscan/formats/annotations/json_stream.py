@@ -6,9 +6,12 @@ Each value is parsed by the json module. A streaming library would hold a value 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 from labelscan.common import UnreadableError
+from labelscan.formats.io.lines import open_text
+from labelscan.storage import Source
 
 MAX_VALUE_CHARACTERS = 32 << 20
 _STEP = 1 << 20
@@ -108,3 +111,11 @@ class JsonStream:
         self._passed += self._at
         self._text, self._at = self._text[self._at :] + more, 0
         return True
+
+
+@contextmanager
+def open_json(source: Source) -> Iterator[JsonStream]:
+    """Nothing may follow the value that the caller walks."""
+    with open_text(source) as file:
+        yield (document := JsonStream(file))
+        document.finish()

@@ -4,10 +4,9 @@ from collections import Counter
 from typing import Any
 
 from labelscan.common import UnreadableError
-from labelscan.formats.annotations.faults import Faults, are_numbers, count_names
-from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.annotations.faults import AnnotationFaults, are_numbers, count_names
+from labelscan.formats.annotations.json_stream import open_json
 from labelscan.formats.format import Format, Reader, Sink
-from labelscan.formats.io.lines import open_text
 from labelscan.model import Header, Selection, Traits
 from labelscan.storage import Source
 
@@ -27,14 +26,12 @@ _FEWEST_POINTS = {"polygon": 3, "rectangle": 2, "circle": 2, "line": 2, "linestr
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
-    with open_text(source) as file:
-        document = JsonStream(file)
+    with open_json(source) as document:
         fields = {key: document.value() for key in document.keys()}  # noqa: SIM118
-        document.finish()
     shapes = fields.get("shapes")
     if not isinstance(shapes, list) or not all(isinstance(shape, dict) for shape in shapes):
         raise UnreadableError("not a LabelMe file: it has no list of shapes")
-    faults, names = Faults(), Counter[str]()
+    faults, names = AnnotationFaults(), Counter[str]()
     size = faults.check_size("the image", fields.get("imageWidth"), fields.get("imageHeight"))
     for number, shape in enumerate(shapes, 1):
         if (name := shape.get("label")) in (None, ""):
@@ -46,7 +43,9 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
     return Header((names.total(),), Traits("labelme", "int64", "object", details=details))
 
 
-def _check_shape(faults: Faults, place: str, shape: dict[str, Any], size: tuple[float, float] | None) -> None:
+def _check_shape(
+    faults: AnnotationFaults, place: str, shape: dict[str, Any], size: tuple[float, float] | None
+) -> None:
     kind, points = str(shape.get("shape_type") or "polygon"), shape.get("points")
     if not isinstance(points, list) or not all(are_numbers(point) and len(point) == 2 for point in points):
         faults.note("bad", f"{place} has points that are no pairs of numbers")

@@ -7,15 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from labelscan.formats.annotations.faults import Faults, count_names
+from labelscan.formats.annotations.faults import AnnotationFaults, count_names
 from labelscan.formats.format import HEAD_BYTES, Format, Sink
 from labelscan.formats.io.lines import decoded, read_lines
 from labelscan.formats.tables import csv
 from labelscan.formats.tables.cells import parse_cell
 from labelscan.formats.tables.columns import is_label_name, is_same_name
 from labelscan.formats.tables.csv_layout import find_layout
-from labelscan.formats.tables.row_locations import Details, IsBad
-from labelscan.model import Header, Selection, Traits
+from labelscan.formats.tables.row_locations import IsBad
+from labelscan.model import Details, Header, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -66,7 +66,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
         return csv.read(source, selection, sink)
     layout = find_layout(source, Selection(column=name))
     names = [column.name.lower() for column in layout.columns]
-    class_in, faults, pixels = _class_reader(names, layout.position), Faults(), Counter[str]()
+    class_in, faults, pixels = _class_reader(names, layout.position), AnnotationFaults(), Counter[str]()
     sides = [names.index(side) for side in ("width", "height") if side in names]
     rows = 0
     for number, cells in islice(layout.dialect.rows(read_lines(source)), layout.header_row, None):

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.annotations.json_stream import JsonStream
+from labelscan.formats.annotations.json_stream import open_json
 from labelscan.formats.format import Format, Reader, Sink
-from labelscan.formats.io.lines import open_text
 from labelscan.formats.tables.row_locations import Gaps, IsBad, count_blocks, first_places, in_blocks
 from labelscan.model import Header, Number, Selection, Traits
 from labelscan.storage import Source
@@ -32,8 +31,7 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
 
 
 def _labels(source: Source, gaps: Gaps) -> Iterator[tuple[int, Number]]:
-    with open_text(source) as file:
-        document = JsonStream(file)
+    with open_json(source) as document:
         for key in document.keys():  # noqa: SIM118
             if key != "labels":
                 document.skip()
@@ -50,7 +48,6 @@ def _labels(source: Source, gaps: Gaps) -> Iterator[tuple[int, Number]]:
                         raise UsageError(f"{source.path} holds vectors, such as camera poses, and no classes")
                     case _:
                         raise UnreadableError(f"entry {place} is not a picture's name and a number")
-        document.finish()
 
 
 READER = Reader(read=read, locate=locate)

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from labelscan.common import UnreadableError
-from labelscan.formats.annotations.faults import Faults, are_numbers, count_names
+from labelscan.formats.annotations.faults import AnnotationFaults, are_numbers, count_names
 from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.limits import check_bytes
 from labelscan.formats.tables.cells import parse_number
@@ -40,7 +40,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
         raise UnreadableError("its XML declares entities, which are never expanded") from None
     if root.tag != "annotation":
         raise UnreadableError(f"not a VOC annotation: its XML starts with <{root.tag:.40}>")
-    faults, names = Faults(), Counter[str]()
+    faults, names = AnnotationFaults(), Counter[str]()
     size = faults.check_size("the image", _number(root, "size/width"), _number(root, "size/height"))
     for number, one in enumerate(root.iterfind("object"), 1):
         if name := one.findtext("name", "").strip():

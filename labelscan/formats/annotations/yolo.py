@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import BinaryIO, TypeAlias
 
 from labelscan.common import UnreadableError
-from labelscan.formats.annotations.faults import Faults, Weight, are_numbers
+from labelscan.formats.annotations.faults import AnnotationFaults, Weight, are_numbers
 from labelscan.formats.format import Change, Format, Reader, Sink
 from labelscan.formats.io.lines import copy_mark, decoded, encoded, read_lines
 from labelscan.formats.registry import FORMATS
 from labelscan.formats.tables.cells import changed_cell, is_number, parse_cell, shown
-from labelscan.formats.tables.row_locations import Details, IsBad, count_blocks, first_places, in_blocks
-from labelscan.model import Header, Number, Selection, Traits
+from labelscan.formats.tables.row_locations import IsBad, count_blocks, first_places, in_blocks
+from labelscan.model import Details, Header, Number, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -66,7 +66,7 @@ class _Rows:
 
     def __init__(self) -> None:
         self.first_lines: dict[int, int] = {}  # By the number of columns
-        self._faults, self._pose_faults = Faults(), Faults()
+        self._faults, self._pose_faults = AnnotationFaults(), AnnotationFaults()
         self._seen, self._has_keypoints = set[int](), False
 
     def add(self, line: int, label: Number, values: list[float]) -> None:

@@ -62,10 +62,9 @@ def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
             found[name].append(array)
         check_count(sum(map(len, found.values())), "arrays", MAX_PAGES)
         described = {name: (_shape(own[0]), own[0].dtype) for name, own in found.items()}
-        grids = {name: one for name, one in described.items() if np.prod(one[0]) > 1}
-        key = choose_array(
-            source.path, grids if grids and selection and not selection.key else described, selection
-        )
+        if selection and not selection.key:  # A single number is a setting, unless there is nothing else.
+            described = {name: one for name, one in described.items() if np.prod(one[0]) > 1} or described
+        key = choose_array(source.path, described, selection)
         (shape, dtype), layers = described[key], len(found[key])
         header = array_header("matlab", (*shape, layers) if layers > 1 else shape, dtype, key)
         blocks = map(_values, found[key])
@@ -108,9 +107,8 @@ def _check_matrix(kind: int, body: memoryview, order: str, depth: int) -> None:
     if form in (_CELL, _STRUCT):
         fields = 1 if form == _CELL else len(parts[4][1]) // max(1, *struct.unpack(order + "i", parts[3][1]))
         cells = prod(np.frombuffer(parts[1][1], order + "i4").tolist())
-        fits &= cells <= len(body) and len(inner) == fields * cells == len(parts) - (
-            3 if form == _CELL else 5
-        )
+        fits &= len(inner) == fields * cells == len(parts) - (3 if form == _CELL else 5)
+        fits &= cells <= len(body)
     elif _CHAR <= form <= _LAST_NUMBER:
         fits &= not inner and len(parts) == (6 if form == _SPARSE else 4) + is_complex
     if kind != _MATRIX or not fits:

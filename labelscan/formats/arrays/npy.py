@@ -16,7 +16,7 @@ from labelscan.formats.io.flat import Blocks, check_label_type, read_blocks, spl
 from labelscan.formats.io.limits import check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly
 from labelscan.formats.rasters import Raster, raster_reader
-from labelscan.model import Header, Selection, Shape
+from labelscan.model import Header, Selection, Shape, flags
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -29,7 +29,7 @@ _MAX_HEADER_BYTES = 10_000  # NumPy's own limit
 
 
 @dataclass(frozen=True)
-class Layout:
+class NpyLayout:
     shape: Shape
     dtype: np.dtype[Any]
     fortran: bool
@@ -54,9 +54,8 @@ class Layout:
         # A picture with a few layers has the same planes in either order. A volume's follow its storage.
         if all(side <= 4 < min(self.shape[:2]) for side in self.shape[2:]):
             return Raster(header, blocks, map(np.transpose, planes))
-        return Raster(
-            Header(self.shape, replace(header.traits, details=(("fastest_first", 1),))), blocks, planes
-        )
+        traits = replace(header.traits, details=flags(fastest_first=True))
+        return Raster(Header(self.shape, traits), blocks, planes)
 
     def rewrite(self, stream: Readable, change: Change, target: IO[bytes]) -> None:
         target.write(self.prefix)
@@ -64,7 +63,7 @@ class Layout:
             target.write(change.apply(block).tobytes())
 
 
-def read_layout(stream: Readable) -> Layout:
+def read_layout(stream: Readable) -> NpyLayout:
     """Leaves the stream at the first value."""
     start = read_exactly(stream, len(_MAGIC) + 2, "the header")
     major = start[-2]
@@ -77,7 +76,7 @@ def read_layout(stream: Readable) -> Layout:
     parse = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
     with refusing("damaged: its header does not describe an array"):
         shape, fortran, dtype = parse(io.BytesIO(text))
-    return Layout(shape, dtype, fortran, start + text)
+    return NpyLayout(shape, dtype, fortran, start + text)
 
 
 @contextmanager

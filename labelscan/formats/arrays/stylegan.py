@@ -59,16 +59,17 @@ class _Reader:
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with source.open() as file:
-        survey = _Reader(file)
-        for _ in survey.blocks():
+        first_pass = _Reader(file)
+        for _ in first_pass.blocks():
             pass
-        if not survey.one_hot or survey.shape[1:] == (0,):
-            return Header(survey.shape[:1], Traits("stylegan", survey.dtype.name, "row"))
+        if not first_pass.one_hot or first_pass.shape[1:] == (0,):
+            return Header(first_pass.shape[:1], Traits("stylegan", first_pass.dtype.name, "row"))
         file.seek(0)
         for _, labels in _Reader(file).blocks():
             sink.add(labels)
     return Header(
-        survey.shape[:1], Traits("stylegan", survey.dtype.name, "row", details=survey.gaps.details())
+        first_pass.shape[:1],
+        Traits("stylegan", first_pass.dtype.name, "row", details=first_pass.gaps.details()),
     )
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UsageError
-from labelscan.formats.format import Change, Format, Outlook
+from labelscan.formats.format import Change, Format, RewriteLimits
 from labelscan.formats.images.bmp_layout import (
     CORE_BYTES,
     FILE_HEADER_BYTES,
     HEADER_SIZES,
     INFO_BYTES,
-    Layout,
+    BmpLayout,
 )
 from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_row
 from labelscan.formats.io.flat import Blocks, read_blocks
@@ -36,16 +36,16 @@ def recognises(path: str, head: bytes) -> bool:
 @contextmanager
 def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
-        layout = Layout.read(file)
+        layout = BmpLayout.read(file)
         yield Raster(layout.header, _blocks(file, layout), _planes(file, layout), len(layout.masks) or 1)
 
 
-def _planes(file: BinaryIO, layout: Layout) -> Blocks:
+def _planes(file: BinaryIO, layout: BmpLayout) -> Blocks:
     check_shape((layout.height, layout.width), MAX_PREVIEW_PIXELS)
     yield np.concatenate(list(_blocks(file, layout)))[:: 1 if layout.top_down else -1]
 
 
-def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
+def _blocks(file: BinaryIO, layout: BmpLayout) -> Blocks:
     """Rows in stored order, of indices or of RGB or RGBA."""
     if layout.run_length_coded:
         yield decode_runs(file, layout)
@@ -61,28 +61,28 @@ def _blocks(file: BinaryIO, layout: Layout) -> Blocks:
             yield np.stack([(words & mask) * 255 // mask for mask in layout.masks], axis=-1).astype(np.uint8)
 
 
-def _rows(file: BinaryIO, layout: Layout) -> Blocks:
+def _rows(file: BinaryIO, layout: BmpLayout) -> Blocks:
     check_shape((layout.height, layout.width))
     check_bytes(layout.row_bytes, "one row", MAX_ROW_BYTES)
     for block in read_blocks(file, np.dtype(np.uint8), layout.height * layout.row_bytes, layout.row_bytes):
         yield block.reshape(-1, layout.row_bytes)
 
 
-def _pixel_bytes(rows: NDArray[np.uint8], layout: Layout) -> NDArray[np.uint8]:
+def _pixel_bytes(rows: NDArray[np.uint8], layout: BmpLayout) -> NDArray[np.uint8]:
     return rows[:, : layout.width * layout.depth // 8].reshape(len(rows), layout.width, -1)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     with source.open() as file:
-        layout = Layout.read(file)
+        layout = BmpLayout.read(file)
     if layout.masks and not layout.channel_bytes and not change.takes_colours:
         raise UsageError("its channels are not 8 bits wide; convert it to PNG first")
-    return Outlook(limits=(0, 255) if change.takes_colours else None)
+    return RewriteLimits(labels=(0, 255) if change.takes_colours else None)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
     with source.open() as file:
-        old = Layout.read(file)
+        old = BmpLayout.read(file)
         if old.masks and change.takes_colours:
             new = _indexed(old)
         else:
@@ -102,12 +102,12 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     _patch_sizes(target, new, pixel_bytes, moved)
 
 
-def _recoloured(layout: Layout, change: Change) -> bytes:
+def _recoloured(layout: BmpLayout, change: Change) -> bytes:
     start = layout.palette_start
     return layout.prefix[:start] + reordered(layout.prefix[start:], layout.entry_bytes, change)
 
 
-def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> bytes:
+def _change_greys(rows: NDArray[np.uint8], layout: BmpLayout, change: Change) -> bytes:
     """A fourth byte stays, since some loaders take it for alpha even where the header does not."""
     rows = rows.copy()
     pixels, channels = _pixel_bytes(rows, layout), (layout.channel_bytes or [])[:3]
@@ -115,7 +115,7 @@ def _change_greys(rows: NDArray[np.uint8], layout: Layout, change: Change) -> by
     return rows.tobytes()
 
 
-def _encode(pixels: NDArray[Any], layout: Layout) -> bytes:
+def _encode(pixels: NDArray[Any], layout: BmpLayout) -> bytes:
     if layout.run_length_coded:
         return b"".join(encode_row(row, layout.depth) for row in pixels)
     rows = np.zeros((len(pixels), layout.row_bytes), np.uint8)
@@ -124,7 +124,7 @@ def _encode(pixels: NDArray[Any], layout: Layout) -> bytes:
     return rows.tobytes()
 
 
-def _indexed(layout: Layout) -> Layout:
+def _indexed(layout: BmpLayout) -> BmpLayout:
     """An 8-bit grey BMP of the same size and resolution."""
     height = -layout.height if layout.top_down else layout.height
     resolution = bytes(8) if layout.header_bytes == CORE_BYTES else layout.prefix[38:46]
@@ -134,7 +134,7 @@ def _indexed(layout: Layout) -> Layout:
     return _with_full_palette(bare)
 
 
-def _with_full_palette(layout: Layout) -> Layout:
+def _with_full_palette(layout: BmpLayout) -> BmpLayout:
     spare, end = bytes(layout.entry_bytes - 3), layout.palette_start + layout.colours * layout.entry_bytes
     greys = b"".join(bytes([level] * 3) + spare for level in range(layout.colours, 1 << layout.depth))
     prefix = bytearray(layout.prefix[:end] + greys + layout.prefix[end:])
@@ -144,7 +144,7 @@ def _with_full_palette(layout: Layout) -> Layout:
     return replace(layout, prefix=bytes(prefix), colours=1 << layout.depth)
 
 
-def _patch_sizes(target: BinaryIO, layout: Layout, pixel_bytes: int, moved: int) -> None:
+def _patch_sizes(target: BinaryIO, layout: BmpLayout, pixel_bytes: int, moved: int) -> None:
     fields = {2: target.tell()}
     if layout.run_length_coded:
         fields[34] = pixel_bytes
@@ -156,4 +156,4 @@ def _patch_sizes(target: BinaryIO, layout: Layout, pixel_bytes: int, moved: int)
         target.write(struct.pack("<I", value % 2**32))
 
 
-READER = raster_reader(_open, recognises=recognises, outlook=outlook, rewrite=rewrite)
+READER = raster_reader(_open, recognises=recognises, limits=limits, rewrite=rewrite)

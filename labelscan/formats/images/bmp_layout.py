@@ -17,7 +17,7 @@ _DEPTHS = {0: (1, 2, 4, 8, 16, 24, 32), 1: (8,), 2: (4,), 3: (16, 32), 6: (16, 3
 
 
 @dataclass(frozen=True)
-class Layout:
+class BmpLayout:
     prefix: bytes  # Everything before the pixels
     header_bytes: int
     width: int
@@ -28,7 +28,7 @@ class Layout:
     colours: int  # In the palette
 
     @staticmethod
-    def read(file: BinaryIO) -> "Layout":
+    def read(file: BinaryIO) -> "BmpLayout":
         start = read_exactly(file, FILE_HEADER_BYTES + 4, "the header")
         offset, size = struct.unpack_from("<II", start, 10)
         if offset < FILE_HEADER_BYTES + size:
@@ -43,7 +43,7 @@ class Layout:
             raise UnreadableError(f"a BMP of {depth} bits with compression {compression} is not read")
         room = (offset - FILE_HEADER_BYTES - size) // (3 if size == CORE_BYTES else 4)
         colours = min(used or 1 << depth, 1 << depth, room) if depth <= 8 else 0
-        return Layout(prefix, size, width, abs(height), height < 0, depth, compression, colours)
+        return BmpLayout(prefix, size, width, abs(height), height < 0, depth, compression, colours)
 
     @property
     def run_length_coded(self) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError
-from labelscan.formats.images.bmp_layout import Layout
+from labelscan.formats.images.bmp_layout import BmpLayout
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.io.streams import Readable, read_exactly
 
@@ -15,7 +15,7 @@ _LONGEST_RUN = 255
 END_OF_IMAGE = bytes([0, _END_OF_IMAGE])
 
 
-def decode_runs(stream: Readable, layout: Layout) -> NDArray[np.uint8]:
+def decode_runs(stream: Readable, layout: BmpLayout) -> NDArray[np.uint8]:
     """Rows in stored order. Pixels that are moved over are index 0."""
     check_shape((layout.height, layout.width), MAX_WHOLE_PIXELS)
     pixels = np.zeros((layout.height, layout.width), np.uint8)

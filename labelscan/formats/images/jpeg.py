@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, refusing
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, RewriteLimits, refusing
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.io.limits import MAX_WHOLE_PIXELS, check_shape
 from labelscan.formats.pixels import exif_orientation
@@ -63,8 +63,8 @@ def _bands(file: BinaryIO, opened: Any, whole: bool = False) -> Blocks:
         yield np.asarray(image if whole else image.crop((0, top, image.width, min(top + step, image.height))))
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
-    return Outlook(suffix=".png")
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
+    return RewriteLimits(suffix=".png")
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -78,4 +78,4 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
     Image.fromarray(labels).save(target, "PNG", **kept)
 
 
-READER = raster_reader(_open, outlook=outlook, rewrite=rewrite)
+READER = raster_reader(_open, limits=limits, rewrite=rewrite)

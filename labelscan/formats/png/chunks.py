@@ -15,7 +15,7 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class ChunkPart:
     """A chunk's body, or a stretch of a long one."""
 
     kind: bytes
@@ -24,8 +24,8 @@ class Piece:
     start: int  # Of this stretch in the whole body
 
 
-def read_pieces(file: BinaryIO) -> Iterator[Piece]:
-    """Every chunk up to IEND. Its CRC is checked before its last piece is given out."""
+def read_parts(file: BinaryIO) -> Iterator[ChunkPart]:
+    """Every chunk up to IEND. Its CRC is checked before its last part is given out."""
     if file.read(len(SIGNATURE)) != SIGNATURE:
         raise UnreadableError("the PNG signature is damaged, as by a transfer in text mode")
     kind = b""
@@ -40,4 +40,4 @@ def read_pieces(file: BinaryIO) -> Iterator[Piece]:
             crc = zlib_ng.crc32(body, crc)
             if start + BLOCK_BYTES >= length and crc != int.from_bytes(read_exactly(file, 4, inside)):
                 raise UnreadableError(f"damaged: its {kind.decode()} chunk fails the CRC check")
-            yield Piece(kind, body, length, start)
+            yield ChunkPart(kind, body, length, start)

@@ -13,8 +13,8 @@ from zlib_ng import zlib_ng
 from labelscan import _cpu
 from labelscan.common import UnreadableError
 from labelscan.formats.format import BLOCK_BYTES
-from labelscan.formats.png.chunks import Piece, read_pieces
-from labelscan.formats.png.layout import PALETTE, Layout, png_traits
+from labelscan.formats.png.chunks import ChunkPart, read_parts
+from labelscan.formats.png.layout import PALETTE, PngLayout, png_traits
 from labelscan.model import Header
 
 _BAND_ROWS = 16  # The native unfilter works on this many rows at once.
@@ -24,21 +24,21 @@ class PngReader:
     """Reads the chunks before the pixels at once, and the rest of the file through `blocks`."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._pieces = read_pieces(file)
+        self._parts = read_parts(file)
         self._inflater = zlib_ng.decompressobj()
         self._palette = self._exif = b""
         self._transparent = False
-        piece = next(self._pieces)
-        if piece.kind != b"IHDR" or piece.length != 13:
+        part = next(self._parts)
+        if part.kind != b"IHDR" or part.length != 13:
             raise UnreadableError("damaged: the first chunk is not a valid IHDR")
-        self.layout = Layout.parse(piece.body)
-        while (piece := next(self._pieces)).kind != b"IDAT":
-            if piece.kind == b"IEND":
+        self.layout = PngLayout.parse(part.body)
+        while (part := next(self._parts)).kind != b"IDAT":
+            if part.kind == b"IEND":
                 raise UnreadableError("no pixels: there is no IDAT chunk")
-            self._note(piece)
+            self._note(part)
         if self.layout.colour_type == PALETTE and not self._palette:
             raise UnreadableError("damaged: a palette image without a PLTE chunk")
-        self._compressed = piece.body
+        self._compressed = part.body
 
     @property
     def header(self) -> Header:
@@ -66,39 +66,38 @@ class PngReader:
                 yield some_rows, columns, self.layout.unpack(unfiltered, len(columns))
         if self._inflate(1):
             raise UnreadableError("damaged: there is more image data than the header has pixels")
-        for piece in self._pieces:
-            if piece.kind not in (b"IDAT", b"IEND"):
-                self._note(piece)
+        for part in self._parts:
+            if part.kind not in (b"IDAT", b"IEND"):
+                self._note(part)
 
     def _inflate(self, size: int) -> bytes:
         """The next `size` bytes, or fewer where the stream has ended with a correct Adler-32."""
-        parts = []
+        stretches = []
         while size and not self._inflater.eof:
             try:
-                part = self._inflater.decompress(self._compressed, size)
+                inflated = self._inflater.decompress(self._compressed, size)
             except zlib_ng.error as error:  # type: ignore[misc]  # Its stub calls the class an instance.
                 raise UnreadableError(f"damaged image data: {str(error).rpartition(': ')[2]}") from None
             self._compressed = self._inflater.unconsumed_tail
-            if part:
-                parts.append(part)
-                size -= len(part)
+            stretches.append(inflated)
+            size -= len(inflated)
             if size and not self._compressed and not self._inflater.eof:
-                piece = next(self._pieces)
-                if piece.kind != b"IDAT":
+                part = next(self._parts)
+                if part.kind != b"IDAT":
                     raise UnreadableError("truncated: the image data ends before its checksum")
-                self._compressed = piece.body
-        return b"".join(parts)
+                self._compressed = part.body
+        return b"".join(stretches)
 
-    def _note(self, piece: Piece) -> None:
-        if piece.kind == b"PLTE":
-            if piece.length % 3 or not 3 <= piece.length <= 3 * 256:
-                raise UnreadableError(f"damaged: a palette of {piece.length:,} bytes")
-            self._palette = piece.body
-        elif piece.kind == b"tRNS":
+    def _note(self, part: ChunkPart) -> None:
+        if part.kind == b"PLTE":
+            if part.length % 3 or not 3 <= part.length <= 3 * 256:
+                raise UnreadableError(f"damaged: a palette of {part.length:,} bytes")
+            self._palette = part.body
+        elif part.kind == b"tRNS":
             self._transparent = True
-        elif piece.kind == b"eXIf" and not piece.start:
-            self._exif = piece.body
-        elif piece.kind == b"fdAT":
+        elif part.kind == b"eXIf" and not part.start:
+            self._exif = part.body
+        elif part.kind == b"fdAT":
             raise UnreadableError("an animated PNG, of which loaders read one frame; save each as a file")
-        elif piece.kind[:1].isupper():
-            raise UnreadableError(f"damaged: an unknown or repeated critical chunk, {piece.kind.decode()}")
+        elif part.kind[:1].isupper():
+            raise UnreadableError(f"damaged: an unknown or repeated critical chunk, {part.kind.decode()}")

@@ -22,7 +22,7 @@ _ADAM7 = ((0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), 
 
 
 @dataclass(frozen=True)
-class Layout:
+class PngLayout:
     width: int
     height: int
     depth: int
@@ -30,7 +30,7 @@ class Layout:
     interlaced: bool
 
     @staticmethod
-    def parse(ihdr: bytes) -> "Layout":
+    def parse(ihdr: bytes) -> "PngLayout":
         width, height, depth, colour_type, compression, filtering, interlace = struct.unpack(">IIBBBBB", ihdr)
         if depth not in _DEPTHS.get(colour_type, ()):
             raise UnreadableError(f"invalid header: no PNG has colour type {colour_type} at {depth} bits")
@@ -43,7 +43,7 @@ class Layout:
                 f"too large: the header claims {width:,} x {height:,} pixels, "
                 f"and the limits are {MAX_WIDTH:,} in a row and {MAX_VALUES:,} in all"
             )
-        return Layout(width, height, depth, colour_type, bool(interlace))
+        return PngLayout(width, height, depth, colour_type, bool(interlace))
 
     @property
     def channels(self) -> int:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
+from labelscan.formats.format import Change, Format, Reader, RewriteLimits, Sink
 from labelscan.formats.io.flat import Blocks
 from labelscan.formats.pixels import add_pixels
 from labelscan.formats.png.decoder import PngReader
 from labelscan.formats.png.rewrite import lost, rewrite
-from labelscan.model import Counter, Header, Selection, Traits
+from labelscan.model import Header, LabelCounter, Selection, Traits
 from labelscan.storage import Source
 
 FORMAT = Format(name="png", title="PNG", family="picture", suffixes=(".png",), signature=b".PNG", any_name=3)
@@ -29,7 +29,7 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
 
 def _add_without_runs(sink: Sink, block: NDArray[Any]) -> None:
     """Native decoders have no run count below 8 bits, and a census must not depend on who counted."""
-    counter = Counter()
+    counter = LabelCounter()
     counter.add(block)
     found = counter.counts()
     for value, count in zip(found.values, found.counts.tolist(), strict=True):
@@ -51,8 +51,8 @@ def planes(source: Source, selection: Selection) -> Blocks:
     yield pixels
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
-    return Outlook(limits=(0, 255) if change.palette_order else None)  # A small palette is widened.
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
+    return RewriteLimits(labels=(0, 255) if change.palette_order else None)  # A small palette is widened.
 
 
-READER = Reader(read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite, lost=lost)
+READER = Reader(read, read_header=read_header, planes=planes, limits=limits, rewrite=rewrite, lost=lost)

@@ -14,9 +14,9 @@ from zlib_ng import zlib_ng
 from labelscan import _cpu
 from labelscan.formats.format import BLOCK_BYTES, Change
 from labelscan.formats.pixels import GREY_RAMP, change_pixels, pack_bits, reordered
-from labelscan.formats.png.chunks import SIGNATURE, read_pieces
+from labelscan.formats.png.chunks import SIGNATURE, read_parts
 from labelscan.formats.png.decoder import PngReader
-from labelscan.formats.png.layout import PALETTE, Layout
+from labelscan.formats.png.layout import PALETTE, PngLayout
 from labelscan.model import Selection
 from labelscan.storage import Source
 
@@ -67,15 +67,15 @@ def _other_chunks(source: Source) -> list[tuple[bytes, bytes]]:
 def _whole_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     """Each chunk's kind and body, with no body for image data."""
     parts = []
-    for piece in read_pieces(file):
-        if piece.kind != b"IDAT":
-            parts.append(piece.body)
-        if piece.start + len(piece.body) == piece.length:
-            yield piece.kind, b"".join(parts)
+    for part in read_parts(file):
+        if part.kind != b"IDAT":
+            parts.append(part.body)
+        if part.start + len(part.body) == part.length:
+            yield part.kind, b"".join(parts)
             parts.clear()
 
 
-def _new_layout(old: Layout, change: Change) -> Layout:
+def _new_layout(old: PngLayout, change: Change) -> PngLayout:
     if not change.takes_colours:
         return replace(old, depth=8) if max(change.palette_order, default=0) >> old.depth else old
     return replace(old, colour_type=_GREY, depth=8 * change.index_dtype.itemsize)
@@ -89,14 +89,14 @@ def _new_blocks(reader: PngReader, change: Change) -> Iterator[tuple[bool, NDArr
         yield starts, change_pixels(change, block, reader.layout.channels)
 
 
-def _remapped_by_runs(source: Source, layout: Layout, change: Change) -> bytes | None:
+def _remapped_by_runs(source: Source, layout: PngLayout, change: Change) -> bytes | None:
     """The new image data, where the run decoder takes the file."""
     if source.data is None or layout.channels > 1 or layout.depth != 8:
         return None
     return _cpu.remap_png(source.data, change.apply(np.arange(256, dtype=np.uint8)))
 
 
-def _write_pixels(target: BinaryIO, layout: Layout, blocks: Iterable[tuple[bool, NDArray[Any]]]) -> None:
+def _write_pixels(target: BinaryIO, layout: PngLayout, blocks: Iterable[tuple[bool, NDArray[Any]]]) -> None:
     # After the Up filter a mask is nearly all zeros, so looking only for runs loses little.
     deflater = zlib_ng.compressobj(strategy=zlib_ng.Z_RLE)
     above = None
@@ -119,7 +119,7 @@ def _filtered(rows: NDArray[np.uint8], above: NDArray[np.uint8] | None) -> NDArr
     return filtered
 
 
-def _new_body(kind: bytes, body: bytes, layout: Layout, source: Source, change: Change) -> bytes | None:
+def _new_body(kind: bytes, body: bytes, layout: PngLayout, source: Source, change: Change) -> bytes | None:
     """Brings a chunk that names values up to date. None leaves it out."""
     if kind == b"IHDR":
         return body[:8] + bytes([layout.depth, layout.colour_type]) + body[10:]

@@ -8,14 +8,14 @@ from typing import BinaryIO
 import numpy as np
 
 from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
+from labelscan.formats.format import Change, Format, Reader, RewriteLimits, Sink
 from labelscan.formats.io.lines import copy_mark, encoded, read_lines
 from labelscan.formats.tables.cells import changed_cell
 from labelscan.formats.tables.columns import is_guess, is_label_name, label_in, refuse_guess
-from labelscan.formats.tables.csv_layout import Layout, find_layout
-from labelscan.formats.tables.dialect import Row
+from labelscan.formats.tables.csv_layout import TableLayout, find_layout
+from labelscan.formats.tables.dialect import TextRow
 from labelscan.formats.tables.row_locations import Block, Gaps, IsBad, count_blocks, first_places
-from labelscan.model import Header, Number, Selection, Traits
+from labelscan.model import Header, Number, Selection, Traits, flags
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -37,7 +37,7 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     layout, gaps = find_layout(source, selection), Gaps("row")
     labelled, dtype = count_blocks(_blocks(source, layout, gaps), sink)
-    guessed = [("guessed", 1)] * is_guess(layout.columns, layout.position, selection.column, layout.has_names)
+    guessed = flags(guessed=is_guess(layout.columns, layout.position, selection.column, layout.has_names))
     traits = Traits("csv", dtype, "row", key=layout.column.name, details=(*gaps.details(), *guessed))
     return Header((labelled + gaps.count,), traits)
 
@@ -53,13 +53,13 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
     return first_places("row", _blocks(source, find_layout(source, selection), Gaps("row")), is_bad)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     layout = find_layout(source, selection)
     refuse_guess(traits)
     first = next((cell for _, cell, _ in _split_rows(source, layout) if cell), "")
     if layout.may_be_header and changed_cell(first, change) != first:
         raise UsageError("its first row may be a header or a sample; say which with --header or --no-header")
-    return Outlook()
+    return RewriteLimits()
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -82,7 +82,7 @@ def lost(old: Source, new: Source, selection: Selection) -> str | None:
     return None
 
 
-def _split_rows(source: Source, layout: Layout) -> Iterator[tuple[str, str, str]]:
+def _split_rows(source: Source, layout: TableLayout) -> Iterator[tuple[str, str, str]]:
     """The text of each row: before its label, the label if it has one, and after it."""
     row_lines: list[str] = []
 
@@ -99,20 +99,19 @@ def _split_rows(source: Source, layout: Layout) -> Iterator[tuple[str, str, str]
         yield text[:start], text[start:end], text[end:]
 
 
-def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
+def _blocks(source: Source, layout: TableLayout, gaps: Gaps) -> Iterator[Block]:
     rows = islice(layout.dialect.rows(read_lines(source)), layout.header_row, None)
     width, position = layout.width, layout.position
-    last: Row = (0, [""])
+    last: TextRow = (0, [""])
     for first in rows:
         numbers, labels = [], []
         known: dict[str, Number] = {}  # Nearly every row repeats a cell that was already parsed.
         for row in chain([first], islice(rows, _BLOCK_ROWS)):
             if len(row[1]) != width or (label := known.get(row[1][position])) is None:
                 cell = layout.cell(row)
-                if (
-                    cell is None
-                    or (label := label_in(cell, row[0], source.path, layout.column, gaps)) is None
-                ):
+                if cell is None:
+                    continue
+                if (label := label_in(cell, row[0], source.path, layout.column, gaps)) is None:
                     continue
                 if len(cell) < _LONGEST_KNOWN:
                     known[cell] = label
@@ -126,5 +125,10 @@ def _blocks(source: Source, layout: Layout, gaps: Gaps) -> Iterator[Block]:
 
 
 READER = Reader(
-    holds_labels=holds_labels, lost=lost, outlook=outlook, read=read, locate=locate, rewrite=rewrite
+    holds_labels=holds_labels,
+    lost=lost,
+    limits=limits,
+    read=read,
+    locate=locate,
+    rewrite=rewrite,
 )

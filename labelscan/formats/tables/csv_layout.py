@@ -12,7 +12,7 @@ from labelscan.formats.tables.dialect import (
     MAX_COLUMNS,
     SAMPLE_SUFFIXES,
     Dialect,
-    Row,
+    TextRow,
     find_dialect,
     is_comment,
     is_filled,
@@ -28,10 +28,9 @@ _MOST_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     dialect: Dialect
     header_row: int  # The last row before the data; 0 where there is none
-    width: int
     position: int
     columns: list[Candidate]
     has_names: bool
@@ -42,7 +41,11 @@ class Layout:
     def column(self) -> Candidate:
         return self.columns[self.position]
 
-    def cell(self, row: Row) -> str | None:
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def cell(self, row: TextRow) -> str | None:
         """A data row's label cell, or None where the row is blank or a comment."""
         number, cells = row
         if self.has_comments and cells and _is_remark(cells[0]):
@@ -60,7 +63,7 @@ class Layout:
         return cell if (is_filled(cells) and not is_comment(cells)) or is_marked_empty else None
 
 
-def find_layout(source: Source, selection: Selection) -> Layout:
+def find_layout(source: Source, selection: Selection) -> TableLayout:
     lines, wanted = _sample(source), selection.column
     dialect = find_dialect(lines)
     _check_width(dialect.width)
@@ -73,12 +76,8 @@ def find_layout(source: Source, selection: Selection) -> Layout:
     has_comments = 2 * sum(cells[0].startswith("#") for _, cells in rows[1:][-50:]) < len(rows[1:][-50:])
     data = [row for row in rows if not is_comment(row[1]) and not (has_comments and _is_remark(row[1][0]))]
     header = None if selection.header is False else _find_header(rows, dialect.width, wanted)
-    if (
-        header is None
-        and data
-        and (selection.header or (selection.header is None and _is_numbered_header(data)))
-    ):
-        header = data[0]
+    if header is None and data and selection.header is not False:
+        header = data[0] if selection.header or _is_numbered_header(data) else None
     if header is None:
         first = data[0][0] if data else 1
         header_row, names = first - 1, [str(at + 1) for at in range(dialect.width)]
@@ -94,11 +93,9 @@ def find_layout(source: Source, selection: Selection) -> Layout:
         header_row -= 1  # Text in another column made the first row look like a header.
         may_be_header = True
     is_title = dialect.separator is None and " " in names[0]  # It has more words than there are columns.
-    has_names, may_be_header = (
-        bool(header) and not is_numbered and not is_title,
-        may_be_header and selection.header is None,
-    )
-    return Layout(dialect, header_row, len(names), position, columns, has_names, may_be_header, has_comments)
+    has_names = bool(header) and not is_numbered and not is_title
+    may_be_header &= selection.header is None
+    return TableLayout(dialect, header_row, position, columns, has_names, may_be_header, has_comments)
 
 
 def _check_width(width: int) -> None:
@@ -112,14 +109,13 @@ def _sample(source: Source) -> list[str]:
         lines.append(line)
         filled += not line.isspace()
         size += len(line)
-        if filled >= _SAMPLE_LINES or size > (
-            _SAMPLE_CHARACTERS if filled > 30 else MAX_LINE_CHARACTERS // 4
-        ):
+        most_characters = _SAMPLE_CHARACTERS if filled > 30 else MAX_LINE_CHARACTERS // 4
+        if filled >= _SAMPLE_LINES or size > most_characters:
             break
     return lines
 
 
-def _find_header(rows: list[Row], width: int, wanted: str | None) -> Row | None:
+def _find_header(rows: list[TextRow], width: int, wanted: str | None) -> TextRow | None:
     """A header has text above a column of numbers, and only titles lie above it."""
     contents = _contents(rows[1:][-50:] or rows, width)
     numeric = [at for at, content in enumerate(contents) if content in ("integers", "fractions")]
@@ -145,7 +141,7 @@ def _find_header(rows: list[Row], width: int, wanted: str | None) -> Row | None:
     return headers[-1 if width == 1 else 0] if headers else None
 
 
-def _contents(rows: list[Row], width: int) -> list[str]:
+def _contents(rows: list[TextRow], width: int) -> list[str]:
     columns: list[list[str]] = [[] for _ in range(width)]
     for _, cells in rows:
         for column, cell in zip(columns, cells, strict=False):
@@ -167,12 +163,12 @@ def _counts_up(cells: list[str]) -> bool:
     return [cell.strip() for cell in cells] == list(map(str, range(len(cells))))
 
 
-def _is_numbered_header(rows: list[Row]) -> bool:
+def _is_numbered_header(rows: list[TextRow]) -> bool:
     """A number above a column of text shows that such a row is no sample."""
     return _counts_up(rows[0][1]) and "text" in _contents(rows[1:], len(rows[0][1]))
 
 
-def _lacks_a_path(rows: list[Row]) -> bool:
+def _lacks_a_path(rows: list[TextRow]) -> bool:
     """Whether the first row alone names no file."""
     named = [any(cell.strip().lower().endswith(SAMPLE_SUFFIXES) for cell in cells) for _, cells in rows]
     return len(named) > 1 and not named[0] and all(named[1:])

@@ -17,7 +17,7 @@ from labelscan.formats.io.lines import MAX_LINE_CHARACTERS
 from labelscan.formats.registry import MASK_SUFFIXES
 from labelscan.formats.tables.cells import is_number, parse_cell
 
-Row: TypeAlias = tuple[int, list[str]]
+TextRow: TypeAlias = tuple[int, list[str]]
 """Its number as a spreadsheet shows it, and its cells."""
 
 _SEPARATORS = "\t;|,"  # A comma is the likeliest to lie inside a cell, so it loses ties.
@@ -34,7 +34,7 @@ class Dialect:
     width: int
     free_text_last: bool = False  # Which cell keeps the surplus spaces; in `path label` it is the first.
 
-    def rows(self, lines: Iterable[str]) -> Iterator[Row]:
+    def rows(self, lines: Iterable[str]) -> Iterator[TextRow]:
         if self.separator is None:
             return enumerate(map(self._split, lines), 1)
         return _separated(lines, self.separator)
@@ -63,7 +63,7 @@ class Dialect:
         return cells
 
 
-def read_rows(text: str) -> tuple[str | None, list[Row]]:
+def read_rows(text: str) -> tuple[str | None, list[TextRow]]:
     """The separator of a small table, and its rows that are not blank or comments, with stripped cells."""
     lines = text.splitlines(keepends=True)
     dialect = find_dialect([line for line in lines if not COMMENT.match(line.lstrip())][:1000])
@@ -71,7 +71,7 @@ def read_rows(text: str) -> tuple[str | None, list[Row]]:
     return dialect.separator, [row for row in rows if any(row[1]) and not COMMENT.match(row[1][0])]
 
 
-def _without_swallowed_rows(row: Row) -> Row:
+def _without_swallowed_rows(row: TextRow) -> TextRow:
     """Many tab-separated files are not quoted, so a sentence that opens a quotation swallows rows."""
     text = "\t".join(row[1])
     if "\n" in text and len(row[1]) > 1 and text.count("\t") >= (len(row[1]) - 1) * (text.count("\n") + 1):
@@ -82,7 +82,7 @@ def _without_swallowed_rows(row: Row) -> Row:
     return row
 
 
-def _separated(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _separated(lines: Iterable[str], separator: str) -> Iterator[TextRow]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))  # It has no limit for one reader.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     numbers = count(1)
@@ -93,7 +93,7 @@ def _separated(lines: Iterable[str], separator: str) -> Iterator[Row]:
         raise UnreadableError(f"row {next(numbers) - 1} has a stray or unclosed quote ({error})") from None
 
 
-def sample_rows(dialect: Dialect, lines: list[str]) -> list[Row]:
+def sample_rows(dialect: Dialect, lines: list[str]) -> list[TextRow]:
     rows = []
     with suppress(UnreadableError):  # The sample may end inside quotes, and the separator may be wrong.
         for row in dialect.rows(lines):

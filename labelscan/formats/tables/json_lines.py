@@ -11,7 +11,7 @@ from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.lines import read_lines
 from labelscan.formats.tables.columns import Candidate, choose_column, content_of, is_guess, label_in
 from labelscan.formats.tables.row_locations import Gaps, IsBad, count_blocks, first_places, in_blocks
-from labelscan.model import Header, Number, Selection, Traits
+from labelscan.model import Header, Number, Selection, Traits, flags
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -39,7 +39,7 @@ def recognises(path: str, head: bytes) -> bool:
 def read(source: Source, selection: Selection, sink: Sink) -> Header:
     (column, guessed), gaps = _choose(source, selection), Gaps("line")
     labelled, dtype = count_blocks(in_blocks(_labels(source, column, gaps)), sink)
-    details = (*gaps.details(), *[("guessed", 1)] * guessed)
+    details = (*gaps.details(), *flags(guessed=guessed))
     return Header((labelled + gaps.count,), Traits("jsonl", dtype, "row", key=column.name, details=details))
 
 

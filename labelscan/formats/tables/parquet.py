@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, BinaryIO
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import Change, Format, Outlook, Reader, Sink
+from labelscan.formats.format import Change, Format, Reader, RewriteLimits, Sink
 from labelscan.formats.members import Container, Member, check_member_count, check_repeats
 from labelscan.formats.tables.columns import is_guess, label_in, refuse_guess
 from labelscan.formats.tables.parquet_columns import Table, opened
@@ -19,7 +20,7 @@ from labelscan.formats.tables.row_locations import (
     first_places,
     in_blocks,
 )
-from labelscan.model import Header, Selection, Traits
+from labelscan.model import Header, Selection, Traits, flags
 from labelscan.storage import Source
 
 FORMAT = Format(
@@ -64,16 +65,10 @@ def read(source: Source, selection: Selection, sink: Sink) -> Header:
     with opened(source, selection) as table:
         gaps = Gaps("row")
         _, dtype = count_blocks(_blocks(table, source, gaps), sink)
-        details = (
-            *gaps.details(),
-            *class_details((name, number) for number, name in enumerate(table.class_names())),
-            *([] if table.plain_dtype() else [("converted", 1)]),
-            *[("guessed", 1)]
-            * is_guess(table.columns, table.position, selection.column or selection.key, True),
-        )
-        traits = Traits(
-            "parquet", table.plain_dtype() or dtype, "row", key=table.column.name, details=details
-        )
+        plain, names = table.plain_dtype(), class_details(zip(table.class_names(), count()))
+        guessed = is_guess(table.columns, table.position, selection.column or selection.key, True)
+        details = (*gaps.details(), *names, *flags(converted=not plain, guessed=guessed))
+        traits = Traits("parquet", plain or dtype, "row", key=table.column.name, details=details)
         return Header((table.file.metadata.num_rows,), traits)
 
 
@@ -82,9 +77,9 @@ def locate(source: Source, selection: Selection, is_bad: IsBad) -> list[str]:
         return first_places("row", _blocks(table, source, Gaps("row")), is_bad)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     refuse_guess(traits)
-    return Outlook()
+    return RewriteLimits()
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -133,7 +128,7 @@ def obstacle(traits: Traits, takes_colours: bool) -> str | None:
 
 READER = Reader(
     lost=lost,
-    outlook=outlook,
+    limits=limits,
     read=read,
     locate=locate,
     obstacle=obstacle,

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from labelscan.common import first_few
 from labelscan.formats.format import Sink
-from labelscan.model import Detail, Flags, Number
+from labelscan.model import Details, Flags, Number
 
 Block: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
 """The places of some labels, and the labels."""
 IsBad: TypeAlias = Callable[[NDArray[Any]], Flags]
-Details: TypeAlias = tuple[tuple[str, Detail], ...]
 
 MOST_PLACES = 3
 _BLOCK_LABELS = 1 << 14

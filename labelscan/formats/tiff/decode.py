@@ -15,7 +15,7 @@ from labelscan.formats.io.flat import Blocks, read_blocks
 from labelscan.formats.io.limits import MAX_ROW_BYTES, check_bytes
 from labelscan.formats.io.streams import Decompressed, Joined, Readable, file_size
 from labelscan.formats.pixels import unpack_bits
-from labelscan.formats.tiff.layout import Layout
+from labelscan.formats.tiff.layout import PageLayout
 from labelscan.formats.tiff.lzw import check_lzw, decode_lzw
 from labelscan.formats.tiff.pages import Page
 
@@ -27,7 +27,7 @@ _STREAMED = (None, "lzw", "deflate", "lzma")
 HORIZONTAL, FLOATING_POINT = 2, 3
 
 
-def is_plain(layout: Layout) -> bool:
+def is_plain(layout: PageLayout) -> bool:
     """Whether it is decoded here. tifffile does the rest, such as JPEG, fax coding and 12-bit samples."""
     whole_bytes = layout.bits == 8 * layout.dtype.itemsize
     predictors = (1, HORIZONTAL, FLOATING_POINT) if whole_bytes else (1,)
@@ -41,7 +41,7 @@ def is_plain(layout: Layout) -> bool:
     )
 
 
-def is_streamed(layout: Layout) -> bool:
+def is_streamed(layout: PageLayout) -> bool:
     large = layout.segment_bytes > (BLOCK_BYTES if layout.compression == NONE else STREAM_BYTES)
     return large and is_plain(layout) and CODECS.get(layout.compression) in _STREAMED
 
@@ -178,7 +178,7 @@ class PageReader:
             return unpack_bits(packed, layout.bits, shape[1] * shape[2]).reshape(shape)
         if layout.predictor == FLOATING_POINT:  # It has a byte order of its own.
             return imagecodecs.floatpred_decode(np.frombuffer(data, layout.dtype).reshape(shape), axis=-2)
-        order = self._page.directory.dialect.order
+        order = self._page.directory.variant.order
         if layout.predictor == HORIZONTAL:  # It takes even floats for integers.
             steps = np.frombuffer(data, f"{order}u{layout.dtype.itemsize}").reshape(shape)
             steps = steps.astype(steps.dtype.newbyteorder("="), copy=False)

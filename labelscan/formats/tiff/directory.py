@@ -41,7 +41,7 @@ class Tag(IntEnum):
     NODATA = 42113
 
 
-class Entry(NamedTuple):
+class TagEntry(NamedTuple):
     type: int
     items: int
     field: bytes  # The value if it fits, else its offset
@@ -52,7 +52,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Variant:
     order: Literal["<", ">"]
     big: bool
 
@@ -71,29 +71,31 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Directory:
-    dialect: Dialect
+    variant: Variant
     offset: int
-    entries: dict[int, Entry]
+    entries: dict[int, TagEntry]
     following: int  # The next directory's offset
     is_child: bool
 
     @staticmethod
-    def read(file: BinaryIO, dialect: Dialect, offset: int, is_child: bool) -> "Directory":
+    def read(file: BinaryIO, variant: Variant, offset: int, is_child: bool) -> "Directory":
         file.seek(min(offset, file_size(file)))
-        tag_count, entry, word = dialect.tag_count, dialect.entry, dialect.word
+        tag_count, entry, word = variant.tag_count, variant.entry, variant.word
         (count,) = tag_count.unpack(read_exactly(file, tag_count.size, "the list of pages"))
         if not 0 < count <= _MAX_TAGS:
             raise UnreadableError(f"damaged: the page at byte {offset:,} claims {count:,} tags")
         table = read_exactly(file, count * entry.size, "a page's tags")
         (following,) = word.unpack(read_exactly(file, word.size, "a page's tags"))
-        entries: dict[int, Entry] = {}
+        entries: dict[int, TagEntry] = {}
         for code, kind, items, field in entry.iter_unpack(table):
             # A repeated tag, such as a second description, keeps its code in the low 16 bits.
-            entries[code if code not in entries else code + (len(entries) << 16)] = Entry(kind, items, field)
-        return Directory(dialect, offset, entries, following, is_child)
+            entries[code if code not in entries else code + (len(entries) << 16)] = TagEntry(
+                kind, items, field
+            )
+        return Directory(variant, offset, entries, following, is_child)
 
-    def value_offset(self, entry: Entry) -> int | None:
-        return self.dialect.word.unpack(entry.field)[0] if entry.size > len(entry.field) else None
+    def value_offset(self, entry: TagEntry) -> int | None:
+        return self.variant.word.unpack(entry.field)[0] if entry.size > len(entry.field) else None
 
     def value(self, file: BinaryIO, code: int) -> bytes:
         entry = self.entries.get(code)
@@ -111,7 +113,7 @@ class Directory:
         if code not in self.entries:
             return []
         width = _TYPE_BYTES.get(self.entries[code].type, 1)
-        values = np.frombuffer(self.value(file, code), f"{self.dialect.order}u{width}")
+        values = np.frombuffer(self.value(file, code), f"{self.variant.order}u{width}")
         return array("Q", values.astype(np.uint64).tobytes())
 
 
@@ -119,8 +121,8 @@ def read_directories(file: BinaryIO) -> Iterator[Directory]:
     """Each one, followed by its children."""
     file.seek(0)
     start = read_exactly(file, 16, "the header")
-    dialect = Dialect("<" if start.startswith(b"II") else ">", b"+" in start[2:4])
-    waiting = [(dialect.word.unpack_from(start, dialect.word.size)[0], False)]
+    variant = Variant("<" if start.startswith(b"II") else ">", b"+" in start[2:4])
+    waiting = [(variant.word.unpack_from(start, variant.word.size)[0], False)]
     seen, tags = set(), 0
     while waiting:
         offset, is_child = waiting.pop()
@@ -129,7 +131,7 @@ def read_directories(file: BinaryIO) -> Iterator[Directory]:
         if offset in seen:
             raise UnreadableError("damaged: its list of pages is a loop")
         seen.add(offset)
-        directory = Directory.read(file, dialect, offset, is_child)
+        directory = Directory.read(file, variant, offset, is_child)
         waiting.append((directory.following, is_child))
         children = directory.integers(file, Tag.SUB_DIRECTORIES)
         tags += len(directory.entries) + len(children)

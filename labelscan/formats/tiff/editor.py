@@ -9,7 +9,7 @@ import numpy as np
 
 from labelscan.common import UsageError
 from labelscan.formats.io.streams import file_size
-from labelscan.formats.tiff.directory import Directory, Entry, Tag
+from labelscan.formats.tiff.directory import Directory, Tag, TagEntry
 from labelscan.formats.tiff.pages import Page
 
 TagValue: TypeAlias = Sequence[int] | str | None
@@ -35,7 +35,7 @@ class Editor:
         size = file_size(file)
         self._rooms = _rooms(replaced, directories)
         start = self._rooms.pop().free if self._rooms and self._rooms[-1].end >= size else size
-        self._tail = _Room(start, 1 << (64 if directories[0].dialect.big else 32))
+        self._tail = _Room(start, 1 << (64 if directories[0].variant.big else 32))
         self._rooms.append(self._tail)
         self._starts = [room.free for room in self._rooms]
         self._is_edited = False
@@ -58,14 +58,14 @@ class Editor:
 
     def set_tags(self, directory: Directory, values: Mapping[int, TagValue]) -> None:
         """Only tags that the directory has, so that it never outgrows its place."""
-        dialect, entries = directory.dialect, dict(directory.entries)
+        variant, entries = directory.variant, dict(directory.entries)
         for code, value in values.items():
             if value is None:
                 entries.pop(code, None)
             elif code in entries:
                 entries[code] = self._entry(directory, code, value)
-        table = b"".join(dialect.entry.pack(code & 0xFFFF, *entry) for code, entry in entries.items())
-        count, following = dialect.tag_count.pack(len(entries)), dialect.word.pack(directory.following)
+        table = b"".join(variant.entry.pack(code & 0xFFFF, *entry) for code, entry in entries.items())
+        count, following = variant.tag_count.pack(len(entries)), variant.word.pack(directory.following)
         self.write_at(directory.offset, count + table + following)
 
     def finish(self) -> None:
@@ -75,17 +75,17 @@ class Editor:
         if self._is_edited and (flag := self._file.read(512).find(_INTACT_LAYOUT)) >= 0:
             self.write_at(flag, _EDITED_LAYOUT)
 
-    def _entry(self, directory: Directory, code: int, value: Sequence[int] | str) -> Entry:
-        dialect, old = directory.dialect, directory.entries[code]
+    def _entry(self, directory: Directory, code: int, value: Sequence[int] | str) -> TagEntry:
+        variant, old = directory.variant, directory.entries[code]
         if isinstance(value, str):
             kind, data, items = _TEXT, value.encode() + b"\0", len(value.encode()) + 1
         else:
-            kind, width = (_SHORT, 2) if code not in _PLACES else (_LONG8, 8) if dialect.big else (_LONG, 4)
+            kind, width = (_SHORT, 2) if code not in _PLACES else (_LONG8, 8) if variant.big else (_LONG, 4)
             if code == Tag.ROWS_PER_STRIP:
                 kind, width = _LONG, 4
-            data, items = np.array(value, f"{dialect.order}u{width}").tobytes(), len(value)
+            data, items = np.array(value, f"{variant.order}u{width}").tobytes(), len(value)
         if len(data) <= len(old.field):
-            return Entry(kind, items, data)
+            return TagEntry(kind, items, data)
         # Pages may share any other value.
         offset = directory.value_offset(old) if code in (Tag.STRIP_OFFSETS, Tag.TILE_OFFSETS) else None
         if offset is not None and len(data) <= old.size:
@@ -93,7 +93,7 @@ class Editor:
         else:
             self._tail.free += self._tail.free % 2
             offset = self.place(data)
-        return Entry(kind, items, dialect.word.pack(offset))
+        return TagEntry(kind, items, variant.word.pack(offset))
 
 
 def _rooms(pages: Iterable[Page], directories: list[Directory]) -> list[_Room]:

@@ -17,7 +17,7 @@ _REDUCED, _TRANSPARENCY_MASK = 1, 4
 _ALPHA = (1, 2)
 
 
-class Layout:
+class PageLayout:
     """A cell is a strip or a tile. It is stored as one segment, or as one for each separate plane."""
 
     def __init__(self, page: Any) -> None:

@@ -15,7 +15,7 @@ from labelscan.formats.format import refusing
 from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, check_count, check_shape
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
-from labelscan.formats.tiff.layout import Layout
+from labelscan.formats.tiff.layout import PageLayout
 from labelscan.formats.tiff.traits import EITHER_WAY, with_channels
 from labelscan.model import Header, Shape
 from labelscan.storage import Source
@@ -33,7 +33,7 @@ _INVALID_TAGS = "damaged: a page has invalid tags"
 @dataclass(frozen=True)
 class Page:
     directory: Directory
-    layout: Layout
+    layout: PageLayout
     offsets: Sequence[int]  # Of each segment
     sizes: Sequence[int]
     is_implied: bool = False  # One of a stack that has only its first directory
@@ -127,7 +127,7 @@ def _pages(
     file: BinaryIO, parsed: Any, parse: Callable[[int], Any], directories: list[Directory]
 ) -> list[Page]:
     pages, segments = [], 0
-    layouts: dict[object, Layout] = {}
+    layouts: dict[object, PageLayout] = {}
     codes = (*_LAYOUT_TAGS, *_LAYOUT_TAGS_BEYOND_TIFF6)
     for index, directory in enumerate(directories):
         key = tuple(map(directory.entries.get, codes))
@@ -136,14 +136,14 @@ def _pages(
                 directory.value(file, code)  # tifffile would do without a tag that is cut off.
             file.seek(directory.offset)
             with refusing(_INVALID_TAGS):
-                layouts[key] = Layout(parse(index) if index else parsed.pages.first)
+                layouts[key] = PageLayout(parse(index) if index else parsed.pages.first)
         segments += layouts[key].cells * layouts[key].planes
         check_count(segments, "strips or tiles", MAX_SEGMENTS)
         pages.append(_page(file, directory, layouts[key]))
     return pages
 
 
-def _page(file: BinaryIO, directory: Directory, layout: Layout) -> Page:
+def _page(file: BinaryIO, directory: Directory, layout: PageLayout) -> Page:
     offsets = directory.integers(file, Tag.TILE_OFFSETS) or directory.integers(file, Tag.STRIP_OFFSETS)
     sizes = directory.integers(file, Tag.TILE_SIZES) or directory.integers(file, Tag.STRIP_SIZES)
     if not sizes and layout.compression == 1:

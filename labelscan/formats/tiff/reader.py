@@ -14,7 +14,7 @@ from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
 from labelscan.formats.pixels import add_pixels
 from labelscan.formats.tiff.decode import PageReader, is_streamed
 from labelscan.formats.tiff.pages import Page, open_tiff
-from labelscan.formats.tiff.rewrite import lost, outlook, rewrite
+from labelscan.formats.tiff.rewrite import limits, lost, rewrite
 from labelscan.model import Header, Selection
 from labelscan.storage import Source
 
@@ -99,4 +99,4 @@ def read_header(source: Source) -> Header:
         return tiff.header()
 
 
-READER = Reader(read, read_header=read_header, planes=planes, outlook=outlook, rewrite=rewrite, lost=lost)
+READER = Reader(read, read_header=read_header, planes=planes, limits=limits, rewrite=rewrite, lost=lost)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UsageError
-from labelscan.formats.format import BLOCK_BYTES, Change, Outlook
+from labelscan.formats.format import BLOCK_BYTES, Change, RewriteLimits
 from labelscan.formats.io.flat import Blocks, regroup
 from labelscan.formats.pixels import change_pixels, pack_bits, reordered
 from labelscan.formats.tiff.decode import (
@@ -27,7 +27,7 @@ from labelscan.formats.tiff.decode import (
 )
 from labelscan.formats.tiff.directory import Tag
 from labelscan.formats.tiff.editor import Editor, TagValue
-from labelscan.formats.tiff.layout import JPEG_COMPRESSIONS, Layout
+from labelscan.formats.tiff.layout import JPEG_COMPRESSIONS, PageLayout
 from labelscan.formats.tiff.pages import Page, Tiff, open_tiff
 from labelscan.formats.tiff.traits import BLACK_IS_ZERO, RGB, YCBCR
 from labelscan.model import Selection, Traits
@@ -42,11 +42,11 @@ _STATISTIC = re.compile(rb'[ \t]*<Item name="STATISTICS_[^<]*</Item>\n?')
 _REWRITTEN_TAGS = {*Tag, *_COLOUR_TAGS, *_RANGE_TAGS, *_CODEC_TAGS} - {Tag.ORIENTATION, Tag.SUBFILE_TYPE}
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     with open_tiff(source) as tiff:
         if reason := _refusal(tiff, change.takes_colours):
             raise UsageError(reason)
-    return Outlook()
+    return RewriteLimits()
 
 
 def _refusal(tiff: Tiff, takes_colours: bool) -> str | None:
@@ -156,7 +156,7 @@ class _PageWriter:
             tags[Tag.GDAL_METADATA] = _STATISTIC.sub(b"", notes).rstrip(b"\0").decode()
         if self._change.palette_order:
             stored = self.page.directory.value(self._file, Tag.COLOUR_MAP)
-            channels = np.frombuffer(stored, self.page.directory.dialect.order + "u2").reshape(3, -1)
+            channels = np.frombuffer(stored, self.page.directory.variant.order + "u2").reshape(3, -1)
             entries = reordered(channels.T.astype(np.uint16).tobytes(), 6, self._change)
             tags[Tag.COLOUR_MAP] = np.frombuffer(entries, np.uint16).reshape(-1, 3).T.ravel().tolist()
         if self._to_indices:
@@ -211,7 +211,7 @@ class _PageWriter:
         else:
             if self._predictor == HORIZONTAL:
                 pixels = imagecodecs.delta_encode(pixels.view(f"u{pixels.itemsize}"), axis=-2)
-            pixels = pixels.astype(pixels.dtype.newbyteorder(self.page.directory.dialect.order), copy=False)
+            pixels = pixels.astype(pixels.dtype.newbyteorder(self.page.directory.variant.order), copy=False)
         return pixels.reshape(len(pixels), -1).view(np.uint8)
 
     def _compress(self, rows: NDArray[np.uint8]) -> bytes:
@@ -222,7 +222,7 @@ class _PageWriter:
         return bytes(getattr(imagecodecs, f"{codec}_encode")(rows if codec == "packbits" else rows.tobytes()))
 
 
-def _new_nodata(layout: Layout, change: Change) -> int | float | None:
+def _new_nodata(layout: PageLayout, change: Change) -> int | float | None:
     """The old one itself, unless it is remapped to something that the pixels can hold."""
     old = layout.nodata
     new = None if old is None else change.apply_nodata(old)

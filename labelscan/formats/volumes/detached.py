@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError, UsageError
-from labelscan.formats.format import Change, Outlook
+from labelscan.formats.format import Change, RewriteLimits
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_count
 from labelscan.formats.io.streams import file_size
-from labelscan.model import Detail, Traits
+from labelscan.model import Details, Traits
 from labelscan.storage import Source
 
 LPS_TO_RAS = (-1, -1, 1)
@@ -50,7 +50,7 @@ def ras_affine(
     return affine_rows(matrix)
 
 
-def data_file_details(name: str | None) -> tuple[tuple[str, Detail], ...]:
+def data_file_details(name: str | None) -> Details:
     return (("detached", name),) if name else ()
 
 
@@ -79,12 +79,12 @@ def skip_to_last(file: BinaryIO, size: int) -> None:
     file.seek(max(file.tell(), file_size(file) - size))
 
 
-def volume_outlook(skips_data: bool, colours: int, change: Change) -> Outlook:
+def volume_limits(skips_data: bool, colours: int, change: Change) -> RewriteLimits:
     if skips_data:
         raise UsageError("its header skips data of unknown meaning, which would be lost; save it again first")
     if change.takes_colours and colours == 1:
         raise UsageError("its channels are layers of labels, which a map of colours cannot convert")
-    return Outlook()
+    return RewriteLimits()
 
 
 def volume_obstacle(joined_suffix: str, traits: Traits, takes_colours: bool) -> str | None:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import Change, Format, Outlook
+from labelscan.formats.format import Change, Format, RewriteLimits
 from labelscan.formats.io.flat import Blocks, read_blocks, read_padding, split_planes
 from labelscan.formats.io.limits import check_shape
 from labelscan.formats.io.streams import compressed, decompressed, file_size, gzip_or
@@ -28,8 +28,8 @@ from labelscan.formats.volumes.detached import (
     open_voxels,
     ras_affine,
     skip_to_last,
+    volume_limits,
     volume_obstacle,
-    volume_outlook,
 )
 from labelscan.model import Header, Selection, Shape, Traits
 from labelscan.storage import Source
@@ -164,10 +164,10 @@ def _blocks(source: Source, header_file: BinaryIO, header: _MetaHeader) -> Block
         read_padding(stream)
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     with source.open() as file:
         header = _MetaHeader.read(file)
-    return volume_outlook(header.skipped > 0, header.colours, change)
+    return volume_limits(header.skipped > 0, header.colours, change)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -189,4 +189,4 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
             shutil.copyfileobj(voxels, target)
 
 
-READER = raster_reader(_open, outlook=outlook, rewrite=rewrite, obstacle=partial(volume_obstacle, ".mha"))
+READER = raster_reader(_open, limits=limits, rewrite=rewrite, obstacle=partial(volume_obstacle, ".mha"))

@@ -14,7 +14,7 @@ from labelscan.common import UnreadableError
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes
 from labelscan.formats.io.streams import Readable, read_exactly
 from labelscan.formats.volumes.detached import affine_rows
-from labelscan.model import Header, Shape, Traits
+from labelscan.model import Header, Shape, Traits, flags
 
 # Offset and struct format of each field, by the size of the header.
 _FIELDS = {
@@ -142,7 +142,7 @@ class NiftiHeader:
             itk_affine=None if itk_affine == affine else itk_affine,
             details=(
                 *[("unapplied_intercept", intercept)] * disputed,
-                *[("colour_planes", 1)] * self.has_colour_planes,
+                *flags(colour_planes=self.has_colour_planes),
             ),
         )
         return Header(self.shape[:4] if self.has_colour_planes else self.shape, traits)

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from labelscan.common import UnreadableError
-from labelscan.formats.format import BLOCK_BYTES, Change, Format, Outlook, refusing
+from labelscan.formats.format import BLOCK_BYTES, Change, Format, RewriteLimits, refusing
 from labelscan.formats.io.flat import Blocks, interleaved, read_blocks, read_padding, regroup, split_planes
 from labelscan.formats.io.limits import MAX_HEADER_BYTES, check_bytes, check_shape
 from labelscan.formats.io.streams import Readable, compressed, decompressed, read_exactly
@@ -21,8 +21,8 @@ from labelscan.formats.volumes.detached import (
     header_lines,
     open_voxels,
     skip_to_last,
+    volume_limits,
     volume_obstacle,
-    volume_outlook,
 )
 from labelscan.formats.volumes.nrrd_header import NrrdHeader
 from labelscan.model import Selection, Traits
@@ -90,10 +90,10 @@ def _text_blocks(stream: Readable, dtype: np.dtype[Any], count: int) -> Blocks:
         raise UnreadableError(f"damaged or truncated: it has {found:,} values, and the header {count:,}")
 
 
-def outlook(source: Source, selection: Selection, traits: Traits, change: Change) -> Outlook:
+def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:
     with source.open() as file:
         header = NrrdHeader.read(file)
-    return volume_outlook(max(header.skip("byteskip"), header.skip("lineskip")) > 0, header.colours, change)
+    return volume_limits(max(header.skip("byteskip"), header.skip("lineskip")) > 0, header.colours, change)
 
 
 def rewrite(source: Source, selection: Selection, change: Change, target: BinaryIO) -> None:
@@ -116,4 +116,4 @@ def _changed_header(header: NrrdHeader, change: Change) -> bytes:
     )
 
 
-READER = raster_reader(_open, outlook=outlook, rewrite=rewrite, obstacle=partial(volume_obstacle, ".nrrd"))
+READER = raster_reader(_open, limits=limits, rewrite=rewrite, obstacle=partial(volume_obstacle, ".nrrd"))

@@ -11,7 +11,7 @@ import numpy as np
 from labelscan.common import UnreadableError
 from labelscan.formats.io.streams import Codec
 from labelscan.formats.volumes.detached import data_file_details, header_lines, numbers, ras_affine
-from labelscan.model import Header, Shape, Traits
+from labelscan.model import Header, Shape, Traits, flags
 
 _SPELLINGS = {
     "i1": "signed char,int8,int8_t",
@@ -123,18 +123,9 @@ class NrrdHeader:
             kind not in _DOMAIN_KINDS or self.fields.get("spacedirections", "").startswith("none")
         )
         axis = self.colour_axis or (0 if layered else None)
-        traits = Traits(
-            format="nrrd",
-            dtype=self.dtype.name,
-            unit="voxel",
-            channels=1 if axis is None else sizes[axis],
-            affine=self._affine(),
-            details=(
-                *data_file_details(self.data_file),
-                *[("colour_planes", 1)] * bool(axis),
-                *self._shared_ids(),
-            ),
-        )
+        channels, affine = 1 if axis is None else sizes[axis], self._affine()
+        details = (*data_file_details(self.data_file), *flags(colour_planes=axis), *self._shared_ids())
+        traits = Traits("nrrd", self.dtype.name, "voxel", channels=channels, affine=affine, details=details)
         return Header(tuple(size for at, size in enumerate(sizes) if at != axis), traits)
 
     def _shared_ids(self) -> list[tuple[str, int]]:

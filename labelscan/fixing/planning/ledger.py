@@ -1,14 +1,14 @@
-"""Adds up the verdicts on a fix's files."""
+"""Adds up the decisions on a fix's files."""
 
 from collections import Counter, defaultdict
 
 from labelscan.fixing.colours import is_colour
-from labelscan.fixing.planning.examine import Fate, Verdict
+from labelscan.fixing.planning.examine import Decision, Fate
 from labelscan.fixing.summary import Move
 from labelscan.model import Value, json_value
 
 
-class Tally:
+class Ledger:
     def __init__(self) -> None:
         self.paths: dict[Fate, list[str]] = defaultdict(list)
         self.reasons: dict[str, str] = {}  # Of the files left alone
@@ -17,16 +17,16 @@ class Tally:
         self._files: Counter[tuple[Value | None, Value | None, bool]] = Counter()
         self._labels: Counter[tuple[Value | None, Value | None, bool]] = Counter()
 
-    def add(self, path: str, verdict: Verdict, is_new_content: bool) -> None:
+    def add(self, path: str, decision: Decision, is_new_content: bool) -> None:
         """A second link to one content is not counted again."""
-        self.paths[verdict.fate].append(path)
-        if verdict.reason:
-            self.reasons[path] = verdict.reason
-        if not is_new_content or (change := verdict.change) is None:
+        self.paths[decision.fate].append(path)
+        if decision.reason:
+            self.reasons[path] = decision.reason
+        if not is_new_content or (change := decision.change) is None:
             return
-        changes = verdict.fate is Fate.CHANGE
+        changes = decision.fate is Fate.CHANGE
         if changes:
-            self.results.update(verdict.outcome.counts if verdict.outcome else change.news)
+            self.results.update(decision.histogram.counts if decision.histogram else change.news)
         for stored, (old, new, count) in zip(change.olds, change.rows(), strict=True):
             moves = json_value(stored) != json_value(new)
             is_whole = isinstance(old, int) and not change.takes_colours
@@ -35,7 +35,7 @@ class Tally:
             if change.is_listed:
                 self._count(json_value(old), json_value(new if changes else stored), changes and moves, count)
         if not change.is_listed:
-            self._count(None, None, True, verdict.changed)
+            self._count(None, None, True, decision.changed)
 
     def _count(self, old: Value | None, new: Value | None, moves: bool, labels: int) -> None:
         self._files[old, new, moves] += 1

@@ -16,7 +16,7 @@ from labelscan.fixing.journal.records import DONE, STORE, Run, list_runs, read
 _FILES_TRIED = 256  # To prove that a folder is a run's own under another name
 
 
-class Reach:
+class JournalSearch:
     """The named paths and all below them."""
 
     def __init__(self, paths: Sequence[str], journal: str | None = None) -> None:
@@ -122,14 +122,14 @@ def known_runs(roots: Sequence[str], folders: set[str], journal: str | None) -> 
 
     Those of other folders count as done: they only tell what is converted, and are never resumed.
     """
-    reach = Reach(roots, journal)
-    runs = reach.runs(folders)
+    search = JournalSearch(roots, journal)
+    runs = search.runs(folders)
     copied_from = {os.path.dirname(one.source) for run in runs for one in run.entries if not one.replaces}
     if not copied_from <= folders:
-        runs = reach.runs(folders | copied_from)
+        runs = search.runs(folders | copied_from)
     above, stores = with_ancestors(folders), {run.store for run in runs}
     runs = [run if run.folder in above else replace(run, state=DONE) for run in runs]
-    for store in set(_stores_of_other_splits(reach.named)) - stores:
+    for store in set(_stores_of_other_splits(search.named)) - stores:
         with suppress(OSError, UsageError):  # It may be someone else's.
             runs += [_moved_out(read(run), folders) for run in list_runs(store)]
     return sorted(runs, key=lambda run: (run.number, run.folder))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from labelscan.checks.diagnosis.texture import photographs
 from labelscan.common import amount
 from labelscan.counting.reread import open_sample, planes_of
-from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS
+from labelscan.formats.io.limits import MAX_PLANE_PIXELS
 from labelscan.formats.registry import masks
 from labelscan.model import Flags, Kind, Shape, Spec
 from labelscan.output.overview import OUT_OF_RANGE, colour_of
@@ -38,7 +38,7 @@ def make_thumbnails(report: Result) -> list[Thumbnail]:
 
 def _is_drawable(shape: Shape | None) -> bool:
     sides = sorted(shape or ())
-    return math.prod(sides[-2:]) <= MAX_PREVIEW_PIXELS and math.prod(sides) <= _MOST_VOXELS
+    return math.prod(sides[-2:]) <= MAX_PLANE_PIXELS and math.prod(sides) <= _MOST_VOXELS
 
 
 def _thumbnail(evidence: Evidence, row: int) -> Thumbnail:

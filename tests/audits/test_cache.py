@@ -343,7 +343,7 @@ def test_twin_folder_written_in_the_same_tick_is_counted(monkeypatch):
         assert scan("current", 2, cache="census.npz").ok == (name == "train")
 
 
-@pytest.mark.parametrize("reader", ["formats/png/decoder.py", "formats/tiff/count.py", "counting/samples.py"])
+@pytest.mark.parametrize("reader", ["formats/png/decoder.py", "formats/tiff/reader.py", "counting/samples.py"])
 def test_edited_reader_invalidates_the_cache(reader):
     save_masks([0, 1], 2)
     copy_of_labelscan()

@@ -1,12 +1,13 @@
 from pathlib import Path
 
 import numpy as np
+import png
 import pytest
 from PIL import Image
 from position_support import finding, photograph, save_scenes, scene
-from support import codes, save_image
+from support import codes, prepared, save_image
 
-from labelscan import scan
+from labelscan import diff, scan
 
 MASK = "d/masks/train/3.png"
 
@@ -99,3 +100,18 @@ def test_a_thin_shell_with_an_id_of_its_own_is_no_blend():
     distances = np.hypot(*np.ogrid[-32:32, -32:32])
     save_image("m/0.png", np.uint8([12, 11, 0])[np.digitize(distances, [20, 21.5])])
     assert codes(scan("m", 13, deep=True)) == []
+
+
+def test_a_png_that_is_too_large_to_hold_is_named_and_never_passes(monkeypatch):
+    colours = np.repeat(scene(0)[..., None], 3, axis=2).astype(np.uint16)
+    with prepared("masks/a.png").open("wb") as file:  # The reader of runs declines 16-bit colour.
+        png.Writer(128, 96, greyscale=False, bitdepth=16).write(file, colours.reshape(96, -1))
+    monkeypatch.setattr("labelscan.formats.png.reader.MAX_PNG_PLANE_BYTES", colours.nbytes)
+    assert not scan("masks", 5, deep=True).unchecked
+    assert diff("masks", "masks").same
+
+    monkeypatch.setattr("labelscan.formats.png.reader.MAX_PNG_PLANE_BYTES", colours.nbytes - 1)
+    assert [one.code for one in scan("masks", 5, deep=True).unchecked] == ["positions"]
+    [file] = diff("masks", "masks").files
+    assert file.status == "unreadable"
+    assert f"the limit is {colours.nbytes - 1:,}" in file.error

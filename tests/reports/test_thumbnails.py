@@ -78,7 +78,7 @@ def test_vanished_changed_and_huge_files_are_passed_over(monkeypatch):
     report = labelscan.scan("masks", classes=2)
     os.remove("masks/0.png")
     prepared("masks/1.png").write_bytes(b"")
-    monkeypatch.setattr(thumbnails, "MAX_PREVIEW_PIXELS", 64 * 64)
+    monkeypatch.setattr(thumbnails, "MAX_PLANE_PIXELS", 64 * 64)
     assert [thumbnail.path for thumbnail in make_thumbnails(report)] == ["masks/2.png"]
 
 

@@ -20,7 +20,7 @@ from labelscan.formats.images.bmp_layout import (
 )
 from labelscan.formats.images.bmp_runs import END_OF_IMAGE, decode_runs, encode_row
 from labelscan.formats.io.flat import Blocks, read_blocks
-from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
+from labelscan.formats.io.limits import MAX_PLANE_PIXELS, MAX_ROW_BYTES, check_bytes, check_shape
 from labelscan.formats.pixels import change_pixels, pack_bits, reordered, unpack_bits
 from labelscan.formats.rasters import Raster, raster_reader
 from labelscan.model import Selection, Traits
@@ -41,7 +41,7 @@ def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
 
 
 def _planes(file: BinaryIO, layout: BmpLayout) -> Blocks:
-    check_shape((layout.height, layout.width), MAX_PREVIEW_PIXELS)
+    check_shape((layout.height, layout.width), MAX_PLANE_PIXELS)
     yield np.concatenate(list(_blocks(file, layout)))[:: 1 if layout.top_down else -1]
 
 

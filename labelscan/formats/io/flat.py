@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from labelscan.common import UnreadableError
 from labelscan.formats.format import BLOCK_BYTES
-from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
+from labelscan.formats.io.limits import MAX_PLANE_PIXELS, check_shape
 from labelscan.formats.io.streams import Readable
 from labelscan.model import Shape
 
@@ -44,7 +44,7 @@ def read_blocks(stream: Readable, dtype: np.dtype[Any], count: int, group: int =
 
 def interleaved(blocks: Blocks, shape: Shape, axis: int) -> Blocks:
     """Pixels, from values whose colours are on `axis`. All of them are held at once."""
-    check_shape(shape, MAX_PREVIEW_PIXELS)
+    check_shape(shape, MAX_PLANE_PIXELS)
     values = np.concatenate(list(blocks)).reshape(shape)
     yield np.moveaxis(values, axis, -1).reshape(-1, shape[axis])
 
@@ -80,7 +80,7 @@ def split_planes(blocks: Blocks, shape: Shape, colours: int = 1) -> Blocks:
     while len(sides) > 2 and (sides[-1] == 1 or sides[-1] <= 4 < min(sides[-3:-1])):
         layers *= sides.pop()
     plane = (1, 1, *sides)[-2:]
-    check_shape((*plane, layers), MAX_PREVIEW_PIXELS)
+    check_shape((*plane, layers), MAX_PLANE_PIXELS)
     stacked = (*plane, layers, colours) if colours > 1 else (*plane, layers)
     groups = regroup(blocks, prod(plane) * layers)
     yield from (group.reshape(stacked)[:, :, layer] for group in groups for layer in range(layers))

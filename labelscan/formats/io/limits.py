@@ -12,7 +12,8 @@ MAX_PAGES = 1 << 17
 MAX_SEGMENTS = 1 << 25  # Strips and tiles in one TIFF
 MAX_ROW_BYTES = 1 << 25
 MAX_HEADER_BYTES = 1 << 26
-MAX_PREVIEW_PIXELS = 1 << 26
+MAX_PLANE_PIXELS = 1 << 26  # For positions, a plane is held whole.
+MAX_PNG_PLANE_BYTES = 1 << 30  # Higher, since the native reader of runs takes most PNGs of any size.
 
 
 def check_shape(shape: Shape, most: int = MAX_VALUES) -> None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from labelscan.formats.format import Change, Format, Reader, RewriteLimits, Sink
 from labelscan.formats.io.flat import Blocks
+from labelscan.formats.io.limits import MAX_PNG_PLANE_BYTES, check_bytes
 from labelscan.formats.pixels import add_pixels
 from labelscan.formats.png.decoder import PngReader
 from labelscan.formats.png.rewrite import lost, rewrite
@@ -45,6 +46,9 @@ def planes(source: Source, selection: Selection) -> Blocks:
     with source.open() as file:
         layout = (reader := PngReader(file)).layout
         shape = (layout.height, layout.width, layout.channels)
+        check_bytes(
+            layout.height * layout.width * layout.pixel_bytes, "the decoded picture", MAX_PNG_PLANE_BYTES
+        )
         pixels = np.empty(shape if layout.channels > 1 else shape[:2], reader.header.traits.dtype)
         for rows, columns, block in reader.blocks():
             pixels[rows.start : rows.stop : rows.step, columns.start :: columns.step] = block

@@ -10,7 +10,7 @@ import numpy as np
 
 from labelscan.formats.format import Format, Reader, Sink
 from labelscan.formats.io.flat import Blocks
-from labelscan.formats.io.limits import MAX_PREVIEW_PIXELS, check_shape
+from labelscan.formats.io.limits import MAX_PLANE_PIXELS, check_shape
 from labelscan.formats.pixels import add_pixels
 from labelscan.formats.tiff.decode import PageReader, is_streamed
 from labelscan.formats.tiff.pages import Page, open_tiff
@@ -84,7 +84,7 @@ def planes(source: Source, selection: Selection) -> Blocks:
     with open_tiff(source) as tiff:
         for page in tiff.labels:
             layout, reader = page.layout, PageReader(tiff.file, page)
-            check_shape(layout.size, MAX_PREVIEW_PIXELS)
+            check_shape(layout.size, MAX_PLANE_PIXELS)
             pixels = np.empty((*layout.size, layout.samples), layout.dtype)
             for cell, place in enumerate(np.ndindex(layout.grid)):
                 starts = np.multiply(place, layout.cell)

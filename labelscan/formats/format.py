@@ -163,6 +163,7 @@ class Format:
 
     extra: str = ""  # The extra of labelscan that installs what the module imports
     refusal: str = ""  # Why `fix` never rewrites it
+    rewritable: bool = False  # It has no obstacle, so a scan can suggest a fix without its reader.
     module: str = ""  # Set by the registry
 
     @property

@@ -67,7 +67,7 @@ def rewrite_refusal(traits: Traits, takes_colours: bool = False, is_member: bool
     format = format_in(traits)
     if is_member:
         return "archives and shards are not rewritten; unpack the labels, fix them and pack them again"
-    if format.refusal or format.family == "memory":
+    if format.refusal or format.rewritable or format.family == "memory":
         return format.refusal or None
     reader = format.reader
     if reader.rewrite is None:

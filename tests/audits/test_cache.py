@@ -343,11 +343,13 @@ def test_twin_folder_written_in_the_same_tick_is_counted(monkeypatch):
         assert scan("current", 2, cache="census.npz").ok == (name == "train")
 
 
-@pytest.mark.parametrize("reader", ["formats/png/decoder.py", "formats/tiff/reader.py", "counting/samples.py"])
+@pytest.mark.parametrize(
+    "reader", ["formats/png/decoder.py", "formats/tiff/reader.py", "counting/samples.py"]
+)
 def test_edited_reader_invalidates_the_cache(reader):
     save_masks([0, 1], 2)
     copy_of_labelscan()
     assert [run_json("masks", "--cache", "census.npz")[1]["decoders"]["cache"] for _ in range(2)] == [0, 2]
-    with open(f"labelscan/{reader}", "a") as source:
-        source.write("# An edit\n")
+    source = Path("labelscan", reader)
+    source.write_text(source.read_text() + "# An edit\n")
     assert run_json("masks", "--cache", "census.npz")[1]["decoders"]["cache"] == 0

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from support import copy_of_labelscan, prepared, run, run_json
 
+from labelscan.formats.registry import FORMATS
+
 TOY = """
 from pathlib import Path
 
@@ -55,3 +57,9 @@ def test_a_format_in_one_file_is_discovered_counted_cached_and_reported(kind):
     assert "does not rewrite toy masks" in run("fix", "data", "--map", "9:1", "--write").stderr
     Path(name.format("b")).write_text("0 0\n0 1\n")
     assert scanned() == (0, 1, files | {"data/masks/b.toy": ([0, 1], [3, 1])})
+
+
+@pytest.mark.parametrize("format", [one for one in FORMATS.values() if one.rewritable])
+def test_a_format_that_is_declared_rewritable_is(format):
+    assert format.reader.rewrite
+    assert format.reader.obstacle is None

@@ -14,7 +14,15 @@ from labelscan.formats.png.rewrite import lost, rewrite
 from labelscan.model import Header, LabelCounter, Selection, Traits
 from labelscan.storage import Source
 
-FORMAT = Format(name="png", title="PNG", family="picture", suffixes=(".png",), signature=b".PNG", any_name=3)
+FORMAT = Format(
+    name="png",
+    title="PNG",
+    family="picture",
+    suffixes=(".png",),
+    signature=b".PNG",
+    any_name=3,
+    rewritable=True,
+)
 
 
 def read(source: Source, selection: Selection, sink: Sink) -> Header:

@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from math import prod
 from operator import add
 from typing import Any, BinaryIO
+
+import tifffile
 
 from labelscan.common import UnreadableError
 from labelscan.formats.format import refusing
@@ -100,8 +101,6 @@ class Tiff:
 
 @contextmanager
 def open_tiff(source: Source) -> Iterator[Tiff]:
-    import tifffile  # A scan whose TIFFs were all read natively asks this format only whether it can rewrite.
-
     with source.open() as file:
         directories = list(read_directories(file))
         if not directories:
@@ -110,9 +109,7 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
         with refusing(_INVALID_TAGS):
             parsed = tifffile.TiffFile(file, name="labels.tif", offset=0, _multifile=False, is_lsm=False)
         with parsed:
-            listed, overviews = _sort_pages(
-                _pages(file, parsed, partial(tifffile.TiffPage, parsed), directories)
-            )
+            listed, overviews = _sort_pages(_pages(file, parsed, directories))
             labels: list[Page] = []
             for page in listed:
                 count = _stored_planes(file, parsed, page, is_alone=len(listed) == 1)
@@ -123,9 +120,7 @@ def open_tiff(source: Source) -> Iterator[Tiff]:
             yield Tiff(file, parsed, labels, overviews, directories)
 
 
-def _pages(
-    file: BinaryIO, parsed: Any, parse: Callable[[int], Any], directories: list[Directory]
-) -> list[Page]:
+def _pages(file: BinaryIO, parsed: Any, directories: list[Directory]) -> list[Page]:
     pages, segments = [], 0
     layouts: dict[object, PageLayout] = {}
     codes = (*_LAYOUT_TAGS, *_LAYOUT_TAGS_BEYOND_TIFF6)
@@ -136,7 +131,7 @@ def _pages(
                 directory.value(file, code)  # tifffile would do without a tag that is cut off.
             file.seek(directory.offset)
             with refusing(_INVALID_TAGS):
-                layouts[key] = PageLayout(parse(index) if index else parsed.pages.first)
+                layouts[key] = PageLayout(tifffile.TiffPage(parsed, index) if index else parsed.pages.first)
         segments += layouts[key].cells * layouts[key].planes
         check_count(segments, "strips or tiles", MAX_SEGMENTS)
         pages.append(_page(file, directory, layouts[key]))

@@ -25,6 +25,7 @@ FORMAT = Format(
     suffixes=(".tif", ".tiff", ".btf", ".tf8"),
     signature=rb"II[*+]\0|MM\0[*+]",
     any_name=3,
+    rewritable=True,
 )
 
 Share: TypeAlias = list[tuple[Page, range]]

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from harness import best_seconds, print_table
 
-from labelscan.comparing.result import Side
 from labelscan.discovery.discover import discover
-from labelscan.discovery.pairing.names import Matching
+from labelscan.discovery.pairing.names import Matching, NamedFiles
 from labelscan.model.listing import Selection
 
 # Each sample's files, the label first. There are 1,000 samples to a group.
@@ -54,7 +53,7 @@ def measure(root: str, labels: list[str]) -> list[str]:
     assert len(labels) + listing.skipped_count == len(walk(root))
 
     def pair() -> None:
-        matching = Matching(Side(labels, [root]), Side(listing.images, [root]))
+        matching = Matching(NamedFiles(labels, [root]), NamedFiles(listing.images, [root]))
         assert len(matching.found) == len(matching.covered()) == len(labels)
 
     times = [best_seconds(lambda: walk(root)), best_seconds(lambda: discover([root], Selection()))]

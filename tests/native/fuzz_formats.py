@@ -55,7 +55,7 @@ def target(seeds):
         seed = seeds[int.from_bytes(data[:1]) % len(seeds)]
         Path(seed.name).write_bytes(seed.pack(data[1:]))
         with suppress(UsageError):
-            samples.count_sources([Source(seed.name)], Selection(key=seed.key), pool, devices)
+            samples.count_sources(Selection(key=seed.key), pool, devices, [Source(seed.name)])
 
     return count
 

@@ -24,10 +24,10 @@ from labelscan.fixing.planning.choice import chosen_flag, make_action
 from labelscan.fixing.planning.destinations import Destinations
 from labelscan.fixing.planning.disk_space import check_room
 from labelscan.fixing.planning.mapping import MapSource
+from labelscan.fixing.planning.planner import states_of
 from labelscan.fixing.planning.request import Request
 from labelscan.fixing.summary import FixReport, UndoReport
 from labelscan.fixing.writing.writer import Writer
-from labelscan.formats.registry import STORAGE
 from labelscan.model import Census, Selection
 from labelscan.presets import IMAGEFOLDER, resolve_spec, with_found_classes
 from labelscan.probing import find_labels
@@ -88,7 +88,6 @@ def fix(
     wanted = with_found_classes(wanted, listing.spec_file)
 
     def diagnose(census: Census) -> list[Finding]:
-
         return run_checks(gather_evidence(census, wanted, replace(listing, images=[]), compute))
 
     action = None if auto else make_action(flag, given[flag], wanted, others)
@@ -110,23 +109,24 @@ def _text(path: PathLike | None) -> str | None:
 
 
 def _carry_out(request: Request, compute: ComputeOptions) -> FixReport:
-    destinations, (files, listing) = request.destinations, request.files()
+    destinations = request.destinations
+    files, listing = request.files()
     folders = destinations.folders_of(files)
     pool = Pool(compute.jobs)
     with _locked(destinations) if request.write else nullcontext():
         runs = known_runs(listing.roots, folders, destinations.journal)
         files = request.with_unfinished(files, runs)
-        stamps = STORAGE.stamps(files)
+        states = states_of(files)
         try:
             census = with_photographs_skipped(count_on(files, listing.selection, compute), listing)
             request = replace(request, listing=with_skipped_members(listing, census))
             plan, report = request.plan(census.without_skipped(), runs, pool)
         finally:  # A change explains any error that it caused, too.
-            if (changed := (STORAGE.stamps(files) != stamps).any(axis=1)).any():
-                path = files[int(changed.argmax())]
-                raise UsageError(
-                    f"{path} changed or vanished while the fix was planned. No file was changed."
-                )
+            for path, before, after in zip(files, states, states_of(files), strict=True):
+                if before != after:
+                    raise UsageError(
+                        f"{path} changed or vanished while the fix was planned. No file was changed."
+                    )
         if not request.write:
             return report
         check_room(plan)

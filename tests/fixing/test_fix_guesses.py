@@ -164,6 +164,29 @@ def test_a_file_that_changes_during_planning_is_an_error(meddle, monkeypatch):
     assert values("masks/a.npy") == [1, 2]
 
 
+def test_a_link_that_turns_to_a_file_of_the_same_size_and_times_is_an_error(monkeypatch):
+    for name, labels in (("masks/a", [1, 2]), ("kept/first", [1, 2]), ("kept/second", [5, 6])):
+        np.save(prepared(f"{name}.npy"), blocks(labels))
+    os.symlink("../kept/first.npy", "masks/b.npy")
+    for _ in range(1000):  # Until both fall into one tick of the disk's clock
+        os.utime("kept/first.npy", (0, 0))
+        os.utime("kept/second.npy", (0, 0))
+        if os.stat("kept/first.npy").st_ctime_ns == os.stat("kept/second.npy").st_ctime_ns:
+            break
+    else:
+        pytest.skip("this file system never gives two files the same ctime")
+    add_labels = planner.Planner.add_labels
+
+    def turn_link(*given):
+        os.remove("masks/b.npy")
+        os.symlink("../kept/second.npy", "masks/b.npy")
+        return add_labels(*given)
+
+    monkeypatch.setattr(planner.Planner, "add_labels", turn_link)
+    with pytest.raises(UsageError, match=r"b\.npy changed or vanished"):
+        labelscan.fix("masks", shift=-1, out="copy")
+
+
 @pytest.mark.parametrize(("classes", "has_fix"), [([1, 2, 3] * 3, True), ([1, 2] * 9 + [3], False)])
 def test_files_of_one_object_prove_a_numbering_only_together(classes, has_fix):
     for number, label in enumerate(classes):

@@ -177,3 +177,19 @@ def _link_text(path: str) -> str | None:
 
 def _suffix(path: str) -> str:
     return os.path.splitext(path)[1]
+
+
+def states_of(paths: list[str]) -> list[int]:
+    """A number for each file that changes when the file does.
+
+    A census's stamps would not do: they lack the inode, and two files can share their size and times.
+    """
+
+    def state(path: str) -> int:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return 0
+        return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+    return list(map(state, paths))

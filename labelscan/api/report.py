@@ -35,10 +35,16 @@ class FileReport:
 
 
 def _file_at(evidence: Evidence, row: int) -> FileReport:
-    sample, bad = evidence.census[row], int(evidence.out_of_range[row])
-    stored, found = (sample.header.shape, sample.header.traits.dtype), sample.counts
+    sample = evidence.census[row]
     return FileReport(
-        sample.path, *stored, found.decoded(), found.counts.tolist(), bad, sample.error, found.other
+        path=sample.path,
+        shape=sample.header.shape,
+        dtype=sample.header.traits.dtype,
+        values=sample.counts.decoded(),
+        counts=sample.counts.counts.tolist(),
+        out_of_range=int(evidence.out_of_range[row]),
+        error=sample.error,
+        other=sample.counts.other,
     )
 
 
@@ -129,7 +135,7 @@ class Report(Result):
             {name: pandas.Series(items, dtype=object) for name, items in objects.items()}
         )
         frame.insert(6, "out_of_range", evidence.out_of_range)
-        frame["other"] = census.sizes - census.count_per_file()
+        frame["other"] = census.other_counts
         return frame
 
     def __str__(self) -> str:

@@ -98,7 +98,14 @@ def join_shards(shards: list[Saved]) -> Saved:
     readers = {one.origin.readers for one in shards}
     deep = all(one.origin.deep for one in shards)
     shards.clear()
-    origin = replace(origin, shard=WHOLE, real_base="", names_digest="", stamps_digest="")
-    origin = replace(origin, deep=deep, readers=" and ".join(sorted(readers)))
+    origin = replace(
+        origin,
+        shard=WHOLE,
+        real_base="",
+        names_digest="",
+        stamps_digest="",
+        deep=deep,
+        readers=" and ".join(sorted(readers)),
+    )
     listing = replace(listing, unreachable=unreachable)
     return Saved(origin, labels.sorted_by_path(), images.sorted_by_path(), listing).with_files_listed()

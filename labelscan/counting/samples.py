@@ -26,7 +26,7 @@ def count_sources(
 ) -> Census:
     """Counts what the PNG decoders were not offered, or declined. The rows are in no particular order."""
     parts = []
-    for takes, count_natively in ((is_text, count_plain_yolo), (is_tiff, devices.count_tiffs)):
+    for takes, count_natively in ((is_txt, count_plain_yolo), (is_tiff, devices.count_tiffs)):
         if taken := [source for source in sources if takes(source.path)]:
             counted, declined = count_natively(taken)
             parts.append(counted)
@@ -36,7 +36,7 @@ def count_sources(
     return Census.concatenate([*parts, Census.of([one for one in results if isinstance(one, Sample)])])
 
 
-def is_text(path: str) -> bool:
+def is_txt(path: str) -> bool:
     return path.endswith(".txt")
 
 

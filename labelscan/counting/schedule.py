@@ -12,7 +12,7 @@ from labelscan.counting.devices import Devices
 from labelscan.counting.io_threads import IoThreads
 from labelscan.counting.pool import Pool, cut
 from labelscan.counting.progress import progress_bar
-from labelscan.counting.samples import count_sources, is_text, is_tiff
+from labelscan.counting.samples import count_sources, is_tiff, is_txt
 from labelscan.formats.format import Format
 from labelscan.model import Census, Selection
 from labelscan.storage import Source
@@ -93,10 +93,10 @@ def _batches(paths: list[str], pool: Pool, devices: Devices) -> Iterator[list[st
     """PNGs come last, as they divide most finely."""
     others = [path for path in paths if not path.endswith(".png") and not _is_png(path)]
     yield from pool.batches(
-        [one for one in others if not is_text(one) and not is_tiff(one)], _MOST_OTHER_FILES
+        [one for one in others if not is_txt(one) and not is_tiff(one)], _MOST_OTHER_FILES
     )
     yield from pool.batches(list(filter(is_tiff, others)), _MOST_TIFF_FILES)
-    yield from pool.batches(list(filter(is_text, others)), _MOST_TEXT_FILES)
+    yield from pool.batches(list(filter(is_txt, others)), _MOST_TEXT_FILES)
     yield from cut(list(filter(_is_png, paths)) if others else paths, devices.batch_size)
 
 

@@ -130,6 +130,12 @@ def _rows_of_root(
 
 
 def _labelled(paths: list[str], label: int, traits: Traits) -> Census:
-    ones = np.ones(rows := len(paths), np.int32)
-    entries = {"kinds": np.zeros(rows, np.uint8), "values": label * ones, "counts": ones}
-    return Census.build(paths, np.arange(rows + 1), traits=Column.filled(traits, rows), **entries)
+    rows = len(paths)
+    return Census.build(
+        paths,
+        np.arange(rows + 1),
+        kinds=np.zeros(rows, np.uint8),
+        values=np.full(rows, label, np.int32),
+        counts=np.ones(rows, np.int32),
+        traits=Column.filled(traits, rows),
+    )

@@ -69,7 +69,8 @@ def spare_voc_images(label_folders: list[Folder], listing: Listing) -> None:
         wanted = {name for path in lists for name in _words(path)}
         masks = {stem_of(path) for path in listing.files if path.startswith(home + _VOC_MASKS)}
         if masks and (wanted or len(own) > 2 * len(masks)):
-            spare.update(path for path in own if stem_of(path) not in wanted and stem_of(path) not in masks)
+            needed = wanted | masks
+            spare.update(path for path in own if stem_of(path) not in needed)
     if spare:
         listing.images = [path for path in listing.images if path not in spare]
         listing.notes.append(f"Expected no mask for {len(spare):,} of VOC's images, which serve other tasks")

@@ -58,6 +58,13 @@ def pack_bits(values: NDArray[Any], bits: int) -> NDArray[np.uint8]:
         return np.ascontiguousarray(values, f">u{bits // 8}").reshape(len(values), -1).view(np.uint8)
     if bits == 1:
         return np.packbits(values, axis=1)
+    if bits in (2, 4):  # Whole fields at a time, which is much quicker than bit by bit
+        per_byte = 8 // bits
+        rows = np.zeros((len(values), -(-values.shape[1] // per_byte)), np.uint8)
+        for place in range(per_byte):
+            fields = values[:, place::per_byte].astype(np.uint8, copy=False)
+            rows[:, : fields.shape[1]] |= fields << (8 - bits * (place + 1))
+        return rows
     shifts = np.arange(bits - 1, -1, -1, dtype=np.uint8)
     return np.packbits((values[..., None] >> shifts & 1).reshape(len(values), -1), axis=1)
 

@@ -197,7 +197,7 @@ class Census:
         return replace(self, **{name: getattr(self, name).ordered() for name in names})
 
     def without_skipped(self) -> "Census":
-        return self.take(~self.skipped.where(bool))
+        return self.take(~self.skipped.where(bool)) if any(self.skipped.table) else self
 
     def with_unreachable(self, causes: dict[str, str]) -> "Census":
         """With a row for each link or folder that could not be followed."""
@@ -250,8 +250,12 @@ class Census:
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
         """How many labels each file has."""
-        spilled: NDArray[np.int64] = self.others.map(lambda other: other.count if other else 0, np.int64)
-        return self.count_per_file() + spilled
+        return self.count_per_file() + self.other_counts
+
+    @property
+    def other_counts(self) -> NDArray[np.int64]:
+        """How many labels of each file have values that were not kept."""
+        return self.others.map(lambda other: other.count if other else 0, np.int64)
 
     @property
     def distinct(self) -> Integers:

@@ -40,10 +40,8 @@ def _pictures(diff: Diff, row: int) -> list[Thumbnail]:
     planes = zip(*(planes_of(source, diff.selection) for source in sources), strict=False)
     shown = ((_labels(old, diff.mapping), _labels(new, {})) for old, new in islice(planes, _MOST_PLANES))
     old, new = max(shown, key=lambda pair: pair[0].shape == pair[1].shape and (pair[0] != pair[1]).sum())
-    step, paint = (
-        step_for(old, new),
-        partial(painted, colour_for=lambda one: stored_colour(_value(one), diff.spec)),
-    )
+    step = step_for(old, new)
+    paint = partial(painted, colour_for=lambda one: stored_colour(_value(one), diff.spec))
     pictures = [
         Thumbnail.of(path, paint(labels[::step, ::step]), caption)
         for path, labels, caption in zip(paths, (old, new), ("before", "after"), strict=True)

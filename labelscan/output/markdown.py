@@ -42,8 +42,11 @@ def write_diff(diff: Diff, stream: TextIO, listed: str | None) -> None:
         (*(diffs.named_value(diff, value) for value in cell[:2]), f"{cell.count:,}", f"{cell.files:,}")
         for cell in moves
     )
-    worst = map(diff.file_at, diffs.most_changed(diff, _MOST_ROWS))
-    chosen = worst if listed is None else diffs.listed_files(diff, listed)
+    chosen = (
+        map(diff.file_at, diffs.most_changed(diff, _MOST_ROWS))
+        if listed is None
+        else diffs.listed_files(diff, listed)
+    )
     files = ((file.old or "", file.new or "", file.error or diffs.describe(file)) for file in chosen)
     blocks = [
         _opening(diffs.verdict(diff), diffs.remarks(diff)),

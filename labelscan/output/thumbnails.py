@@ -52,7 +52,8 @@ def _thumbnail(evidence: Evidence, row: int) -> Thumbnail:
     greys = (plane[..., 0] if plane.ndim == 3 else plane for plane in planes)
     plane, bad = max(((one, _bad_labels(one, spec)) for one in greys), key=lambda pair: pair[1].sum())
     step = step_for(plane)
-    pixels = painted(plane[::step, ::step], lambda value: colour_of(spec.loaded(value), False, spec))
+    sound = np.where(bad, 0, plane[::step, ::step])  # Bad labels turn red, and can be very many.
+    pixels = painted(sound, lambda value: colour_of(spec.loaded(value), False, spec))
     caption = f"{amount(int(evidence.out_of_range[row]), sample.header.traits.unit)} out of range"
     caption += ", in red" if bad.any() else ", none in this plane"
     if bad.mean() < _FEW and min(bad.shape) > HEIGHT // 4:

@@ -171,7 +171,8 @@ def _from_yolo(fields: dict[str, Any]) -> Spec:
 def _yolo_columns(fields: dict[str, Any]) -> int:
     if "kpt_shape" not in fields:
         return 9 if fields.get("task") == "obb" else 0
-    match isinstance(shape := fields["kpt_shape"], list) and list(map(whole_number, shape)):
+    shape = fields["kpt_shape"]
+    match list(map(whole_number, shape)) if isinstance(shape, list) else None:
         case [int(points), 2 | 3 as numbers]:
             return 5 + points * numbers
     raise ValueError("kpt_shape must be the number of keypoints and 2 or 3, as in [17, 3]")

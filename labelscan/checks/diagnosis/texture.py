@@ -150,7 +150,7 @@ class _Histograms:
         self._counts, self._sizes = census.counts, census.sizes
         self._numbers = numbers_of(census.kinds, census.values)
         self._bad = ~spec.in_range(census.kinds, census.values)
-        self._unlisted = census.others.map(lambda other: other.count if other else 0)
+        self._unlisted = census.other_counts
         self._counted_runs = census.runs
         self._rows = census.shapes.map(lambda shape: math.prod((shape or ())[:-1]))
         self._runs = np.where(census.runs > 0, census.runs, self._sizes // _USUAL_RUN)

@@ -32,8 +32,13 @@ def voids_among(values: Collection[int]) -> set[int]:
     if [*values] == [VOID_IN_A_BYTE]:
         return {VOID_IN_A_BYTE}
     others = set(values) - USUAL_VOIDS
-    near = ((void, void + step) for void in USUAL_VOIDS for step in range(-_GAP, _GAP + 1))
-    return (set(values) - others) - {void for void, one in near if one in others and (one < 0) == (void < 0)}
+    return {
+        value
+        for value in USUAL_VOIDS.intersection(values)
+        if not any(
+            near in others and (near < 0) == (value < 0) for near in range(value - _GAP, value + _GAP + 1)
+        )
+    }
 
 
 @dataclass(frozen=True)

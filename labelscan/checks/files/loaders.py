@@ -1,6 +1,5 @@
 """What common loaders return for a file, where that is not its stored values."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +9,6 @@ import numpy as np
 from labelscan.checks.diagnosis.columns import files_with, has_colour_channels
 from labelscan.checks.diagnosis.palettes import luminance
 from labelscan.common import first_few
-from labelscan.formats.pixels import GREY_RAMP
 from labelscan.model import Census, Flags, Traits
 
 _MOST_SHOWN = 4
@@ -121,7 +119,9 @@ def _with_telling_colours(census: Census) -> Flags:
 
 
 def _ramp_length(palette: bytes) -> int:
-    return len(os.path.commonprefix([palette, GREY_RAMP])) // 3  # noqa: RUF071 - These are no paths.
+    return next(
+        (index for index in range(256) if palette[3 * index : 3 * index + 3] != bytes([index] * 3)), 256
+    )
 
 
 class _Feature(NamedTuple):
@@ -129,10 +129,6 @@ class _Feature(NamedTuple):
     applies: Callable[[Traits], object]
     describe: Callable[[Traits, list[int]], str]
     narrower: Callable[[Census], Flags] | None = None  # Where only some values are read differently
-
-
-def _stored_as(format: str, dtype: str) -> Callable[[Traits], bool]:
-    return lambda traits: (traits.format, traits.dtype) == (format, dtype)
 
 
 _FEATURES = (
@@ -149,18 +145,21 @@ _FEATURES = (
     _Feature("white as zero", lambda one: one.inverted, _inverted),
     _Feature(
         "small ids in 16 bits",
-        lambda one: _stored_as("png", "uint16")(one) and one.channels == 1,
+        lambda one: (one.format, one.dtype, one.channels) == ("png", "uint16", 1),
         _high_bytes,
         _all_below_256,
     ),
     _Feature(
-        "signed bytes", _stored_as("tiff", "int8"), _signed, lambda one: files_with(one, one.values < 0)
+        "signed bytes",
+        lambda one: (one.format, one.dtype) == ("tiff", "int8"),
+        _signed,
+        lambda census: files_with(census, census.values < 0),
     ),
     _Feature(
         "values of 32 bits",
-        _stored_as("tiff", "uint32"),
+        lambda one: (one.format, one.dtype) == ("tiff", "uint32"),
         _unsigned,
-        lambda one: files_with(one, one.values >= 2**31),
+        lambda census: files_with(census, census.values >= 2**31),
     ),
     _Feature("an orientation tag", lambda one: one.orientation != 1, _rotated),
     _Feature("several pages", lambda one: one.pages > 1, _pages),

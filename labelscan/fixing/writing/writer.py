@@ -94,8 +94,18 @@ class Writer:
             seen = list(plan.seen.get(tree, ()))
             # Where nothing changes, a store that cannot be written is no reason to fail.
             if entries[tree] or (seen and not store_fault(plan, tree)):
-                run = Run(own_store, number, os.stat(tree).st_ino, FIXING, tree, fix, table=table, seen=seen)
-                run.action, run.entries = plan.rules.action.to_json(), entries[tree]
+                run = Run(
+                    store=own_store,
+                    number=number,
+                    inode=os.stat(tree).st_ino,
+                    state=FIXING,
+                    folder=tree,
+                    fix=fix,
+                    action=plan.rules.action.to_json(),
+                    table=table,
+                    entries=entries[tree],
+                    seen=seen,
+                )
                 self._runs[tree] = store.create(run)
 
     def _retire_caches(self) -> None:

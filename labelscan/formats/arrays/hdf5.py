@@ -84,7 +84,7 @@ def _open_dataset(
     """An image has a header and no dataset, as only its size is wanted."""
     with refusing("truncated or damaged"), _h5py().File(file, mode) as root:
         key = choose_array(source.path, arrays := _arrays(root), selection)
-        yield array_header("hdf5", *arrays[key], key), selection and _checked(root, key)
+        yield array_header("hdf5", *arrays[key], key), None if selection is None else _checked(root, key)
 
 
 def _checked(root: Any, key: str) -> Any:
@@ -103,15 +103,16 @@ def _checked(root: Any, key: str) -> Any:
 
 def _arrays(root: Any) -> Arrays:
     """By path, under each name that it has in this file. A link to another file is only named."""
+    h5py = _h5py()
     arrays: dict[str, tuple[Shape, np.dtype[Any]]] = {}
 
     def note(name: str, link: Any) -> None:
-        if isinstance(link, _h5py().ExternalLink):
+        if isinstance(link, h5py.ExternalLink):
             arrays[name] = (0,), np.dtype(np.float64)
             return
         # A hard link that does not open is damage, and `get` would pass over it.
-        item = root[name] if isinstance(link, _h5py().HardLink) else root.get(name)
-        if isinstance(item, _h5py().Dataset):
+        item = root[name] if isinstance(link, h5py.HardLink) else root.get(name)
+        if isinstance(item, h5py.Dataset):
             arrays[name] = item.shape or (), item.dtype
 
     root.visititems_links(note)

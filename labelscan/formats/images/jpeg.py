@@ -37,7 +37,7 @@ def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
         channels, orientation = len(opened.getbands()), exif_orientation(opened.info.get("exif"))
         traits = Traits("jpeg", "uint8", channels=channels, lossy=True, orientation=orientation)
         header = Header((opened.height, opened.width), traits)
-        yield Raster(header, _bands(file, opened), _bands(file, opened, whole=True), min(channels, 3))
+        yield Raster(header, _bands(file, opened), _whole(file, opened), min(channels, 3))
 
 
 def _parse(file: BinaryIO) -> Any:
@@ -46,7 +46,7 @@ def _parse(file: BinaryIO) -> Any:
         return JpegImageFile(file)
 
 
-def _bands(file: BinaryIO, opened: Any, whole: bool = False) -> Blocks:
+def _decoded(file: BinaryIO, opened: Any) -> Image.Image:
     """Pillow's `load` would accept a cut file once anyone had set LOAD_TRUNCATED_IMAGES."""
     start = file.tell()
     file.seek(0)
@@ -57,10 +57,18 @@ def _bands(file: BinaryIO, opened: Any, whole: bool = False) -> Blocks:
     codec, _, _, arguments = opened.tile[0]
     with refusing("truncated or damaged image data"):
         image = Image.frombytes(opened.mode, opened.size, data, codec, arguments)
-    image = image.convert("RGB") if image.mode == "CMYK" else image
-    step = image.height if whole else max(1, BLOCK_BYTES // image.width)
+    return image.convert("RGB") if image.mode == "CMYK" else image
+
+
+def _whole(file: BinaryIO, opened: Any) -> Blocks:
+    yield np.asarray(_decoded(file, opened))
+
+
+def _bands(file: BinaryIO, opened: Any) -> Blocks:
+    image = _decoded(file, opened)
+    step = max(1, BLOCK_BYTES // image.width)
     for top in range(0, image.height, step):
-        yield np.asarray(image if whole else image.crop((0, top, image.width, min(top + step, image.height))))
+        yield np.asarray(image.crop((0, top, image.width, min(top + step, image.height))))
 
 
 def limits(source: Source, selection: Selection, traits: Traits, change: Change) -> RewriteLimits:

@@ -17,7 +17,8 @@ from labelscan.formats.io.limits import MAX_PAGES, MAX_SEGMENTS, MAX_VALUES, che
 from labelscan.formats.io.streams import file_size
 from labelscan.formats.tiff.directory import Directory, Tag, read_directories
 from labelscan.formats.tiff.layout import PageLayout
-from labelscan.formats.tiff.traits import EITHER_WAY, with_channels
+from labelscan.formats.tiff.lossy import EITHER_WAY
+from labelscan.formats.tiff.traits import with_channels
 from labelscan.model import Header, Shape
 from labelscan.storage import Source
 

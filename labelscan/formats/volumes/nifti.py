@@ -30,8 +30,8 @@ from labelscan.storage import Source
 FORMAT = Format(name="nifti", title="NIfTI", family="volume", suffixes=(".nii", ".nii.gz"), any_name=3)
 
 
-def _blocks(stream: Readable, header: NiftiHeader, padding: bytearray) -> Blocks:
-    """Values as loaders give them, after the slope and intercept. `padding` gets what follows the last."""
+def _voxels(stream: Readable, header: NiftiHeader) -> Blocks:
+    """Values as loaders give them, after the slope and intercept."""
     channels, scaling, shape = header.channels, header.scaling, header.shape
     check_shape(shape)
     if header.has_colour_planes:
@@ -42,7 +42,11 @@ def _blocks(stream: Readable, header: NiftiHeader, padding: bytearray) -> Blocks
                 with np.errstate(over="ignore", invalid="ignore"):
                     block = block.astype(np.float64) * scaling[0] + scaling[1]
             yield block if channels == 1 else block.reshape(-1, channels)
-    padding += read_padding(stream)
+
+
+def _blocks(stream: Readable, header: NiftiHeader) -> Blocks:
+    yield from _voxels(stream, header)
+    read_padding(stream)
 
 
 def recognises(path: str, head: bytes) -> bool:
@@ -57,7 +61,7 @@ def recognises(path: str, head: bytes) -> bool:
 def _open(source: Source, selection: Selection | None) -> Iterator[Raster]:
     with source.open() as file:
         stored = NiftiHeader.read(stream := decompressed(file, gzip_or("raw", file)))
-        header, blocks, colours = stored.describe(), _blocks(stream, stored, bytearray()), stored.channels
+        header, blocks, colours = stored.describe(), _blocks(stream, stored), stored.channels
         yield Raster(header, blocks, split_planes(blocks, (header.shape or ())[::-1], colours), colours)
 
 
@@ -68,21 +72,21 @@ def rewrite(source: Source, selection: Selection, change: Change, target: Binary
 
 
 def _changed_content(stream: Readable, change: Change) -> Iterator[bytes]:
-    header, padding = NiftiHeader.read(stream), bytearray()
+    header = NiftiHeader.read(stream)
     dtype, channels, scaled = header.dtype, header.channels, header.scaling is not None
     if channels > 1 and change.takes_colours:
         dtype = np.dtype(header.order + change.index_dtype.char)
         yield header.prefix_with(type=(TYPE_CODES[change.index_dtype], 8 * dtype.itemsize), scaling=(1, 0))
     else:
         yield header.prefix_with(scaling=(1, 0)) if scaled else header.prefix
-    for block in _blocks(stream, header, padding):
+    for block in _voxels(stream, header):
         changed = change_pixels(change, block, channels)
         with np.errstate(invalid="ignore"):
             stored = changed.astype(dtype, copy=False)
         if scaled and not np.array_equal(stored, changed, equal_nan=True):
             raise UsageError(f"without its slope and intercept, the new labels do not fit {dtype.name}")
         yield stored.tobytes()
-    yield bytes(padding)
+    yield read_padding(stream)
 
 
 READER = raster_reader(

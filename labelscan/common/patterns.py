@@ -24,8 +24,14 @@ class Patterns:
     """
 
     def __init__(self, patterns: Iterable[str], root: str = "") -> None:
+        self._prefix = root.rstrip("/") + "/" if root else ""
         expressions = [_translate(spelling) for pattern in patterns for spelling in _spellings(pattern, root)]
         self._search = re.compile("|".join(expressions), re.DOTALL).search if expressions else None
+
+    @staticmethod
+    def with_contents(patterns: Iterable[str], root: str = "") -> "Patterns":
+        """Lets a pattern that matches a folder match all that is in it."""
+        return Patterns([pattern.rstrip("/") + "/" for pattern in patterns], root)
 
     def __bool__(self) -> bool:
         return self._search is not None
@@ -34,6 +40,11 @@ class Patterns:
         """The names that match, in the folder `below` the root."""
         search = self._search
         return [name for name in names if search(f"/{below}{name}")] if search else []
+
+    def among(self, paths: list[str]) -> list[str]:
+        """The paths that lie below the root and match."""
+        below = [path[len(self._prefix) :] for path in paths if path.startswith(self._prefix)]
+        return [self._prefix + one for one in self.select("", below)]
 
     def reject(self, below: str, names: list[str]) -> list[str]:
         """The names that do not match."""

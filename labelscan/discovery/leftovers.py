@@ -1,24 +1,54 @@
 """What a layout leaves alone, and the message for a scan that finds no labels."""
 
+import re
 from dataclasses import dataclass, field, replace
 
-from labelscan.common import amount, first_few
-from labelscan.model import HIDDEN, Census, Layout
+from labelscan.common import amount, first_few, folder_of
+from labelscan.model import HIDDEN, Census, Layout, folders_of
+
+NO_LABELS, LISTS, BESIDE = "not a label file", "a list of samples", "lies beside"  # Reasons for skipping
+_TOOL_FILE = re.compile(r"/\.(?!DS_Store|_|ipynb_checkpoints)[^/]*\Z")
 
 
 @dataclass
 class Leftovers:
-    """Gathers the fields of these names while a layout is made."""
+    """Gathers a layout's fields of these names, and the paths that it must not have."""
 
     unreachable: dict[str, str] = field(default_factory=dict)
     strays: list[str] = field(default_factory=list)
     skipped: dict[str, list[str]] = field(default_factory=dict)
     unread_labels: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    dropped: set[str] = field(default_factory=set)  # What is excluded, and further paths to one file
+    first_paths: dict[str, str] = field(default_factory=dict)  # By each further path that a link gives
 
     def skip(self, reason: str, paths: list[str]) -> None:
-        if paths:
-            self.skipped.setdefault(reason, []).extend(paths)
+        self.skipped.setdefault(reason, []).extend(paths)
+
+    def kept(self, paths: list[str]) -> list[str]:
+        if not self.dropped and not self.unreachable:
+            return paths
+        return [path for path in paths if path not in self.dropped and path not in self.unreachable]
+
+    def added_to(self, layout: Layout) -> Layout:
+        # One root may take as a label what another has left alone.
+        taken = {*layout.files} if layout.roots[1:] else set()
+        # A loader lists the folders of samples, so the dot files of git and its kin matter only there.
+        homes = {*folders_of(layout.files + layout.images).table} if self.strays else set()
+        spared = {
+            path for path in self.strays if homes and _TOOL_FILE.search(path) and folder_of(path) not in homes
+        }
+        reasons = {**self.skipped, "a tool's own file": [*spared], HIDDEN: [*{*self.strays} - spared]}
+        skipped = {
+            reason: sorted(self.kept([one for one in dict.fromkeys(paths) if one not in taken]))
+            for reason, paths in reasons.items()
+        }
+        return replace(
+            layout,
+            unreachable={path: cause for path, cause in self.unreachable.items() if path not in self.dropped},
+            strays=skipped.pop(HIDDEN),
+            skipped={reason: paths for reason, paths in skipped.items() if paths},
+            unread_labels=self.kept(self.unread_labels),
+        )
 
 
 def with_skipped_members(layout: Layout, census: Census) -> Layout:

@@ -1,15 +1,15 @@
 """What a few of a series' files hold, by their values and the lengths of their runs."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from enum import Enum, auto
+from heapq import nsmallest
 from typing import TypeAlias
 
 import numpy as np
 
-from labelscan.discovery.series import Series
-from labelscan.formats.registry import MASK_SUFFIXES
-from labelscan.model import Census, Kind, Sample
+from labelscan.model import Census, Kind, Sample, prefix_of
 
 Peek: TypeAlias = Callable[[list[str]], Census | None]
 """Counts a few files. None where they hold no single array of numbers."""
@@ -35,10 +35,11 @@ class Look(Enum):
         return self in (Look.BINARY, Look.CLASSES, Look.COLOURS, Look.VECTORS)
 
 
-def look_at(series: Series, count: Peek | None) -> Look:
-    if count is None or (series.suffix and not series.paths[0].lower().endswith(MASK_SUFFIXES)):
-        return Look.UNKNOWN
-    if (census := count(sorted(series.drawn(_DRAWN)))) is None:
+def look_at(paths: list[str], root: str, count: Peek) -> Look:
+    """Draws a few files by a hash of their keys, so that shards and later nights draw the same."""
+    start = len(prefix_of(root))
+    drawn = nsmallest(_DRAWN, paths, key=lambda path: zlib.crc32(path[start:].encode(errors="replace")))
+    if (census := count(sorted(drawn))) is None:
         return Look.NO_LABELS
     samples = [census[row] for row in np.flatnonzero(census.sizes > 0).tolist()]
     looks = Counter(map(_look_of, samples))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from labelscan.common import UnreadableError, first_few, folder_of, stem_of
-from labelscan.discovery.picking import BESIDE, LISTS, NO_LABELS
+from labelscan.discovery.leftovers import BESIDE, LISTS, NO_LABELS
 from labelscan.discovery.split_lists import with_listed_splits
 from labelscan.discovery.words import Said, said_by
 from labelscan.formats.io.lines import decoded, read_small_text

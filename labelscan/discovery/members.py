@@ -9,16 +9,16 @@ from itertools import groupby
 from operator import itemgetter
 from posixpath import basename, dirname
 
-from labelscan.common import Patterns, folder_of
+from labelscan.common import Patterns
 from labelscan.discovery.leftovers import Leftovers
-from labelscan.discovery.picking import MOST_OPENED
-from labelscan.discovery.tree import labels_of_one_kind, lay_out_tree
+from labelscan.discovery.picking import firsts
+from labelscan.discovery.tree import place, spells_out_endings
 from labelscan.formats.containers import tar
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.format import TEXT_HEAD_BYTES
 from labelscan.formats.members import Member
 from labelscan.formats.registry import CONTAINER_SUFFIXES, FORMATS, JPEG_SUFFIXES
-from labelscan.model import HIDDEN, Folder, Selection, ending_in, in_image_folder, is_hidden, prefix_of
+from labelscan.model import HIDDEN, Selection, ending_in, in_image_folder, is_hidden, prefix_of
 from labelscan.storage import Source
 
 _SIGNED_SUFFIXES = tuple(  # Of the annotations that only their content proves
@@ -60,9 +60,7 @@ def choose_files(path: str, members: list[Member], selection: Selection) -> Choi
             repeated.append(by_name[member.name])
         by_name[member.name] = member
     names = sorted(by_name)
-    # As on disk, a pattern that spells out how names end has chosen its files.
-    chosen = glob and not any(pattern.endswith(("*", "/")) for pattern in glob)
-    if names and (not chosen or all(is_class_field(split_name(name)[1]) for name in names)):
+    if names and (not spells_out_endings(glob) or all(is_class_field(split_name(name)[1]) for name in names)):
         choice.key = choose_field(path, names, selection.key)
         if choice.key is None:
             names = _pick_by_layout(path, {name: by_name[name] for name in names}, choice, glob)
@@ -96,8 +94,7 @@ def _passing(members: list[Member], glob: tuple[str, ...], exclude: tuple[str, .
         return members
     names = [member.name for member in members]
     names = Patterns(glob).select("", names) if glob else names
-    inside = [pattern.rstrip("/") + "/**" for pattern in exclude]  # An excluded folder takes its files along.
-    passed = set(Patterns([*exclude, *inside]).reject("", names))
+    passed = set(Patterns.with_contents(exclude).reject("", names))
     return [member for member in members if member.name in passed]
 
 
@@ -153,51 +150,41 @@ def _unlabelled(samples: list[str], labelled: set[str]) -> list[str]:
 def _pick_by_layout(
     path: str, members: dict[str, Member], choice: Choice, glob: tuple[str, ...]
 ) -> list[str]:
-    grouped: dict[str, list[str]] = defaultdict(list)
-    for name in members:
-        below = folder_of(name)
-        grouped[below].append(name[len(below) :])
-    leftovers = Leftovers()
-    folders, start = (
-        [Folder(path, below, own) for below, own in sorted(grouped.items())],
-        len(prefix_of(path)),
-    )
+    leftovers, prefix = Leftovers(), prefix_of(path)
     with ExitStack() as stack:
         open_zip = cache(lambda: stack.enter_context(zipfile.ZipFile(path)))
-        tar_heads = cache(lambda: _heads_in_tar(path, folders, members))
+        tar_heads = cache(lambda: _heads_in_tar(path, members))
 
         def read_head(member_path: str) -> bytes:
-            name = member_path[start:]
             if not path.lower().endswith(".zip"):
-                return tar_heads().get(name, b"")
-            with suppress(Exception), open_zip().open(name) as member:  # Counting will name any damage.
+                return tar_heads().get(member_path[len(prefix) :], b"")
+            with (
+                suppress(Exception),
+                open_zip().open(member_path[len(prefix) :]) as member,
+            ):  # Counting names damage.
                 return bytes(member.read(TEXT_HEAD_BYTES))
             return b""
 
-        if glob:
-            labels = labels_of_one_kind(folders, Selection(), leftovers, read_head)
-        else:
-            labels = []
-            for series, verdict in lay_out_tree(
-                folders, Selection(), leftovers, None, read_head
-            ).final_verdicts():
-                labels.extend(series.paths) if verdict.role == "labels" else leftovers.skip(
-                    verdict.reason, series.paths
-                )
-    picked = sorted(one[start:] for one in labels)
-    if all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
+        verdicts = place(
+            [prefix + name for name in members], path, Selection(glob), leftovers, None, read_head
+        )
+    for series, verdict in verdicts.items():
+        leftovers.skip("" if verdict.role == "labels" else verdict.reason, series.paths)
+    choice.skipped |= {
+        why: [one[len(prefix) :] for one in own] for why, own in leftovers.skipped.items() if own
+    }
+    picked = sorted(choice.skipped.pop("", []))
+    if picked and all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
         choice.skipped["a photograph"], picked = picked, []
-    for reason, paths in leftovers.skipped.items():
-        choice.skipped[reason] += [one[start:] for one in paths]
     return picked
 
 
-def _heads_in_tar(path: str, folders: list[Folder], members: dict[str, Member]) -> dict[str, bytes]:
+def _heads_in_tar(path: str, members: dict[str, Member]) -> dict[str, bytes]:
     """Reaching a member may mean decompressing all before it, so these are read in one pass."""
-    names = (
-        one.below + name for one in folders for name in ending_in(one.names, _SIGNED_SUFFIXES)[:MOST_OPENED]
+    names = (name for suffix in _SIGNED_SUFFIXES for name in firsts(ending_in([*members], (suffix,))))
+    some = sorted(
+        {members[name] for name in names if members[name].size <= _MOST_PEEKED_BYTES},
+        key=lambda one: one.offset,
     )
-    some = [members[name] for name in names if members[name].size <= _MOST_PEEKED_BYTES]
-    some.sort(key=lambda member: member.offset)
     contents = tar.read_members(Source(path), some)
     return {member.name: content[:TEXT_HEAD_BYTES] for member, content in zip(some, contents, strict=True)}

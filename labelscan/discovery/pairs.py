@@ -9,7 +9,7 @@ import numpy as np
 
 from labelscan.common import amount, folder_of, stem_of
 from labelscan.discovery.links import Roster, link
-from labelscan.discovery.series import series_of
+from labelscan.discovery.series import series_in
 from labelscan.formats.failures import passing_damage
 from labelscan.formats.format import NamedImage
 from labelscan.formats.registry import format_in, is_mask
@@ -154,7 +154,7 @@ def _with_tables(
 
 def with_links(layout: Layout) -> Layout:
     """Pairs the files of a layout that was saved without its pairs."""
-    labels, images = Roster(series_of(layout.files)), Roster(series_of(layout.images))
+    labels, images = Roster(series_in(layout.files)), Roster(series_in(layout.images))
     links = link(labels, images)
     files = places_in(labels.paths, layout.files)[links.labels]
     found = places_in(images.paths, layout.images)[links.images]

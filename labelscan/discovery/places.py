@@ -5,74 +5,86 @@ name. So `x` and `y` say nothing, whatever they mean, and `jena` beside `ulm` do
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
-from typing import TypeAlias
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import accumulate, combinations
+from typing import NamedTuple, TypeAlias
 
-from labelscan.discovery.words import place_in, says_nothing
-from labelscan.model import MEMBER_SEPARATOR, read_split
+from labelscan.discovery.words import place_in, split_in
+from labelscan.model import Column, Flags, Integers
 from labelscan.system import os
 
 Place: TypeAlias = tuple[str, ...]
 
-SPLIT_MARK = "/"  # No folder's name starts with it.
+_SPLIT_MARK = "/"  # No folder's name starts with it.
 _LONGEST_PLACE = 6
-_NUMBERS = re.compile(r"\d+")
 
 
-def places_of(labels: Sequence[str], images: Sequence[str]) -> tuple[list[Place], list[Place]]:
-    """Takes the folders of both sides, and returns the place of each."""
+class Places(NamedTuple):
+    """The place of each label and of each image, as a hash."""
+
+    of_labels: Integers
+    of_images: Integers
+    are_named: Flags  # Which labels have more than a split for their place
+    # Where labels look, and where images are found: at or inside a label's place, and then around it.
+    nearest_first: list[tuple[Integers, Integers]]
+
+
+def places_of(labels: Column[str], images: Column[str]) -> Places:
+    """Takes the folder of each file."""
+    tables = _places_of_folders(labels.table, images.table)
+    own, other = Column(tables[0], labels.ids), Column(tables[1], images.ids)
+    with_labels, with_images = map(set, tables)
+    of_labels, of_images = own.map(hash), other.map(hash)
+    are_named = own.where(lambda place: place and not place[-1].startswith(_SPLIT_MARK))
+    tiers = [
+        (of_labels, other.map(lambda one: hash(one if one in with_labels else _around(one, with_labels))))
+    ]
+    while any(own.table):
+        own = own.converted(lambda place: _around(place, with_images) or ())
+        tiers.append((own.map(hash), of_images))
+    if len(with_labels) == len(with_images) == 1:  # The user has put these two together.
+        tiers.append((0 * of_labels, 0 * of_images))
+    return Places(of_labels, of_images, are_named, tiers)
+
+
+def _around(place: Place, among: Container[Place]) -> Place | None:
+    """Finds the nearest place that lacks some of this one's names."""
+    wider = (one for length in reversed(range(len(place))) for one in combinations(place, length))
+    return next(filter(among.__contains__, wider), None)
+
+
+def _places_of_folders(*folders: Sequence[str]) -> list[list[Place]]:
     here = os.getcwd()
-    sides = [
-        [os.path.normpath(os.path.join(here, one.replace(MEMBER_SEPARATOR, "/"))) for one in side]
-        for side in (labels, images)
-    ]
-    start = len(
-        os.path.commonpath([extreme(side) + "/" for side in sides for extreme in (min, max)]).rstrip("/")
+    sides = [[os.path.normpath(os.path.join(here, one)) for one in side] for side in folders]
+    top = os.path.commonpath([extreme(side) + "/" for side in sides for extreme in (min, max)]).rstrip("/")
+    sides = [[folder[len(top) + 1 :] for folder in side] for side in sides]
+    names = [{name for folder in side for name in folder.split("/")} for side in sides]
+    tokens = _shared(names, place_in)
+    # Only numbers join seq_1 with gt_1.
+    tokens |= _shared(
+        [{one for one in side - tokens.keys() if not split_in(one)} for side in names], numbers_in
     )
-    names = [{name for folder in side for name in folder[start:].split("/")} for side in sides]
-    shared = {*map(place_in, names[0])} & {*map(place_in, names[1])} - {""}
-    tokens = {name: own for name in names[0] | names[1] if (own := place_in(name)) in shared}
-    # As with seq_1 and gt_1
-    numbers = [
-        {name: numbers_in(name) for name in side - tokens.keys() if not _split_in(name)} for side in names
-    ]
-    shared = {*numbers[0].values()} & {*numbers[1].values()} - {""}
-    tokens |= {name: number for side in numbers for name, number in side.items() if number in shared}
-    parents = {
-        parent
-        for side in sides
-        for folder in side
-        for parent, name in _steps(folder, start)
-        if name in tokens
-    }
-
-    splits_by_name = {name: _split_in(name) for side in names for name in side}
+    parents = {parent for side in sides for one in side for parent, name in _steps(one) if name in tokens}
 
     def place(folder: str) -> Place:
-        steps = list(_steps(folder, start))
-        splits = {SPLIT_MARK + split for _, name in steps if (split := splits_by_name[name])}
-        own = (tokens.get(name) or place_in(name) * (parent in parents) for parent, name in steps)
+        splits = {_SPLIT_MARK + split for split in map(split_in, folder.split("/")) if split}
+        own = (tokens.get(name) or place_in(name) * (parent in parents) for parent, name in _steps(folder))
         return (*sorted(splits), *filter(None, own))[-_LONGEST_PLACE:]
 
-    return list(map(place, sides[0])), list(map(place, sides[1]))
+    return [list(map(place, side)) for side in sides]
 
 
-def _steps(folder: str, start: int) -> Iterator[tuple[int, str]]:
+def _shared(names: list[set[str]], token_of: Callable[[str], str]) -> dict[str, str]:
+    """Gives the token of each name, where both sides have a name with that token."""
+    shared = {*map(token_of, names[0])} & {*map(token_of, names[1])} - {""}
+    return {name: token for name in names[0] | names[1] if (token := token_of(name)) in shared}
+
+
+def _steps(folder: str) -> Iterator[tuple[int, str]]:
     """Yields each name on the way down, after a number that stands for its parent."""
-    for name in folder[start + 1 :].split("/"):
-        yield hash(folder[:start]), name
-        start += 1 + len(name)
-
-
-def _split_in(name: str) -> str | None:
-    return None if says_nothing(name) else read_split(name)[0]
+    names = folder.split("/")
+    return zip(accumulate(names, lambda parent, name: hash((parent, name)), initial=0), names, strict=False)
 
 
 def numbers_in(name: str) -> str:
-    return " ".join(str(int(number[-18:])) for number in _NUMBERS.findall(name))
-
-
-def wider(place: Place) -> Iterable[Place]:
-    """The places that lack some of this one's names, the nearest first."""
-    return (one for length in reversed(range(len(place))) for one in combinations(place, length))
+    return " ".join(number.lstrip("0") or "0" for number in re.findall(r"\d+", name))

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -32,12 +33,12 @@ def with_listed_splits(layout: Layout, texts: list[str]) -> Layout:
     paths = [path for path in texts if _is_list(path)]
     paths += [path for path in [layout.spec_file] if path and not path.endswith(".json")]
     unread = dict.fromkeys(paths[_MOST_LISTS:], f"at most {_MOST_LISTS:,} lists are read")
-    samples = SampleFinder(layout)
+    samples = cache(lambda: SampleFinder(layout))
     families: dict[str, dict[int, list[tuple[str, SplitList]]]] = defaultdict(lambda: defaultdict(list))
     for path in paths[:_MOST_LISTS]:
         try:
             for one in _lists_in(path):
-                for row, unmatched in samples.named_by(one.entries):
+                for row, unmatched in samples().named_by(one.entries).items():
                     families[one.family][row].append((unmatched, one))
         except (OSError, UnreadableError, ValueError, RecursionError) as error:
             unread[path] = str(getattr(error, "strerror", error))
@@ -51,7 +52,13 @@ def with_listed_splits(layout: Layout, texts: list[str]) -> Layout:
     }
     splits = {
         layout.files[row]: min(mentions, key=lambda own: (len(own[0]), _SPLITS.index(own[1].split)))[1].split
-        for rows in sorted(families.values(), key=len)[-1:]
+        for rows in sorted(
+            families.values(),
+            key=lambda own: (
+                len({one.split for mentions in own.values() for _, one in mentions}) > 1,
+                len(own),
+            ),
+        )[-1:]
         for row, mentions in sorted(rows.items())
     }
     return replace(layout, listed_splits=splits, listed_twice=twice, unread_lists=unread)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from labelscan.common import UsageError, first_few
-from labelscan.discovery.picking import NO_LABELS
+from labelscan.discovery.leftovers import NO_LABELS
 from labelscan.discovery.roles import ONLY_PHOTOGRAPHS
 from labelscan.discovery.words import Said, said_by
 from labelscan.model import Layout
@@ -36,7 +36,7 @@ def with_unread_forms(layout: Layout) -> Layout:
     if not by_form:
         return layout
     form, paths = max(by_form.items(), key=lambda item: len(item[1]))
-    if all(one.reason == ONLY_PHOTOGRAPHS for one in layout.series if one.role == "labels"):
+    if all(one.reason == ONLY_PHOTOGRAPHS.reason for one in layout.series if one.role == "labels"):
         if form == _MATLAB:
             raise UsageError(f"the labels may be in {first_few(paths, 3)}; name the file that holds them")
         raise UsageError(

@@ -1,124 +1,92 @@
 """Walks a folder tree, following links without loops."""
 
 import errno
-from bisect import bisect_left, insort
 from collections import Counter, deque
-from collections.abc import Iterator
 
-from labelscan.common import Outage, Patterns
+from labelscan.common import Outage, Patterns, is_within, with_ancestors
 from labelscan.discovery.leftovers import Leftovers
-from labelscan.model import LITTER, Folder, Selection, prefix_of
-from labelscan.storage import Identity, Storage
+from labelscan.model import LITTER, Selection, folders_of, prefix_of
+from labelscan.storage import Storage
 from labelscan.system import os
 
 _UNREMARKED = frozenset({".git", ".labelscan"})
-_MOST_ALIASES = 16  # Links that lead to links would otherwise multiply without end.
+_MOST_VISITS = 16  # Of one folder. Links that lead to links would otherwise multiply without end.
+_LINK_BACK = "a link back to a folder"
 
 
-class Walk:
-    """Gives out each file under a root once, however many links reach its folder."""
+def walk(storage: Storage, root: str, selection: Selection, leftovers: Leftovers) -> list[str]:
+    """Lists the files that match --glob, and notes which of them to drop from a finished layout.
 
-    def __init__(self, storage: Storage, root: str, selection: Selection, leftovers: Leftovers) -> None:
-        self._storage, self._root, self._leftovers = storage, root, leftovers
-        self._prefix = prefix_of(root)
-        self._glob, self._exclude = Patterns(selection.glob, root), Patterns(selection.exclude, root)
-        self._own_files = [os.path.split(path) for path in selection.own_files]
-        self._entered: list[str] = []  # Until the first link is followed, no folder can be met twice.
-        self._links: deque[str] = deque()
-        self._first: dict[Identity | None, str] = {}
-        self._visits: Counter[Identity | None] = Counter()
-        self._found: dict[str, list[str]] = {}
-        # Folders met again, each with where it was read. Both are below the root.
-        self.aliases: dict[str, str] = {}
-
-    def folders(self) -> list[Folder]:
-        """The folders that have samples passing --glob and --exclude, with their names sorted."""
-        self._descend("", False)
-        for below in self._entered if self._links else ():
-            self._first[self._storage.identity(self._prefix + below)] = below
-        # Fewest links first, so that a file is known by its real path where it has one.
-        while self._links:
-            self._descend(self._links.popleft(), True)
-        return [Folder(self._root, below, self._found[below]) for below in sorted(self._found)]
-
-    def _descend(self, top: str, is_linked: bool) -> None:
-        waiting = [top]
-        while waiting:
-            below = waiting.pop()
-            prefix = self._prefix + below
-            path = prefix[:-1] if below else self._root
-            if is_linked and not self._enters(below):
-                self._leftovers.skip("a link back to a folder", [path])
-                continue
-            self._entered.append(below)
-            try:
-                files, folders, linked, broken = self._storage.contents(path)
-            except OSError as error:
-                self._leftovers.unreachable[path] = f"{Outage.FOLDER}: {error.strerror}"
-                continue
-            if below and any(has_name(files, marker) for marker in self._storage.markers):
-                parent, slash, name = below[:-1].rpartition("/")  # It is one sample, so a name in its parent.
-                if not self._glob or self._glob.select(parent + slash, [name]):
-                    insort(self._found.setdefault(parent + slash, []), name)
-                continue
-            waiting += [f"{below}{name}/" for name in reversed(self._admitted(below, folders))]
-            self._links += [f"{below}{name}/" for name in self._admitted(below, linked)]
-            for name in self._admitted(below, [*broken]):
-                # Without a suffix, it may have been a folder of files that match.
-                if not self._glob or "." not in name or self._glob.select(below, [name]):
-                    self._leftovers.unreachable[prefix + name] = _link_fault(broken[name])
-            if names := self._chosen(below, self._admitted(below, self._without_own(below, files))):
-                self._found[below] = names
-
-    def _enters(self, below: str) -> bool:
-        """A link to the root or above it leads back into the root, by way of everything around it."""
-        real, identity = os.path.realpath(self._prefix + below), self._storage.identity(self._prefix + below)
-        above = (self._prefix + below[:end] for end in (0, *_slashes(below[:-1])))
-        if any(prefix_of(os.path.realpath(one)).startswith(prefix_of(real)) for one in above):
-            return False
-        if self._first.setdefault(identity, below) == below:
-            return True
-        self.aliases[below] = self._first[identity]
-        self._visits[identity] += 1
-        # A pattern may match a folder under only one of its names.
-        return bool(self._glob or self._exclude) and self._visits[identity] < _MOST_ALIASES
-
-    def _admitted(self, below: str, names: list[str]) -> list[str]:
-        if not (names := self._exclude.reject(below, names)):
-            return names
-        hidden = (
-            LITTER.intersection(names) if len(names) < 64 else {one for one in LITTER if has_name(names, one)}
-        )
-        if hidden := {*hidden, *names[bisect_left(names, ".") : bisect_left(names, "/")]}:
-            self._leftovers.strays.extend(
-                self._prefix + below + name for name in sorted(hidden - _UNREMARKED)
-            )
-        return [name for name in names if name not in hidden] if hidden else names
-
-    def _without_own(self, below: str, names: list[str]) -> list[str]:
-        for folder, name in self._own_files:
-            if has_name(names, name) and self._storage.identity(folder) == self._storage.identity(
-                self._prefix + below
-            ):
-                names = [one for one in names if one != name]
-        return names
-
-    def _chosen(self, below: str, names: list[str]) -> list[str]:
-        names = self._glob.select(below, names) if self._glob else names
-        if (first := self.aliases.get(below)) is None:
-            return names
-        others = (first, *(alias for alias, real in self.aliases.items() if real == first))
-        return sorted({*names}.difference(*(self._found.get(one, ()) for one in others)))
+    Those are still listed, or leaving out a mask would make an orphan or a label of its image.
+    """
+    paths, has_links = _listed(storage, root, selection.own_files, leftovers)
+    if wanted := Patterns(selection.glob, root):
+        # A broken link without a suffix may have been a folder of files that match.
+        broken = {path for path in paths if path in leftovers.unreachable and os.path.splitext(path)[1]}
+        leftovers.dropped |= broken.difference(paths := wanted.among(paths))
+    if unwanted := Patterns.with_contents(selection.exclude, root):
+        others = [*leftovers.unreachable, *leftovers.strays, *leftovers.skipped.get(_LINK_BACK, ())]
+        leftovers.dropped.update(unwanted.among(paths + others))
+    if has_links:
+        leftovers.first_paths |= (repeated := repeats(storage, leftovers.kept(paths)))
+        leftovers.dropped.update(repeated)
+        leftovers.skip(_LINK_BACK, [*map(os.path.dirname, repeated)])
+    return paths
 
 
-def _slashes(path: str) -> Iterator[int]:
-    return (at + 1 for at, letter in enumerate(path) if letter == "/")
+def _listed(
+    storage: Storage, root: str, own_files: tuple[str, ...], leftovers: Leftovers
+) -> tuple[list[str], bool]:
+    """Returns the paths, and whether it met links. Those go last, so that a file's real path comes first."""
+    paths, visits, waiting = list[str](), Counter[object](), deque([root])
+    while waiting:
+        prefix = prefix_of(folder := waiting.popleft())
+        try:
+            files, folders, linked, broken = storage.contents(folder)
+        except OSError as error:
+            leftovers.unreachable[folder] = f"{Outage.FOLDER}: {error.strerror}"
+            continue
+        if folder != root and not {*storage.markers}.isdisjoint(files):  # It is one sample.
+            paths.append(folder)
+            continue
+        for home, name in map(os.path.split, own_files):
+            if name in files and storage.identity(home) == storage.identity(folder):
+                files.remove(name)
+        faults = {
+            path: _link_fault(broken[path[len(prefix) :]]) for path in _visible(prefix, [*broken], leftovers)
+        }
+        leftovers.unreachable |= faults
+        paths += [*_visible(prefix, files, leftovers), *faults]
+        waiting.extendleft(reversed(_visible(prefix, folders, leftovers)))
+        for link in _visible(prefix, linked, leftovers):
+            visits[target := storage.identity(link)] += 1
+            if visits[target] > _MOST_VISITS or _leads_back(root, link):
+                leftovers.skip(_LINK_BACK, [link])
+            else:
+                waiting.append(link)
+    return paths, bool(visits)
 
 
-def has_name(names: list[str], name: str) -> bool:
-    """`names` are sorted."""
-    position = bisect_left(names, name)
-    return names[position : position + 1] == [name]
+def repeats(storage: Storage, paths: list[str]) -> dict[str, str]:
+    """Maps each path that leads to the file of an earlier one to that path."""
+    folders = folders_of(paths)
+    real, first = folders.converted(lambda one: storage.identity(one) or one), dict[object, str]()
+    if len(real.table) == len(folders.table):
+        return {}
+    files = zip(paths, zip(real.ids.tolist(), map(os.path.basename, paths), strict=True), strict=True)
+    return {path: first[file] for path, file in files if first.setdefault(file, path) != path}
+
+
+def _visible(prefix: str, names: list[str], leftovers: Leftovers) -> list[str]:
+    hidden = {name for name in names if name[0] == "." or name in LITTER}
+    leftovers.strays += [prefix + name for name in hidden - _UNREMARKED]
+    return [prefix + name for name in names if name not in hidden]
+
+
+def _leads_back(root: str, link: str) -> bool:
+    """Tells whether a link leads to a folder that it lies in, or to one above that."""
+    above = with_ancestors([os.path.dirname(link[len(prefix_of(root)) :])])
+    return any(is_within(os.path.realpath(os.path.join(root, one)), os.path.realpath(link)) for one in above)
 
 
 def _link_fault(number: int) -> str:

@@ -90,9 +90,25 @@ def said_by_tag(tag: str) -> Said:
     return said if said is not Said.NOTHING else said_by(re.sub("0", "", tag))
 
 
-def is_task(name: str) -> bool:
-    """Tells whether a name that speaks of labels could also be that of a whole dataset."""
-    return not _has(words_of(name), _LABELS)
+def said_by_folders(root: str, folders: tuple[str, ...]) -> tuple[Said, int]:
+    """Reads the names on the way to a file, and gives the depth of the one that counts.
+
+    The last that says anything counts, except inside a folder of outputs or of labels.
+    """
+    last_word = re.split("[-_]", root.rstrip("/").rpartition("/")[2])[-1]
+    is_inside_labels = said_by(last_word) is Said.LABELS and _has(words_of(last_word), _LABELS)
+    said, depth = Said.LABELS if is_inside_labels else Said.NOTHING, 0
+    for at, (name, own) in enumerate(zip(folders, map(said_by, folders), strict=True), 1):
+        if own is Said.NOTHING or said is Said.OUTPUT or (own is Said.LIKELY_IMAGES and said is Said.IMAGES):
+            continue
+        if (
+            not is_inside_labels
+            or own is Said.LABELS
+            or (own is Said.DERIVED and depth and at == len(folders))
+        ):
+            said, depth = own, at
+            is_inside_labels = own is Said.LABELS and (is_inside_labels or _has(words_of(name), _LABELS))
+    return said, depth
 
 
 def is_for_figures(name: str) -> bool:
@@ -109,6 +125,10 @@ def place_in(name: str) -> str:
         return name.lower()
     words = (word for word in words_of(name) if says_nothing(word))
     return "_".join(one for one in words if one.isdigit() or not _has([one], _FILLERS))
+
+
+def split_in(name: str) -> str | None:
+    return None if says_nothing(name) else read_split(name)[0]
 
 
 def says_nothing(name: str) -> bool:

@@ -1,6 +1,6 @@
 """What a scan was asked to look at, and what it found there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Literal, NamedTuple, TypeAlias
@@ -27,32 +27,6 @@ class Selection:
     header: bool | None = None  # Whether a table starts with a header, where a fix must know
     # Real paths of the cache and the baseline, which are never labels
     own_files: tuple[str, ...] = field(default=(), compare=False)
-
-
-class Folder(NamedTuple):
-    """The files directly in one folder."""
-
-    root: str  # The argument it lies under
-    below: str  # Its path below the root, "" or ending in "/"
-    names: list[str]
-
-    @property
-    def prefix(self) -> str:
-        """What goes before a name to make its path."""
-        return prefix_of(self.root) + self.below
-
-    def only(self, names: list[str]) -> "Folder":
-        return Folder(self.root, self.below, names)
-
-    def ending_in(self, suffixes: tuple[str, ...]) -> "Folder":
-        return self.only(ending_in(self.names, suffixes))
-
-    def without(self, names: Iterable[str]) -> "Folder":
-        return self.only(sorted({*self.names}.difference(names)))
-
-    def paths(self) -> list[str]:
-        prefix = self.prefix
-        return [prefix + name for name in self.names]
 
 
 class Placement(NamedTuple):

@@ -110,7 +110,7 @@ def test_links_are_followed_once_and_never_in_circles():
     Path("d/c.png").symlink_to("real/a.png")
     layout = lay_out(["d"], Selection())
     assert layout.files == ["d/c.png", "d/out/b.png", "d/real/a.png"]
-    assert [sorted(paths) for paths in layout.skipped.values()] == [["d/alias", "d/real/loop", "d/up"]]
+    assert [*layout.skipped.values()] == [["d/alias", "d/alias/loop", "d/real/loop", "d/up"]]
     assert found("d", glob=["alias/*.png"]) == ["d/alias/a.png"]
 
 

@@ -13,8 +13,9 @@ from support import prepared, save_image
 
 from labelscan.counting.laying_out import lay_out
 from labelscan.discovery.leftovers import Leftovers
-from labelscan.discovery.tree import lay_out_tree
-from labelscan.model import Folder, Selection
+from labelscan.discovery.roles import having as series_having
+from labelscan.discovery.tree import place
+from labelscan.model import Selection
 
 MASK = scene(0, 2)
 PHOTOGRAPH = photograph(MASK, 0)
@@ -252,8 +253,9 @@ def test_many_roots_pair_each_within_itself():
     assert len(layout.linked_files) == 99
 
 
-def by_names_alone(names):
-    return lay_out_tree([Folder("x.zip::", "", names)], Selection(), Leftovers(), None)
+def by_names_alone(names, role):
+    verdicts = place([f"x.zip/{name}" for name in names], "x.zip", Selection(), Leftovers())
+    return sorted(path.removeprefix("x.zip/") for one in series_having(verdicts, role) for path in one.paths)
 
 
 @pytest.mark.parametrize("endings", [(".jpg", ".png"), (".png", "_mask.png"), ("_img.tif", "_gt.tif")])
@@ -261,15 +263,12 @@ def by_names_alone(names):
 def test_random_names_are_not_taken_for_marks(endings, alphabet):
     stems = {"".join(row) for row in np.random.default_rng(0).choice(list(alphabet), (5000, 12))}
     names = sorted(stem + ending for stem in stems for ending in endings)
-    assert sorted(by_names_alone(names).labels.paths) == sorted(
-        f"x.zip::{stem}{endings[1]}" for stem in stems
-    )
+    assert by_names_alone(names, "labels") == sorted(stem + endings[1] for stem in stems)
 
 
 def test_large_mixed_folders_are_sorted_out_in_full():
     names = sorted(f"{kind}_{n}.png" for n in range(3000) for kind in ("image", "mask"))
-    tree = by_names_alone(names)
-    assert [*tree.images.paths, *tree.labels.paths] == [f"x.zip::{name}" for name in names]
+    assert by_names_alone(names, "images") + by_names_alone(names, "labels") == names
 
 
 @pytest.mark.parametrize(("root", "labels"), REAL_LABELS.items())

@@ -7,7 +7,7 @@ from functools import cache
 
 from labelscan.common import UnreadableError, UsageError, is_within, with_ancestors
 from labelscan.discovery.leftovers import Leftovers
-from labelscan.discovery.walk import Walk
+from labelscan.discovery.walk import walk
 from labelscan.fixing.journal.marks import store_in
 from labelscan.fixing.journal.records import STORE
 from labelscan.formats.registry import STORAGE, format_of
@@ -139,8 +139,8 @@ class Destinations:
     def everything(self, layout: Layout) -> Iterator[str]:
         """All visible files under the named folders that pass --glob and --exclude."""
         for root in filter(os.path.isdir, self._roots):
-            for folder in Walk(STORAGE, root, layout.selection, Leftovers()).folders():
-                yield from filter(os.path.isfile, folder.paths())
+            paths = walk(STORAGE, root, layout.selection, leftovers := Leftovers())
+            yield from filter(os.path.isfile, leftovers.kept(paths))
 
 
 def _grouped(paths: Iterable[str], folders: Container[str]) -> dict[str, list[str]]:

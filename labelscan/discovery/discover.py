@@ -12,10 +12,10 @@ from labelscan.discovery.leftovers import Leftovers, describe_nothing
 from labelscan.discovery.looks import Peek
 from labelscan.discovery.manifests import with_manifests
 from labelscan.discovery.names import windows
+from labelscan.discovery.placing import place, spells_out_endings, split_off_pictures
 from labelscan.discovery.roles import NAMED, Verdict, Verdicts, having
-from labelscan.discovery.samples import Samples
-from labelscan.discovery.series import series_in
-from labelscan.discovery.tree import place, spells_out_endings, split_off_pictures
+from labelscan.discovery.series import Series, series_in
+from labelscan.discovery.tree import Tree
 from labelscan.discovery.unread import with_unread_forms
 from labelscan.discovery.walk import repeats, walk
 from labelscan.discovery.words import Said, said_by, split_in
@@ -35,16 +35,18 @@ def discover(
     roots, images = tuple(dict.fromkeys(roots)), tuple(dict.fromkeys(images))
     folders, leftovers = [root for root in roots if _is_folder(storage, root)], Leftovers()
     named = _passing(sorted({*roots} - {*folders}), selection)
-    trees = [_under(storage, root, selection, leftovers, count) for root in folders] + [_as_labels(named, "")]
+    placed = [
+        *(_under(storage, root, selection, leftovers, count) for root in folders),
+        _as_labels(named, ""),
+    ]
     if len(roots) > 1:  # Of several roots that reach a file, the first names it.
-        labels = [path for tree in trees for one in having(tree, "labels") for path in one.paths]
+        labels = [path for verdicts in placed for one in having(verdicts, "labels") for path in one.paths]
         leftovers.dropped.update(repeats(storage, leftovers.kept(labels)))
     if images:
-        trees = [_with_images(storage, trees, images, replace(selection, glob=()), leftovers)]
-    samples = [
-        Samples(tree, leftovers.kept, NAMED not in tree.values() and not selection.glob) for tree in trees
-    ]
-    layout = with_unread_forms(assemble(Layout(roots, selection, images), samples, leftovers))
+        joined = {one: verdict for verdicts in placed for one, verdict in verdicts.items()}
+        placed = [_with_images(storage, joined, images, replace(selection, glob=()), leftovers)]
+    trees = [Tree(verdicts, leftovers.kept) for verdicts in placed]
+    layout = with_unread_forms(assemble(Layout(roots, selection, images), trees, leftovers))
     if not layout.files and layout.unreachable.keys() <= set(roots):
         raise UsageError(describe_nothing(layout))
     if not layout.images and not images:
@@ -56,9 +58,8 @@ def discover(
 
 def _under(storage: Storage, root: str, selection: Selection, leftovers: Leftovers, count: Peek) -> Verdicts:
     paths = walk(storage, root, selection, leftovers)
-    if selection.glob and not (
-        paths := leftovers.kept(paths)
-    ):  # It may be meant for the members of archives.
+    paths = leftovers.kept(paths) if selection.glob else paths
+    if selection.glob and not paths:  # It may be meant for the members of archives.
         everything = walk(storage, root, replace(selection, glob=()), unused := Leftovers())
         return _as_labels(ending_in(unused.kept(everything), CONTAINER_SUFFIXES), root)
     if spells_out_endings(selection.glob):
@@ -72,38 +73,33 @@ def _as_labels(paths: list[str], root: str) -> Verdicts:
 
 
 def _with_images(
-    storage: Storage, trees: list[Verdicts], roots: Sequence[str], selection: Selection, leftovers: Leftovers
+    storage: Storage, verdicts: Verdicts, roots: Sequence[str], selection: Selection, leftovers: Leftovers
 ) -> Verdicts:
-    """Joins the trees, with the pictures under --images in the place of the images that they had."""
-    verdicts = {one: verdict for tree in trees for one, verdict in tree.items()}
-    for one in having(verdicts, "images"):
+    """Puts the pictures under --images in the place of the images that were found."""
+    if missing := [root for root in roots if not os.path.isdir(root)]:
+        cause = "not a folder" if os.path.exists(missing[0]) else "no such folder"
+        raise UsageError(f"--images {missing[0]}: {cause}")
+    labels = having(verdicts, "labels")
+    misjudged = [one for one in labels if any(_lies_in_a_subfolder(one, root) for root in roots)]
+    for one in having(verdicts, "images") + (misjudged if misjudged != labels else []):
         leftovers.skip("images", one.paths)
         del verdicts[one]
+    placed = [path for one in verdicts for path in one.paths]
     for root in roots:
-        if not os.path.isdir(root):
-            raise UsageError(
-                f"--images {root}: {'not a folder' if os.path.exists(root) else 'no such folder'}"
-            )
-        # What lies in a folder of images below a root is no label, unless there are no others.
-        real, labels = os.path.realpath(root), having(verdicts, "labels")
-        inside = [one for one in labels if one.root and not is_within(os.path.realpath(one.root), real)]
-        inside = [one for one in inside if is_within(os.path.realpath(folder_of(one.paths[0])), real)]
-        for one in inside if inside != labels else ():
-            leftovers.skip("images", one.paths)
-            del verdicts[one]
         pictures = split_off_pictures(walk(storage, root, selection, leftovers))[0]
-        placed = [path for one in verdicts if verdicts[one].role != "images" for path in one.paths]
         taken = {*placed, *repeats(storage, placed + pictures).keys() - leftovers.first_paths.keys()}
-        if (
-            not (found := series_in([path for path in pictures if path not in taken], root))
-            and not selection.exclude
-        ):
-            raise UsageError(
-                f"--images {root}: no images there, apart from any labels; --glob tells them apart"
-            )
+        found = series_in([path for path in pictures if path not in taken], root)
+        if not found and not selection.exclude:
+            raise UsageError(f"--images {root}: no images there, apart from labels; --glob tells them apart")
         found = [one for one in found if one.said not in (Said.DERIVED, Said.OUTPUT)] or found
         verdicts |= dict.fromkeys(found, Verdict("images", "user", "images"))
     return verdicts
+
+
+def _lies_in_a_subfolder(one: Series, folder: str) -> bool:
+    """Tells whether a series lies in this folder, and the folder below the series' root."""
+    home, root, folder = map(os.path.realpath, (folder_of(one.paths[0]), one.root, folder))
+    return bool(one.root) and is_within(home, folder) and not is_within(root, folder)
 
 
 def _passing(named: list[str], selection: Selection) -> list[str]:

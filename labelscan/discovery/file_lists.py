@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
 from labelscan.common import UnreadableError, UsageError, first_few, stem_of, with_ancestors
 from labelscan.formats.io.lines import read_small_text
+from labelscan.formats.registry import JPEG_SUFFIXES
 from labelscan.model import MEMBER_SEPARATOR, in_image_folder
 from labelscan.system import os
 
@@ -46,8 +46,8 @@ def _listed(roots: Sequence[str], list_path: str, labels_under: Callable[[], lis
     bases = list(dict.fromkeys([os.path.dirname(list_path), "", *folders]))
     found = {}
     for entry in _entries(text):
-        inside = (one for one in _locate(entry, bases) if is_named(os.path.dirname(one.path)))
-        found[entry] = [one.path * one.has_labels for one in islice(inside, 1)]
+        inside = (one for one in _locate(entry, bases) if is_named(os.path.dirname(one)))
+        found[entry] = list(islice(inside, 1))
     if not found:
         raise UsageError(f"--files-from {list_path} lists no files")
     if roots and not any(found.values()):  # As in VOC, whose lists have only the stems
@@ -58,7 +58,7 @@ def _listed(roots: Sequence[str], list_path: str, labels_under: Callable[[], lis
     if missing := [entry for entry, paths in found.items() if not paths]:
         where = f" in {first_few(folders, 2)}" if folders else ""
         raise UsageError(f"--files-from {list_path}: found no label file{where} for {first_few(missing, 3)}")
-    return [os.path.normpath(path) for paths in found.values() for path in paths if path]
+    return [os.path.normpath(path) for paths in found.values() for path in paths if os.path.lexists(path)]
 
 
 def _entries(text: str) -> list[str]:
@@ -78,24 +78,17 @@ def _entries(text: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("# ")]
 
 
-class _Place(NamedTuple):
-    path: str
-    has_labels: bool = True  # False for a YOLO image without objects
-
-
-def _locate(entry: str, bases: list[str]) -> Iterator[_Place]:
-    """Yields what an entry may stand for, the likeliest first."""
+def _locate(entry: str, bases: list[str]) -> Iterator[str]:
+    """Yields what an entry may stand for, the likeliest first. A YOLO image may have no label file."""
     for name in _spellings(entry):
         for path in (os.path.join(base, name) for base in bases):
             head, images, tail = f"/{path}".rpartition("/images/")
             if images and os.path.isdir(labels := f"{head}/labels"[1:]):
-                if os.path.exists(label := f"{labels}/{os.path.splitext(tail)[0]}.txt"):
-                    yield _Place(label)
-                elif os.path.exists(path) and path.lower().endswith((".jpg", ".jpeg")):
-                    yield _Place(label, False)
-            is_mask = os.path.isfile(path) and not in_image_folder(name)
-            if is_mask or (os.path.isdir(path) and "/" in name):
-                yield _Place(path)
+                label = f"{labels}/{os.path.splitext(tail)[0]}.txt"
+                if os.path.exists(label) or (os.path.exists(path) and path.lower().endswith(JPEG_SUFFIXES)):
+                    yield label
+            if (os.path.isfile(path) and not in_image_folder(name)) or (os.path.isdir(path) and "/" in name):
+                yield path
 
 
 def _spellings(entry: str) -> Iterator[str]:

@@ -45,6 +45,7 @@ class Leftovers:
         return replace(
             layout,
             unreachable={path: cause for path, cause in self.unreachable.items() if path not in self.dropped},
+            images=[path for path in layout.images if path not in taken],
             strays=skipped.pop(HIDDEN),
             skipped={reason: paths for reason, paths in skipped.items() if paths},
             unread_labels=self.kept(self.unread_labels),

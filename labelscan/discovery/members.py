@@ -12,7 +12,7 @@ from posixpath import basename, dirname
 from labelscan.common import Patterns
 from labelscan.discovery.leftovers import Leftovers
 from labelscan.discovery.picking import firsts
-from labelscan.discovery.tree import place, spells_out_endings
+from labelscan.discovery.placing import place, spells_out_endings
 from labelscan.formats.containers import tar
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.format import TEXT_HEAD_BYTES
@@ -33,7 +33,7 @@ class Choice:
 
     members: list[Member] = field(default_factory=list)
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Names, by reason
-    unlabelled: list[str] = field(default_factory=list)  # Samples without a label
+    unlabelled: list[str] = field(default_factory=list)  # Tree without a label
     key: str | None = None  # The field or column that the members are of
 
 

@@ -29,7 +29,7 @@ _MOST_OPENED = 32  # Of one folder's files. If there are more, the first few spe
 
 
 class Picked(NamedTuple):
-    paths: list[str]  # None of them where the masks are scanned
+    paths: list[str]  # Empty where the masks are scanned
     kind: str
     is_pairable: bool = False
 
@@ -47,16 +47,20 @@ class Picker:
         self._named: dict[Family, list[str]] = defaultdict(list)  # What names alone make candidates
         self._usual, self._proven = (defaultdict[Format, list[str]](list) for _ in range(2))
         for folder, own in groupby(sorted(paths, key=folder_of), folder_of):
-            names, named = [path[len(folder) :] for path in own], defaultdict[Family, set[str]](set)
-            usual = {one: found for one in _FORMATS if (found := self._usual_among(one, folder, names))}
-            for format in (one for one in usual if not (one.outranks and one.signature)):
+            self._sort_out(folder, [path[len(folder) :] for path in own])
+
+    def _sort_out(self, folder: str, names: list[str]) -> None:
+        usual = {one: found for one in _FORMATS if (found := self._usual_among(one, folder, names))}
+        named = defaultdict[Family, set[str]](set)
+        for format in usual:
+            if not (format.outranks and format.signature):  # Only its content makes such a file a candidate.
                 named[format.family].update(usual[format])
-            for family in named:
-                self._named[family] += [folder + name for name in sorted(named[family])]
-            for format in (one for one in usual if one.outranks):
-                self._usual[format] += [folder + name for name in usual[format]]
-                proven = self._proven_among(format, folder, usual[format], named["table"])
-                self._proven[format] += [folder + name for name in proven]
+        for family in named:
+            self._named[family] += [folder + name for name in sorted(named[family])]
+        for format in (one for one in usual if one.outranks):
+            self._usual[format] += [folder + name for name in usual[format]]
+            proven = self._proven_among(format, folder, usual[format], named["table"])
+            self._proven[format] += [folder + name for name in proven]
 
     @cached_property
     def has_labels(self) -> bool:

@@ -5,7 +5,7 @@ name. So `x` and `y` say nothing, whatever they mean, and `jena` beside `ulm` do
 """
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, combinations
 from typing import NamedTuple, TypeAlias
 
@@ -35,22 +35,30 @@ def places_of(labels: Column[str], images: Column[str]) -> Places:
     own, other = Column(tables[0], labels.ids), Column(tables[1], images.ids)
     with_labels, with_images = map(set, tables)
     of_labels, of_images = own.map(hash), other.map(hash)
-    are_named = own.where(lambda place: place and not place[-1].startswith(_SPLIT_MARK))
-    tiers = [
-        (of_labels, other.map(lambda one: hash(one if one in with_labels else _around(one, with_labels))))
-    ]
+    are_named = own.where(_top)
+    tiers = [(of_labels, other.map(lambda place: hash(_holding(place, with_labels))))]
     while any(own.table):
-        own = own.converted(lambda place: _around(place, with_images) or ())
+        own = own.converted(lambda place: next(filter(with_images.__contains__, _wider(place)), ()))
         tiers.append((own.map(hash), of_images))
     if len(with_labels) == len(with_images) == 1:  # The user has put these two together.
         tiers.append((0 * of_labels, 0 * of_images))
     return Places(of_labels, of_images, are_named, tiers)
 
 
-def _around(place: Place, among: Container[Place]) -> Place | None:
-    """Finds the nearest place that lacks some of this one's names."""
-    wider = (one for length in reversed(range(len(place))) for one in combinations(place, length))
-    return next(filter(among.__contains__, wider), None)
+def _wider(place: Place) -> Iterator[Place]:
+    """Yields the places that lack some of this one's names, the nearest first."""
+    return (one for length in reversed(range(len(place))) for one in combinations(place, length))
+
+
+def _holding(place: Place, among: set[Place]) -> Place | None:
+    """Finds the nearest place that is or holds this one. `old/north` lies beside `north`, and not in it."""
+    if place in among:
+        return place
+    return next((one for one in _wider(place) if one in among and _top(one) in ("", _top(place))), None)
+
+
+def _top(place: Place) -> str:
+    return next((name for name in place if not name.startswith(_SPLIT_MARK)), "")
 
 
 def _places_of_folders(*folders: Sequence[str]) -> list[list[Place]]:

@@ -57,32 +57,27 @@ class Claim(IntEnum):
 
 
 def roles_of(series: list[Series], has_other_labels: Callable[[], bool], is_alone: bool) -> Verdicts:
-    """The series with the strongest claim are the labels, and the rest are placed around them.
+    """Takes the series with the strongest claim for the labels, and places the rest around them.
 
-    `is_alone` says that the root holds nothing but pictures. Those that may be images have that role.
+    `is_alone` says that the root holds nothing but pictures. All that may be images get that role.
     """
     series, reasons = set_aside(series)
-    verdicts = {one: Verdict("other", "convention", reason) for one, reason in reasons.items()}
-    if len(series) == 1 and is_alone and not verdicts and series[0].is_read:
+    if len(series) == 1 and is_alone and not reasons and series[0].is_read:
         return {series[0]: ALL_THERE_IS}
+    verdicts = {one: Verdict("other", "convention", reason) for one, reason in reasons.items()}
     verdicts |= {one: FIGURE for one in series if _is_figure(one, series, has_other_labels)}
     claims = {one: _claim(one, series) for one in series if one not in verdicts and one.is_read}
     if Claim.SHOWN not in claims.values() and has_other_labels():
         claims = {one: claim for one, claim in claims.items() if claim is Claim.AGAINST_ITS_CONTENT}
     best = min(claims.values(), default=Claim.NONE)
-    labels = [one for one, claim in claims.items() if claim is best]
-    exact = [one for one in labels if not one.is_lossy]
-    # A JPEG that shows no mask is the image of a lossless file with its key.
-    labels = [
-        one
-        for one in labels
-        if one in exact or one.look.is_crisp or one.said is Said.LABELS or not mostly_match(exact, one)
-    ]
-    for one in labels:
-        doubtful = NAMED_LABELS if one.said is Said.LABELS else IN_DOUBT
-        verdicts[one] = (
-            ONLY_PHOTOGRAPHS if best >= Claim.READABLE else MASKS if one.look.is_crisp else doubtful
-        )
+    chosen = [one for one, claim in claims.items() if claim is best]
+    lossless, labels = [one for one in chosen if not one.is_lossy], []
+    for one in chosen:
+        verdict = MASKS if one.look.is_crisp else NAMED_LABELS if one.said is Said.LABELS else IN_DOUBT
+        # A JPEG in doubt is the image of a lossless file with its key.
+        if not (verdict is IN_DOUBT and one.is_lossy and _mostly_match(lossless, one)):
+            verdicts[one] = verdict if best < Claim.READABLE else ONLY_PHOTOGRAPHS
+            labels.append(one)
     return verdicts | {one: _beside(one, labels, has_other_labels) for one in series if one not in verdicts}
 
 
@@ -111,72 +106,73 @@ def _lies_among_its_images(one: Series, series: list[Series]) -> bool:
     # Resizing softens masks, which then differ from JPEGs only in their suffix.
     is_softened = any(other.is_lossy for other in beside) and not one.is_lossy and one.look is Look.SOFT
     beside = [other for other in beside if not other.look.is_crisp]
-    return bool(beside) and (one.look.is_crisp or is_softened) and mostly_match([one], *beside)
+    return bool(beside) and (one.look.is_crisp or is_softened) and _mostly_match([one], *beside)
 
 
 def _is_figure(one: Series, series: list[Series], has_other_labels: Callable[[], bool]) -> bool:
     """Takes a few loose pictures for figures, where they match no sample and the samples lie elsewhere."""
-    if len(one.paths) > _MOST_FIGURES or one.suffix not in _FIGURE_SUFFIXES or one.home[0] is Said.LABELS:
+    if (size := len(one.paths)) > _MOST_FIGURES or one.suffix not in _FIGURE_SUFFIXES:
         return False
-    is_numbered = all(name.stem[-1:].isdigit() for name in cut_names(one.paths, ""))
-    if is_numbered and one.paths[1:] and not any(map(is_for_figures, one.folders)):
+    is_numbered = size > 1 and all(name.stem[-1:].isdigit() for name in cut_names(one.paths, ""))
+    if one.home[0] is Said.LABELS or (is_numbered and not any(map(is_for_figures, one.folders))):
         return False
     others = [other for other in series if other is not one]
     named = [other for other in others if other.said is Said.LABELS]
-    # Beside hundreds of masks, a lone gt.png outside their folders is an illustration.
-    if one.said is Said.LABELS and all(_MOST_FIGURES * len(one.paths) > len(other.paths) for other in named):
+    if one.said is Said.LABELS:  # Beside hundreds of masks, a lone gt.png is an illustration.
+        has_samples = any(len(other.paths) >= _MOST_FIGURES * size for other in named)
+    elif one.said is Said.OUTPUT or _shows_images(one):
         return False
-    if (
-        one.said in (Said.IMAGES, Said.OUTPUT)
-        or (one.look is Look.PHOTOGRAPHS and one.said is not Said.LABELS)
-        or any(other.folders == one.folders for other in named)
-    ):
-        return False
-    images = [other for other in others if other.said is Said.IMAGES or other.look is Look.PHOTOGRAPHS]
-    has_samples = (
-        named or has_other_labels() or sum(len(other.paths) for other in images) > 3 * len(one.paths)
-    )
-    return bool(has_samples) and not mostly_match([one], *others)
+    else:
+        images = sum(len(other.paths) for other in others if _shows_images(other))
+        has_samples = bool(named) or images > 3 * size or has_other_labels()
+    lies_apart = all(other.folders != one.folders for other in named)
+    return has_samples and lies_apart and not _mostly_match([one], *others)
+
+
+def _shows_images(one: Series) -> bool:
+    return one.said is Said.IMAGES or one.look is Look.PHOTOGRAPHS
 
 
 def _beside(one: Series, labels: list[Series], has_other_labels: Callable[[], bool]) -> Verdict:
     """Places a series that was not the first choice."""
     if one.said is Said.OUTPUT:
         return OUTPUT
-    neighbours = [other for other in labels if other.folders == one.folders]
     if one.said is Said.IMAGES or not one.is_read:
         # Masks are often named after their images, which then lie elsewhere.
-        is_mask = neighbours and one.home[0] is Said.NOTHING and one.look.is_crisp
-        return MASKS if is_mask and not mostly_match(labels, one) else NAMED_IMAGES
+        is_among_masks = one.home[0] is Said.NOTHING and any(other.folders == one.folders for other in labels)
+        return (
+            MASKS if is_among_masks and one.look.is_crisp and not _mostly_match(labels, one) else NAMED_IMAGES
+        )
     if one.look is Look.NO_LABELS:
         return NOT_LABELS
     if one.said is Said.DERIVED:
         return _rendering_or_masks(one, labels)
-    if one.look.is_crisp:  # Beside annotations
-        return MASKS
     if one.said is Said.LABELS and one.home[0] is Said.IMAGES:
         return SEEN_IMAGES
-    # A photograph in the place of a mask is a fault. It is an image only where it has a mask.
-    said, depth = one.home
-    near = [
-        other
-        for other in labels
-        if said is Said.LABELS and other.home == one.home and other.folders[:depth] == one.folders[:depth]
-    ] or neighbours
-    size, total = len(one.paths), sum(len(other.paths) for other in near)
-    has_twins = any(other.tag == one.tag for other in neighbours)
-    is_chance = (
-        not has_twins
-        and 2 * size < total
-        and (size == 1 or (one.starts_with_tag and _MOST_FIGURES * size < total))
-    )
-    if is_chance or (
-        (one.said is Said.LABELS or 2 * size * len(near) < total)
-        and not mostly_match([other for other in labels if other in neighbours or other not in near], one)
-    ):
+    near = [other for other in labels if _lie_together(one, other)]
+    if _stands_for_masks(one, near, labels):
         return NAMED_LABELS if one.said is Said.LABELS else IN_DOUBT
+    # Unless it lies like a split of images, what could not be seen is scanned.
     is_unseen = one.look is Look.UNKNOWN and one.said is Said.NOTHING and not (one.is_lossy or near)
     return IN_DOUBT if is_unseen and one.folders[-1:] != ("*",) and not has_other_labels() else SEEN_IMAGES
+
+
+def _lie_together(one: Series, other: Series) -> bool:
+    said, depth = one.home
+    if said is Said.LABELS and other.home == one.home:
+        return one.folders[:depth] == other.folders[:depth]
+    return one.folders == other.folders
+
+
+def _stands_for_masks(one: Series, near: list[Series], labels: list[Series]) -> bool:
+    """Tells whether photographs are in the place of masks, which is a fault. Images have a mask."""
+    size, total = len(one.paths), sum(len(other.paths) for other in near)
+    has_twins = any(other.folders == one.folders and other.tag == one.tag for other in near)
+    could_match_by_chance = size == 1 or (one.starts_with_tag and _MOST_FIGURES * size < total)
+    if could_match_by_chance and 2 * size < total and not has_twins:
+        return True
+    others = [other for other in labels if other.folders == one.folders or other not in near]
+    return (one.said is Said.LABELS or 2 * size * len(near) < total) and not _mostly_match(others, one)
 
 
 def _rendering_or_masks(one: Series, labels: list[Series]) -> Verdict:
@@ -191,23 +187,20 @@ def _rendering_or_masks(one: Series, labels: list[Series]) -> Verdict:
     # cam1.png does not render ir1.png, and red_color.png may render nothing.
     is_named_apart = one.starts_with_tag and said_by_tag(one.tag) is Said.NOTHING
     shown = [other for other in labels if not is_named_apart or other.tag == one.tag]
-    if not mostly_match(shown, one) and not mostly_match([one], *shown):
+    if not _mostly_match(shown, one) and not _mostly_match([one], *shown):
         return MASKS if any(other.suffix == one.suffix for other in labels) else RENDERING
     # Where no name speaks for the others, a map of instances has as good a claim as they.
-    return (
-        RENDERING if one.look is Look.COLOURS or any(other.said is Said.LABELS for other in labels) else MASKS
-    )
+    is_outranked = one.look is Look.COLOURS or any(other.said is Said.LABELS for other in labels)
+    return RENDERING if is_outranked else MASKS
 
 
-def mostly_match(labels: Sequence[Series], *images: Series) -> bool:
+def _mostly_match(labels: Sequence[Series], *images: Series) -> bool:
     """Tells whether half of the smaller side has a partner. A single file must not match by chance."""
     for most in (_GLANCE, None):
         sides = [Roster([replace(one, paths=one.paths[:most]) for one in side]) for side in (labels, images)]
         sizes = [len(side.paths) for side in sides]
-        matched = [
-            side.marked(rows).sum() / max(1, len(side.paths))
-            for side, rows in zip(sides, link(*sides)[:2], strict=True)
-        ]
+        rows = link(*sides)
+        matched = [sides[at].marked(rows[at]).sum() / max(1, sizes[at]) for at in (0, 1)]
         if (found := max(matched) >= 0.5 and (min(matched) >= 0.1 or min(sizes) > 1)) or max(sizes) < _GLANCE:
             break
     return bool(found)

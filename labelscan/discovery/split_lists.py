@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from labelscan.common import UnreadableError, folder_of, stem_of
 from labelscan.discovery.list_entries import SampleFinder
@@ -28,13 +28,17 @@ class SplitList(NamedTuple):
     entries: list[str]
 
 
+Mentions: TypeAlias = dict[int, list[tuple[str, SplitList]]]
+"""By a label's row, the lists that name it, each after the start of its entry that matches nothing."""
+
+
 def with_listed_splits(layout: Layout, texts: list[str]) -> Layout:
     """Adds the splits that lists give. `texts` are the text files that lie beside the labels."""
     paths = [path for path in texts if _is_list(path)]
     paths += [path for path in [layout.spec_file] if path and not path.endswith(".json")]
     unread = dict.fromkeys(paths[_MOST_LISTS:], f"at most {_MOST_LISTS:,} lists are read")
     samples = cache(lambda: SampleFinder(layout))
-    families: dict[str, dict[int, list[tuple[str, SplitList]]]] = defaultdict(lambda: defaultdict(list))
+    families: dict[str, Mentions] = defaultdict(lambda: defaultdict(list))
     for path in paths[:_MOST_LISTS]:
         try:
             for one in _lists_in(path):
@@ -50,18 +54,17 @@ def with_listed_splits(layout: Layout, texts: list[str]) -> Layout:
         for (start, one), (other_start, other) in combinations(mentions, 2)
         if one.split != other.split and start == other_start
     }
+    # A family with one split divides nothing, as a test.csv that lists every sample does not.
+    main = max(families.values(), key=lambda rows: (_divides(rows), len(rows)), default=Mentions())
     splits = {
         layout.files[row]: min(mentions, key=lambda own: (len(own[0]), _SPLITS.index(own[1].split)))[1].split
-        for rows in sorted(
-            families.values(),
-            key=lambda own: (
-                len({one.split for mentions in own.values() for _, one in mentions}) > 1,
-                len(own),
-            ),
-        )[-1:]
-        for row, mentions in sorted(rows.items())
+        for row, mentions in sorted(main.items())
     }
     return replace(layout, listed_splits=splits, listed_twice=twice, unread_lists=unread)
+
+
+def _divides(rows: Mentions) -> bool:
+    return len({one.split for mentions in rows.values() for _, one in mentions}) > 1
 
 
 def _is_list(path: str) -> bool:
@@ -87,7 +90,7 @@ def _folds(path: str, text: str) -> list[SplitList]:
             SplitList(
                 f"{path}{number}", one, f"{one} of fold {number} in {path}", [*map(str, fold.get(one, []))]
             )
-            for number, fold in reversed(list(enumerate(json.loads(text))))
+            for number, fold in enumerate(json.loads(text))
             for one in _SPLITS
         ]
     except (ValueError, TypeError, AttributeError, RecursionError):

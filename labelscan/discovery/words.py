@@ -48,9 +48,9 @@ _DERIVED_PHRASES = re.compile("segmentationobject|rightimg|(?:masks?|labels?|sem
 _FILLERS = _either(
     r"maps? ids? results? coded dir png jpe?g tiff? npy v bit set data train(?:ing)? val test \d+"
 )
-_OUTPUTS = _either("results? outputs? preds? predict(?:ed|ions?) runs")
+_OUTPUTS = _either("results? outputs? preds? predict(?:s|ed|ions?)? runs")
 _FIGURES = _either("docs? assets figs? figures? media resources screenshots static")
-_UNLABELLED = _either("unlabell?ed unannotated extra inference predict demo")
+_UNLABELLED = _either("unlabell?ed unannotated extra inference demo")
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _ROLE_WORDS = (_LABELS, _TASKS, _IMAGES, _LIKELY_IMAGES, _DERIVED)
 

@@ -13,8 +13,8 @@ from support import prepared, save_image
 
 from labelscan.counting.laying_out import lay_out
 from labelscan.discovery.leftovers import Leftovers
+from labelscan.discovery.placing import place
 from labelscan.discovery.roles import having as series_having
-from labelscan.discovery.tree import place
 from labelscan.model import Selection
 
 MASK = scene(0, 2)
@@ -137,6 +137,10 @@ TREES = {
         -img/street.jpg""",
     "two datasets": """=eyes/Images/#.jpg +eyes/Labels/#.png =voc/JPEGImages/#.jpg
         +voc/SegmentationClass/#.png""",
+    "outputs of several models": "=A/#.png +label/#.png -predict_unet/#.png -predict_siamese/#.png",
+    "a namesake in another branch": """=tiles/img/#.png +tiles/border/#.png -aerial/tiles/border/#.jpg""",
+    "a folder of dates beside a closer one": """+gt_yearly/s#.tif =sat_yearly/s#/2020.tif
+        -sat_seasons/s#/01.tif -sat_seasons/s#/04.tif -sat_seasons/s#/07.tif""",
     "table": "-images/#.png +labels.csv",
 }
 SEVERAL_SETS = {"two annotators": 2, "unknown folders stay": 2, "marked jpeg masks elsewhere": 2}
@@ -179,7 +183,7 @@ def build(tree):
     signs = {f"data/{entry[1:].replace('#', n)}": entry[0] for entry in tree.split() for n in "123"}
     for path, sign in signs.items():
         is_derived = any(
-            word in path for word in ("olor", "nstance", "Ids", "Object", "parts", "annot", "_rgb")
+            word in path for word in ("olor", "nstance", "Ids", "Object", "parts", "annot", "_rgb", "predict")
         )
         save(path, sign in "+!" or (sign == "-" and is_derived))
     return signs
@@ -278,10 +282,18 @@ def test_real_datasets(corpus, root, labels):
     )
 
 
-def test_softened_masks_are_labels_where_their_neighbours_are_crisp():
+@pytest.mark.parametrize("root", ["data", "data/b"])
+def test_softened_masks_among_their_images_are_labels(root):
     build("=a/Imgs/#.jpg +a/Imgs/#.png =b/Imgs/#.jpg")
     soft = np.zeros(MASK.shape, np.uint8)
     soft[:8] = np.random.default_rng(0).integers(0, 256, soft[:8].shape)
     for number in "123":
         save_image(f"data/b/Imgs/{number}.png", soft)
-    assert lay_out(["data"], Selection()).files == [f"data/{a}/Imgs/{n}.png" for a in "ab" for n in "123"]
+    assert lay_out([root], Selection()).files == sorted(map(Path.as_posix, Path(root).rglob("*.png")))
+
+
+def test_a_file_that_one_root_names_is_no_image_of_another():
+    build(TREES["beside"])
+    layout = lay_out(["data", "data/images/1.jpg"], Selection())
+    assert "data/images/1.jpg" in layout.files
+    assert layout.images == layout.skipped["images"] == ["data/images/2.jpg", "data/images/3.jpg"]

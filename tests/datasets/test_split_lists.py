@@ -141,3 +141,18 @@ def test_the_splits_of_a_data_yaml(val, leaked):
     prepared("d/val.txt").write_text("./train/images/2.jpg\n./valid/images/3.jpg\n")
     prepared("d/data.yaml").write_text(f"names: [a]\ntrain: ../train/images\nval: {val}\n")
     assert len(leaks(scan("d"))) == leaked
+
+
+def test_the_first_fold_gives_the_splits():
+    save_samples(numbers=range(2))
+    folds = [{"train": ["0"], "val": ["1"]}, {"train": ["1"], "val": ["0"]}]
+    prepared("d/splits_final.json").write_text(json.dumps(folds))
+    assert [file.split for file in scan("d", 3).files] == ["train", "val"]
+
+
+@pytest.mark.parametrize("folder", ["a", "z"])
+def test_a_lone_list_of_every_sample_yields_to_lists_that_divide_them(folder):
+    save_samples()
+    save_lists(train=range(3), val=[3, 4])
+    prepared(f"d/{folder}/test.txt").write_text("".join(f"{number}\n" for number in range(6)))
+    assert [file.split for file in scan("d", 3).files] == ["train"] * 3 + ["val"] * 2 + [None]

@@ -19,16 +19,8 @@ def pair_files(roots: tuple[str, str], sides: tuple[list[str], list[str]]) -> tu
         _by_key(zip(_keys(root, own), own, strict=True)) for root, own in zip(roots, sides, strict=True)
     )
     if olds.keys().isdisjoint(news):  # The two name their files differently, as labels and images do.
-        old, new = (
-            Roster(series_in([f"/{top}/{key}.png" for key in own])) for top, own in (("a", olds), ("b", news))
-        )
-        pairs = [
-            (old.paths[one][3:-4], new.paths[other][3:-4])
-            for one, other in zip(*link(old, new)[:2], strict=True)
-        ]
-        partners = _by_key((new_key, olds[old_key]) for old_key, new_key in pairs)
-        key_of = {path: key for key, path in olds.items()}
-        news = _by_key((key_of.get(partners.get(key, ""), key), path) for key, path in news.items())
+        partners = _partners(olds, news)
+        news = _by_key((partners.get(key, key), path) for key, path in news.items())
     if olds.keys().isdisjoint(news):
         raise UsageError(
             f"no file pairs with another: the old are named like {sides[0][0]}, "
@@ -46,11 +38,22 @@ def _keys(root: str, paths: list[str]) -> list[str]:
     return [_SUFFIX.sub("", path[start:]).replace(MEMBER_SEPARATOR, "/") for path in paths]
 
 
+def _partners(olds: dict[str, str], news: dict[str, str]) -> dict[str, str]:
+    """Finds the old key of each new one, by the rules that pair labels with their images."""
+    keys = [{f"/{top}/{key}.png": key for key in side} for top, side in (("a", olds), ("b", news))]
+    old, new = (Roster(series_in([*side])) for side in keys)
+    links = link(old, new)
+    pairs = [(keys[1][new.paths[to]], keys[0][old.paths[at]]) for at, to in zip(*links[:2], strict=True)]
+    _by_key((new_key, olds[old_key]) for new_key, old_key in pairs)  # It refuses two partners for one file.
+    return dict(pairs)
+
+
 def _by_key(keyed: Iterable[tuple[str, str]]) -> dict[str, str]:
     found: dict[str, str] = {}
     for key, path in keyed:
-        if found.setdefault(key, path) != path:
+        if key in found:
             raise UsageError(
                 f"{found[key]} and {path} would meet the same file; choose with --glob or --exclude"
             )
+        found[key] = path
     return found

@@ -26,7 +26,11 @@ def assemble(empty: Layout, trees: list[Tree], leftovers: Leftovers) -> Layout:
             by_role[role] += paths
             if role != "labels" and basis != "user":
                 leftovers.skip(reason, paths)
-    files, images = (sorted(dict.fromkeys(by_role[role])) for role in ("labels", "images"))
+    # Roots that overlap give some paths twice.
+    files, images = (
+        sorted({*own} if empty.roots[1:] or empty.image_roots[1:] else own)
+        for own in (by_role["labels"], by_role["images"])
+    )
     sets = list(dict.fromkeys(set_of.values())) or empty.roots[:1]
     layout = leftovers.added_to(replace(empty, series=series, files=files, images=images, sets=sets))
     if are_several:

@@ -39,9 +39,8 @@ def discover(
         *(_under(storage, root, selection, leftovers, count) for root in folders),
         _as_labels(named, ""),
     ]
-    if len(roots) > 1:  # Of several roots that reach a file, the first names it.
-        labels = [path for verdicts in placed for one in having(verdicts, "labels") for path in one.paths]
-        leftovers.dropped.update(repeats(storage, leftovers.kept(labels)))
+    if len(roots) > 1 or leftovers.first_paths:
+        _count_labels_once(storage, placed, leftovers)
     if images:
         joined = {one: verdict for verdicts in placed for one, verdict in verdicts.items()}
         placed = [_with_images(storage, joined, images, replace(selection, glob=()), leftovers)]
@@ -65,6 +64,17 @@ def _under(storage: Storage, root: str, selection: Selection, leftovers: Leftove
     if spells_out_endings(selection.glob):
         return _as_labels(paths, root)
     return place(paths, root, selection, leftovers, count)
+
+
+def _count_labels_once(storage: Storage, placed: list[Verdicts], leftovers: Leftovers) -> None:
+    """Names each label by the first path under which it is one, as links and roots may give it several."""
+    labels = dict.fromkeys(
+        path for verdicts in placed for one in having(verdicts, "labels") for path in one.paths
+    )
+    leftovers.dropped -= {
+        path for path, first in leftovers.first_paths.items() if path in labels and first not in labels
+    }
+    leftovers.dropped.update(repeats(storage, leftovers.kept([*labels])))
 
 
 def _as_labels(paths: list[str], root: str) -> Verdicts:

@@ -17,16 +17,15 @@ from labelscan.discovery.places import numbers_in, places_of
 from labelscan.discovery.series import Series
 from labelscan.model import Column, Flags, Integers, folders_of, words_of
 
+_MOST_NAMESAKES = 16
 _CHANNEL = re.compile(r"_00\d\d$")  # As nnU-Net numbers them
-_LAST_WORD = re.compile(r"(?:^|[-_. ])[0-9]*[a-z][a-z0-9]*$")
+_BEFORE_LAST_WORD = re.compile(r"(.+)[-_. ][0-9]*[a-z][a-z0-9]*", re.DOTALL)
 _KEYS: dict[str, Callable[[Cut], str | None]] = {
     "stem": lambda name: name.stem,
     "core": lambda name: name.core,
     "lead": lambda name: name.before or name.after,
     "case": lambda name: _CHANNEL.sub("", name.stem),
-    "trimmed": lambda name: (
-        name.core[: word.start()] or None if (word := _LAST_WORD.search(name.core)) else None
-    ),
+    "trimmed": lambda name: found[1] if (found := _BEFORE_LAST_WORD.fullmatch(name.core)) else None,
     "folder": lambda name: f"/{name.path}".rsplit("/", 2)[-2].lower() or None,
     "numbers": lambda name: numbers_in(name.core) or None,
 }
@@ -105,9 +104,8 @@ def _matches(labels: Roster, images: Roster) -> Iterator[Integers]:
                 # A label takes the first rule that matches in each series of images.
                 old, new = (side[0] * len(images.series) + images.owners[side[1]] for side in (pairs, more))
                 pairs = np.concatenate([pairs, more[:, ~np.isin(new, old)]], axis=1)
-                if labels.marked(pairs[0])[waiting].all() and len(images.series_at(pairs[1])) == len(
-                    images.series
-                ):
+                are_all_used = len(images.series_at(pairs[1])) == len(images.series)
+                if are_all_used and labels.marked(pairs[0])[waiting].all():
                     break
             matched = np.bincount(groups, labels.marked(pairs[0]))
             is_done = (matched >= (1 if rules is _SURE_RULES else sizes / 2))[groups]
@@ -122,11 +120,13 @@ def _matches(labels: Roster, images: Roster) -> Iterator[Integers]:
 
 def _join(rows: Integers, own: Integers, other: Integers) -> Integers:
     """Pairs each of these rows of `own` with every row of `other` that has its value."""
-    order = np.argsort(other, kind="stable")
-    starts, stops = (np.searchsorted(other[order], own[rows], side) for side in ("left", "right"))
+    rows = rows[np.argsort(own[rows], kind="stable")]
+    starts, stops = (np.searchsorted(own[rows], other, side) for side in ("left", "right"))
     counts = stops - starts
+    # A name that many files on both sides have, such as `1.png`, tells none of them apart.
+    counts[np.minimum(counts, np.bincount(starts, counts > 0)[starts]) > _MOST_NAMESAKES] = 0
     found = np.repeat(stops - np.cumsum(counts), counts) + np.arange(counts.sum())
-    return np.stack([np.repeat(rows, counts), order[found]])
+    return np.stack([rows[found], np.repeat(np.arange(len(other)), counts)])
 
 
 def _are_best(labels: Roster, images: Roster, rows: Integers, found: Integers) -> Flags:

@@ -13,6 +13,7 @@ from labelscan.common import Patterns
 from labelscan.discovery.leftovers import Leftovers
 from labelscan.discovery.picking import firsts
 from labelscan.discovery.placing import place, spells_out_endings
+from labelscan.discovery.tree import Tree
 from labelscan.formats.containers import tar
 from labelscan.formats.containers.webdataset import choose_field, holds_number, is_class_field, split_name
 from labelscan.formats.format import TEXT_HEAD_BYTES
@@ -168,7 +169,7 @@ def _pick_by_layout(
         verdicts = place(
             [prefix + name for name in members], path, Selection(glob), leftovers, None, read_head
         )
-    for series, verdict in verdicts.items():
+    for series, verdict in Tree(verdicts, leftovers.kept).verdicts.items():
         leftovers.skip("" if verdict.role == "labels" else verdict.reason, series.paths)
     choice.skipped |= {
         why: [one[len(prefix) :] for one in own] for why, own in leftovers.skipped.items() if own

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum, auto
+from functools import cache
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from labelscan.discovery.conventions import set_aside
 from labelscan.discovery.leftovers import NO_LABELS
@@ -17,6 +20,7 @@ from labelscan.model import Basis, Role
 
 _GLANCE = 1024  # Where the first files of each series match, the rest are not compared.
 _MOST_FIGURES = 20
+_MOST_FOR_ONE = 10  # Among more files than this, a single one may find its key by chance.
 _FIGURE_SUFFIXES = (".png", ".gif", ".webp", ".npy", ".mat", *JPEG_SUFFIXES)
 
 
@@ -65,7 +69,7 @@ def roles_of(series: list[Series], has_other_labels: Callable[[], bool], is_alon
     if len(series) == 1 and is_alone and not reasons and series[0].is_read:
         return {series[0]: ALL_THERE_IS}
     verdicts = {one: Verdict("other", "convention", reason) for one, reason in reasons.items()}
-    verdicts |= {one: FIGURE for one in series if _is_figure(one, series, has_other_labels)}
+    verdicts |= dict.fromkeys(_figures(series, has_other_labels), FIGURE)
     claims = {one: _claim(one, series) for one in series if one not in verdicts and one.is_read}
     if Claim.SHOWN not in claims.values() and has_other_labels():
         claims = {one: claim for one, claim in claims.items() if claim is Claim.AGAINST_ITS_CONTENT}
@@ -109,24 +113,32 @@ def _lies_among_its_images(one: Series, series: list[Series]) -> bool:
     return bool(beside) and (one.look.is_crisp or is_softened) and _mostly_match([one], *beside)
 
 
-def _is_figure(one: Series, series: list[Series], has_other_labels: Callable[[], bool]) -> bool:
-    """Takes a few loose pictures for figures, where they match no sample and the samples lie elsewhere."""
-    if (size := len(one.paths)) > _MOST_FIGURES or one.suffix not in _FIGURE_SUFFIXES:
-        return False
-    is_numbered = size > 1 and all(name.stem[-1:].isdigit() for name in cut_names(one.paths, ""))
-    if one.home[0] is Said.LABELS or (is_numbered and not any(map(is_for_figures, one.folders))):
-        return False
-    others = [other for other in series if other is not one]
-    named = [other for other in others if other.said is Said.LABELS]
-    if one.said is Said.LABELS:  # Beside hundreds of masks, a lone gt.png is an illustration.
-        has_samples = any(len(other.paths) >= _MOST_FIGURES * size for other in named)
-    elif one.said is Said.OUTPUT or _shows_images(one):
-        return False
-    else:
-        images = sum(len(other.paths) for other in others if _shows_images(other))
-        has_samples = bool(named) or images > 3 * size or has_other_labels()
-    lies_apart = all(other.folders != one.folders for other in named)
-    return has_samples and lies_apart and not _mostly_match([one], *others)
+def _figures(series: list[Series], has_other_labels: Callable[[], bool]) -> list[Series]:
+    """Finds the few loose pictures that match no sample, where the samples lie elsewhere."""
+    named = [one for one in series if one.said is Said.LABELS]
+    most = max((len(one.paths) for one in named), default=0)
+    images = cache(lambda: sum(len(one.paths) for one in series if _shows_images(one)))
+
+    def may_be_figure(one: Series) -> bool:
+        if (size := len(one.paths)) > _MOST_FIGURES or one.suffix not in _FIGURE_SUFFIXES:
+            return False
+        is_numbered = size > 1 and all(name.stem[-1:].isdigit() for name in cut_names(one.paths, ""))
+        if one.home[0] is Said.LABELS or (is_numbered and not any(map(is_for_figures, one.folders))):
+            return False
+        if any(other.folders == one.folders and other is not one for other in named):
+            return False
+        if one.said is Said.LABELS:  # Beside hundreds of masks, a lone gt.png is an illustration.
+            return most >= _MOST_FIGURES * size
+        if one.said is Said.OUTPUT or _shows_images(one):
+            return False
+        return bool(named) or images() > 3 * size or has_other_labels()
+
+    loose = dict.fromkeys(filter(may_be_figure, series))
+    rest = Roster([one for one in series if one not in loose])
+    some = Roster([one for one in loose if one.paths[1:] or len(rest.paths) <= _MOST_FOR_ONE])
+    matched = np.bincount(some.owners, some.marked(link(some, rest).labels))
+    samples = {one for one, count in zip(some.series, matched, strict=True) if 2 * count >= len(one.paths)}
+    return [one for one in loose if one not in samples]
 
 
 def _shows_images(one: Series) -> bool:
@@ -195,12 +207,16 @@ def _rendering_or_masks(one: Series, labels: list[Series]) -> Verdict:
 
 
 def _mostly_match(labels: Sequence[Series], *images: Series) -> bool:
-    """Tells whether half of the smaller side has a partner. A single file must not match by chance."""
-    for most in (_GLANCE, None):
-        sides = [Roster([replace(one, paths=one.paths[:most]) for one in side]) for side in (labels, images)]
-        sizes = [len(side.paths) for side in sides]
-        rows = link(*sides)
-        matched = [sides[at].marked(rows[at]).sum() / max(1, sizes[at]) for at in (0, 1)]
-        if (found := max(matched) >= 0.5 and (min(matched) >= 0.1 or min(sizes) > 1)) or max(sizes) < _GLANCE:
-            break
-    return bool(found)
+    """Tells whether half of either side has a partner. A single file needs more than a chance one."""
+    fewer, more = sorted(sum(len(one.paths) for one in side) for side in (labels, images))
+    if not fewer:
+        return False
+    for most in (_GLANCE, None) if fewer > 1 and more > _GLANCE else (_GLANCE,):
+        own, other = (
+            Roster([replace(one, paths=one.paths[:most]) for one in side]) for side in (labels, images)
+        )
+        links = link(own, other)
+        low, high = sorted((own.marked(links.labels).mean(), other.marked(links.images).mean()))
+        if high >= 0.5 and (fewer > 1 or low >= 1 / _MOST_FOR_ONE):
+            return True
+    return False

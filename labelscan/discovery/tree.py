@@ -54,12 +54,8 @@ class Tree:
                 return False
             if one in outdone and not one.starts_with_tag:  # a1.jpg beside 1.jpg is another sample.
                 return False
-            if (
-                self._has_named_images
-                or not self.labels.paths
-                or one.folders in folders
-                or one.folders[:-1] in homes
-            ):
+            lies_alike = one.folders in folders or one.folders[:-1] in homes
+            if lies_alike or self._has_named_images or not self.labels.paths:
                 return True
             return one.said is Said.IMAGES and not _illustrates(one, folders)
 

@@ -52,11 +52,9 @@ def _listed(
         for home, name in map(os.path.split, own_files):
             if name in files and storage.identity(home) == storage.identity(folder):
                 files.remove(name)
-        faults = {
-            path: _link_fault(broken[path[len(prefix) :]]) for path in _visible(prefix, [*broken], leftovers)
-        }
-        leftovers.unreachable |= faults
-        paths += [*_visible(prefix, files, leftovers), *faults]
+        for path in (dangling := _visible(prefix, [*broken], leftovers)):
+            leftovers.unreachable[path] = _link_fault(broken[os.path.basename(path)])
+        paths += _visible(prefix, files, leftovers) + dangling
         waiting.extendleft(reversed(_visible(prefix, folders, leftovers)))
         for link in _visible(prefix, linked, leftovers):
             visits[target := storage.identity(link)] += 1

@@ -219,3 +219,12 @@ def test_own_files_are_neither_labels_nor_strays():
     own = tuple(map(os.path.realpath, ("d/census.npz", "d/.census.npz")))
     layout = lay_out(["d"], Selection(own_files=own))
     assert (layout.files, layout.skipped_count) == (["d/a.png"], 0)
+
+
+def test_labels_behind_a_link_count_even_where_their_real_folder_is_skipped():
+    save_masks([0, 1], 2, "d/masks/train/{}.png")
+    save_masks([0, 7], 2, "d/results/{}.png")
+    for name in ("val", "val_again"):
+        Path("d/masks", name).symlink_to("../results")
+    report = labelscan.scan("d", 2)
+    assert (report.summary.files, report.summary.files_out_of_range) == (4, 2)

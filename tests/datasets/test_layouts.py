@@ -297,3 +297,12 @@ def test_a_file_that_one_root_names_is_no_image_of_another():
     layout = lay_out(["data", "data/images/1.jpg"], Selection())
     assert "data/images/1.jpg" in layout.files
     assert layout.images == layout.skipped["images"] == ["data/images/2.jpg", "data/images/3.jpg"]
+
+
+def test_a_name_that_every_sample_has_pairs_none():
+    for number in range(30):
+        word = "abcde"[number // 6] + "fghijk"[number % 6]
+        save(f"data/masks/x{word}/1.png", True)
+        save(f"data/images/y{word}/1.png", False)
+    layout = lay_out(["data"], Selection())
+    assert (len(layout.linked_files), layout.lone_labels) == (0, layout.files)

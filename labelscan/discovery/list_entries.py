@@ -62,7 +62,7 @@ class SampleFinder:
     def named_by(self, lines: list[str]) -> dict[int, str]:
         """Gives the labels' rows, each with the start of its entry that matches nothing here.
 
-        The entries are the whole lines, or else the column that names the most samples.
+        The entries are the column that names the most samples, or whole lines where names have spaces.
         """
         entries = [line.replace("\\", "/").strip() for line in lines if line.strip()]
         columns = list(islice(zip_longest(*map(_FIELD.findall, entries), fillvalue=""), _MOST_COLUMNS))
@@ -70,7 +70,7 @@ class SampleFinder:
         columns = (
             [[one for one in column if not one.isdigit()] for column in columns] if columns[1:] else columns
         )
-        return max(map(self._in_column, dict.fromkeys(map(tuple, [entries, *columns]))), key=len)
+        return max(map(self._in_column, dict.fromkeys(map(tuple, [*columns, entries]))), key=len)
 
     def _in_column(self, names: tuple[str, ...]) -> dict[int, str]:
         distinct, found = dict.fromkeys(filter(None, names)), dict[int, str]()

@@ -131,7 +131,7 @@ def _figures(series: list[Series], has_other_labels: Callable[[], bool]) -> list
             return most >= _MOST_FIGURES * size
         if one.said is Said.OUTPUT or _shows_images(one):
             return False
-        return bool(named) or images() > 3 * size or has_other_labels()
+        return bool(named) or images() > 3 * size or (one.look.is_crisp and has_other_labels())
 
     loose = dict.fromkeys(filter(may_be_figure, series))
     rest = Roster([one for one in series if one not in loose])
@@ -142,7 +142,9 @@ def _figures(series: list[Series], has_other_labels: Callable[[], bool]) -> list
 
 
 def _shows_images(one: Series) -> bool:
-    return one.said is Said.IMAGES or one.look is Look.PHOTOGRAPHS
+    return (
+        one.said is Said.IMAGES or one.look is Look.PHOTOGRAPHS or (one.is_lossy and one.look is Look.UNKNOWN)
+    )
 
 
 def _beside(one: Series, labels: list[Series], has_other_labels: Callable[[], bool]) -> Verdict:

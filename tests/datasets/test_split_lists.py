@@ -156,3 +156,11 @@ def test_a_lone_list_of_every_sample_yields_to_lists_that_divide_them(folder):
     save_lists(train=range(3), val=[3, 4])
     prepared(f"d/{folder}/test.txt").write_text("".join(f"{number}\n" for number in range(6)))
     assert [file.split for file in scan("d", 3).files] == ["train"] * 3 + ["val"] * 2 + [None]
+
+
+def test_a_leak_shows_whatever_else_its_rows_hold():
+    save_samples()
+    for name, numbers in {"train": range(4), "val": [3, 4, 5]}.items():
+        rows = (f"{row},{name},masks/{number}.png\n" for row, number in enumerate(numbers))
+        prepared(f"d/{name}.csv").write_text(",split,mask\n" + "".join(rows))
+    assert leaks(scan("d", 3)) == ["d/masks/3.png"]

@@ -48,7 +48,7 @@ def _with_pairs(layout: Layout, trees: list[Tree], set_of: dict[Series, str], le
     for tree in trees:
         labels += map(tree.labels.paths.__getitem__, tree.links.labels)
         linked = map(tree.images.paths.__getitem__, tree.links.images)
-        images += (leftovers.first_paths.get(path, path) for path in linked)
+        images += (leftovers.first_paths.get(one, one) if one in leftovers.dropped else one for one in linked)
         for members in tree.sets:
             without_image, without_label = map(leftovers.kept, tree.orphans(members))
             lone_labels += without_image

@@ -39,12 +39,17 @@ def discover(
         *(_under(storage, root, selection, leftovers, count) for root in folders),
         _as_labels(named, ""),
     ]
-    if len(roots) > 1 or leftovers.first_paths:
-        _count_labels_once(storage, placed, leftovers)
     if images:
         joined = {one: verdict for verdicts in placed for one, verdict in verdicts.items()}
         placed = [_with_images(storage, joined, images, replace(selection, glob=()), leftovers)]
+    may_overlap = len(roots) > 1 or len(images) > 1 or leftovers.dropped
+    if may_overlap:
+        _keep_once(storage, [one for own in placed for one in having(own, "labels")], selection, leftovers)
     trees = [Tree(verdicts, leftovers.kept) for verdicts in placed]
+    if may_overlap:
+        _keep_once(
+            storage, [one for own in trees for one in having(own.verdicts, "images")], selection, leftovers
+        )
     layout = with_unread_forms(assemble(Layout(roots, selection, images), trees, leftovers))
     if not layout.files and layout.unreachable.keys() <= set(roots):
         raise UsageError(describe_nothing(layout))
@@ -57,7 +62,7 @@ def discover(
 
 def _under(storage: Storage, root: str, selection: Selection, leftovers: Leftovers, count: Peek) -> Verdicts:
     paths = walk(storage, root, selection, leftovers)
-    paths = leftovers.kept(paths) if selection.glob else paths
+    paths = _admitted(paths, root, selection) if selection.glob else paths
     if selection.glob and not paths:  # It may be meant for the members of archives.
         everything = walk(storage, root, replace(selection, glob=()), unused := Leftovers())
         return _as_labels(ending_in(unused.kept(everything), CONTAINER_SUFFIXES), root)
@@ -66,15 +71,17 @@ def _under(storage: Storage, root: str, selection: Selection, leftovers: Leftove
     return place(paths, root, selection, leftovers, count)
 
 
-def _count_labels_once(storage: Storage, placed: list[Verdicts], leftovers: Leftovers) -> None:
-    """Names each label by the first path under which it is one, as links and roots may give it several."""
-    labels = dict.fromkeys(
-        path for verdicts in placed for one in having(verdicts, "labels") for path in one.paths
-    )
-    leftovers.dropped -= {
-        path for path, first in leftovers.first_paths.items() if path in labels and first not in labels
-    }
-    leftovers.dropped.update(repeats(storage, leftovers.kept([*labels])))
+def _keep_once(storage: Storage, series: list[Series], selection: Selection, leftovers: Leftovers) -> None:
+    """Keeps each file that its own root admits under one of the paths that links and roots give it here."""
+    admitted = [path for one in series for path in _admitted(one.paths, one.root, selection)]
+    admitted.sort(key=leftovers.first_paths.__contains__)  # Real paths go first.
+    leftovers.dropped.difference_update(admitted)
+    leftovers.drop_repeats(repeats(storage, leftovers.kept(admitted)))
+
+
+def _admitted(paths: list[str], root: str, selection: Selection) -> list[str]:
+    excluded = {*Patterns.with_contents(selection.exclude, root).among(paths)}
+    return [path for path in paths if path not in excluded]
 
 
 def _as_labels(paths: list[str], root: str) -> Verdicts:
@@ -89,9 +96,10 @@ def _with_images(
     if missing := [root for root in roots if not os.path.isdir(root)]:
         cause = "not a folder" if os.path.exists(missing[0]) else "no such folder"
         raise UsageError(f"--images {missing[0]}: {cause}")
-    labels = having(verdicts, "labels")
-    misjudged = [one for one in labels if any(_lies_in_a_subfolder(one, root) for root in roots)]
-    for one in having(verdicts, "images") + (misjudged if misjudged != labels else []):
+    inside = {one for one in verdicts if any(_lies_in_a_subfolder(one, root) for root in roots)}
+    if inside.issuperset(labels := having(verdicts, "labels")):  # The labels lie among their images.
+        inside.difference_update(labels)
+    for one in inside.union(having(verdicts, "images")):
         leftovers.skip("images", one.paths)
         del verdicts[one]
     placed = [path for one in verdicts for path in one.paths]

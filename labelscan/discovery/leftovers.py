@@ -19,10 +19,14 @@ class Leftovers:
     skipped: dict[str, list[str]] = field(default_factory=dict)
     unread_labels: list[str] = field(default_factory=list)
     dropped: set[str] = field(default_factory=set)  # What is excluded, and further paths to one file
-    first_paths: dict[str, str] = field(default_factory=dict)  # By each further path that a link gives
+    first_paths: dict[str, str] = field(default_factory=dict)  # By each such further path
 
     def skip(self, reason: str, paths: list[str]) -> None:
         self.skipped.setdefault(reason, []).extend(paths)
+
+    def drop_repeats(self, first_paths: dict[str, str]) -> None:
+        self.dropped.update(first_paths)
+        self.first_paths |= first_paths
 
     def kept(self, paths: list[str]) -> list[str]:
         if not self.dropped and not self.unreachable:

@@ -6,7 +6,8 @@ name. So `x` and `y` say nothing, whatever they mean, and `jena` beside `ulm` do
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, combinations
+from functools import partial
+from itertools import accumulate, chain, combinations
 from typing import NamedTuple, TypeAlias
 
 from labelscan.discovery.words import place_in, split_in
@@ -25,7 +26,7 @@ class Places(NamedTuple):
     of_labels: Integers
     of_images: Integers
     are_named: Flags  # Which labels have more than a split for their place
-    # Where labels look, and where images are found: at or inside a label's place, and then around it.
+    # Where labels look and images are found: inside a label's place, around it, then in other branches.
     nearest_first: list[tuple[Integers, Integers]]
 
 
@@ -36,10 +37,13 @@ def places_of(labels: Column[str], images: Column[str]) -> Places:
     with_labels, with_images = map(set, tables)
     of_labels, of_images = own.map(hash), other.map(hash)
     are_named = own.where(_top)
-    tiers = [(of_labels, other.map(lambda place: hash(_holding(place, with_labels))))]
+    inside, elsewhere = (other.map(partial(_holder, with_labels, is_strict)) for is_strict in (True, False))
+    tiers = [(of_labels, inside)]
     while any(own.table):
         own = own.converted(lambda place: next(filter(with_images.__contains__, _wider(place)), ()))
         tiers.append((own.map(hash), of_images))
+    if (inside != elsewhere).any():
+        tiers.append((of_labels, elsewhere))
     if len(with_labels) == len(with_images) == 1:  # The user has put these two together.
         tiers.append((0 * of_labels, 0 * of_images))
     return Places(of_labels, of_images, are_named, tiers)
@@ -50,11 +54,10 @@ def _wider(place: Place) -> Iterator[Place]:
     return (one for length in reversed(range(len(place))) for one in combinations(place, length))
 
 
-def _holding(place: Place, among: set[Place]) -> Place | None:
-    """Finds the nearest place that is or holds this one. `old/north` lies beside `north`, and not in it."""
-    if place in among:
-        return place
-    return next((one for one in _wider(place) if one in among and _top(one) in ("", _top(place))), None)
+def _holder(among: set[Place], is_strict: bool, place: Place) -> int:
+    """Hashes the nearest place that is or holds this one. Strictly, `north` does not hold `old/north`."""
+    found = (one for one in chain([place], _wider(place)) if one in among)
+    return hash(next((one for one in found if not is_strict or _top(one) in ("", _top(place))), None))
 
 
 def _top(place: Place) -> str:

@@ -182,9 +182,8 @@ def _stands_for_masks(one: Series, near: list[Series], labels: list[Series]) -> 
     """Tells whether photographs are in the place of masks, which is a fault. Images have a mask."""
     size, total = len(one.paths), sum(len(other.paths) for other in near)
     has_twins = any(other.folders == one.folders and other.tag == one.tag for other in near)
-    could_match_by_chance = size == 1 or (one.starts_with_tag and _MOST_FIGURES * size < total)
-    if could_match_by_chance and 2 * size < total and not has_twins:
-        return True
+    if not has_twins and (size == 1 or (one.starts_with_tag and _MOST_FIGURES * size < total)):
+        return one.said is Said.LABELS or 2 * size < total  # Their keys could match by chance.
     others = [other for other in labels if other.folders == one.folders or other not in near]
     return (one.said is Said.LABELS or 2 * size * len(near) < total) and not _mostly_match(others, one)
 

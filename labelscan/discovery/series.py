@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import groupby
 
 from labelscan.common import folder_of
 from labelscan.discovery.looks import Look, Peek, look_at
 from labelscan.discovery.names import by_tag_and_suffix, read_name
 from labelscan.discovery.words import Said, said_by, said_by_folders, said_by_tag
 from labelscan.formats.registry import JPEG_SUFFIXES, MASK_SUFFIXES
-from labelscan.model import folders_of, prefix_of, read_split
+from labelscan.model import prefix_of, read_split
 from labelscan.system import os
 
 _SPLIT_WORD = re.compile(r"(?i)(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)\d*")
@@ -90,12 +91,11 @@ def series_in(
     paths: list[str], root: str = "", count: Peek | None = None, is_pairable: bool = True
 ) -> list[Series]:
     """Groups files that lie under one root."""
-    folders, start, groups = folders_of(paths), len(prefix_of(root)), defaultdict(list)
-    patterns = dict(_patterns([folder[start:] for folder in folders.table]))
-    for path, pattern in zip(
-        paths, folders.converted(lambda one: patterns[one[start:]]).tolist(), strict=True
-    ):
-        groups[pattern].append(path)
+    start, groups = len(prefix_of(root)), defaultdict[tuple[str, ...], list[str]](list)
+    stretches = [(folder[start:], [*own]) for folder, own in groupby(paths, folder_of)]
+    patterns = dict(_patterns([*dict(stretches)]))
+    for folder, own in stretches:
+        groups[patterns[folder]] += own
     return [
         Series(root, pattern, tag, suffix, own, count, is_pairable)
         for pattern in sorted(groups)

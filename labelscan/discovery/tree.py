@@ -38,7 +38,7 @@ class Tree:
             self.verdicts[one] = NOT_LABELS if one.suffix == ".dcm" else _UNWANTED
         labels = [one for one in labels if kept(one.paths)]
         # Files that the user has picked are one set, and so are tables and shards.
-        is_one_set = labels and (self._has_picked_labels or not self.labels.paths)
+        is_one_set = labels and (self._has_picked_labels or not all(one.is_pairable for one in labels))
         self.sets = [labels] if is_one_set else label_sets(labels, self.labels, self.links)
 
     def _wanted_series(self) -> set[Series]:

@@ -3,9 +3,9 @@
 import errno
 from collections import Counter, deque
 
-from labelscan.common import Outage, Patterns, is_within, with_ancestors
+from labelscan.common import Outage, Patterns, folder_of, is_within, with_ancestors
 from labelscan.discovery.leftovers import Leftovers
-from labelscan.model import LITTER, Selection, folders_of, prefix_of
+from labelscan.model import LITTER, Column, Selection, prefix_of
 from labelscan.storage import Storage
 from labelscan.system import os
 
@@ -28,8 +28,7 @@ def walk(storage: Storage, root: str, selection: Selection, leftovers: Leftovers
         others = [*leftovers.unreachable, *leftovers.strays, *leftovers.skipped.get(_LINK_BACK, ())]
         leftovers.dropped.update(unwanted.among(paths + others))
     if has_links:
-        leftovers.first_paths |= (repeated := repeats(storage, leftovers.kept(paths)))
-        leftovers.dropped.update(repeated)
+        leftovers.drop_repeats(repeated := repeats(storage, leftovers.kept(paths)))
         leftovers.skip(_LINK_BACK, [*map(os.path.dirname, repeated)])
     return paths
 
@@ -67,7 +66,7 @@ def _listed(
 
 def repeats(storage: Storage, paths: list[str]) -> dict[str, str]:
     """Maps each path that leads to the file of an earlier one to that path."""
-    folders = folders_of(paths)
+    folders = Column.of(map(folder_of, paths))
     real, first = folders.converted(lambda one: storage.identity(one) or one), dict[object, str]()
     if len(real.table) == len(folders.table):
         return {}

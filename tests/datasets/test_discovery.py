@@ -228,3 +228,13 @@ def test_labels_behind_a_link_count_even_where_their_real_folder_is_skipped():
         Path("d/masks", name).symlink_to("../results")
     report = labelscan.scan("d", 2)
     assert (report.summary.files, report.summary.files_out_of_range) == (4, 2)
+
+
+@pytest.mark.parametrize("glob", [[], ["*.png"]])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_root_is_scanned_even_where_another_excludes_it(step, glob):
+    touch("d/masks/1.png", "d/masks/val/2.png", "d/masks/val/val/3.png")
+    assert found(*["d", "d/masks/val"][::step], glob=glob, exclude=["val"]) == [
+        "d/masks/1.png",
+        "d/masks/val/2.png",
+    ]

@@ -139,6 +139,8 @@ TREES = {
         +voc/SegmentationClass/#.png""",
     "outputs of several models": "=A/#.png +label/#.png -predict_unet/#.png -predict_siamese/#.png",
     "a namesake in another branch": """=tiles/img/#.png +tiles/border/#.png -aerial/tiles/border/#.jpg""",
+    "images only in another branch": """+tiles/masks/north/#.png +tiles/masks/south/#.png
+        =aerial/tiles/images/north/#.jpg =aerial/tiles/images/south/#.jpg""",
     "a folder of dates beside a closer one": """+gt_yearly/s#.tif =sat_yearly/s#/2020.tif
         -sat_seasons/s#/01.tif -sat_seasons/s#/04.tif -sat_seasons/s#/07.tif""",
     "table": "-images/#.png +labels.csv",

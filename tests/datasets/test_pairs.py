@@ -54,11 +54,13 @@ def test_orphans_and_sizes(root, images):
     }
 
 
-def test_images_may_be_any_folder_under_the_root():
-    save_photo("d/foo/a.png")
+@pytest.mark.parametrize("folder", ["foo", "results", "overlays"])
+def test_images_may_be_any_folder_under_the_root(folder):
+    save_photo(f"d/{folder}/a.png")
     save_image("d/bar/a.png", MASK)
-    report = labelscan.scan("d", 2, images="d/foo")
+    report = labelscan.scan("d", 2, images=f"d/{folder}")
     assert (codes(report), report.summary.files, report.summary.skipped) == ([], 1, 1)
+    assert list(report.files[0].images) == [f"d/{folder}/a.png"]
 
 
 def test_images_may_share_the_folder_of_the_masks():
@@ -230,3 +232,11 @@ def test_headers_are_right_whatever_precedes_the_pixels():
     os.mkfifo("pipe.png")
     headers = read_headers([*sizes, "pipe.png"], ComputeOptions())
     assert headers.shapes.tolist() == [*sizes.values(), None]
+
+
+@pytest.mark.parametrize("images", [None, "d/images"])
+def test_images_behind_a_link_into_the_root_are_compared(images):
+    save_photo("d/download/a.jpg", (9, 9))
+    save_image("d/masks/a.png", MASK)
+    Path("d/images").symlink_to("download")
+    assert findings("d", images=images) == {"shape-mismatch": ["d/masks/a.png"]}

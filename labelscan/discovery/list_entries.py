@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice, zip_longest
 
 from labelscan.common import folder_of, stem_of, with_ancestors
@@ -16,17 +16,19 @@ _MOST_NAMESAKES = 16  # A name that more folders have is no case's or sequence's
 _MOST_COLUMNS = 16
 
 
+def _by_ending(paths: list[str], depth: int) -> dict[str, list[int]]:
+    index = defaultdict(list)
+    for at, path in enumerate(paths):
+        index["/".join(path.rsplit("/", depth)[-depth:])].append(at)
+    return index
+
+
 class _Endings:
     """Finds paths by their last names."""
 
     def __init__(self, paths: list[str]) -> None:
-        self.paths, self._index = paths, cache(self._make_index)
-
-    def _make_index(self, depth: int) -> dict[str, list[int]]:
-        index = defaultdict(list)
-        for at, path in enumerate(self.paths):
-            index["/".join(path.rsplit("/", depth)[-depth:])].append(at)
-        return index
+        # A cached method would be a cycle, and keep the large indices alive during the scan.
+        self.paths, self._index = paths, cache(partial(_by_ending, paths))
 
     def closest(self, name: str) -> tuple[list[int], str]:
         """Returns the paths that end most like a name, and the start of the name that they lack."""

@@ -15,9 +15,10 @@ def pair_files(roots: tuple[str, str], sides: tuple[list[str], list[str]]) -> tu
     """Gives two lists of one length, in the order of the paths below the roots. "" stands for no file."""
     if sides == ([roots[0]], [roots[1]]):
         return sides
-    olds, news = (
-        _by_key(zip(_keys(root, own), own, strict=True)) for root, own in zip(roots, sides, strict=True)
-    )
+    keys = [_keys(root, paths) for root, paths in zip(roots, sides, strict=True)]
+    if keys[0] == keys[1] and len({*keys[0]}) == len(keys[0]):  # The usual case needs no large dictionaries.
+        return sides
+    olds, news = (_by_key(zip(own, paths, strict=True)) for own, paths in zip(keys, sides, strict=True))
     if olds.keys().isdisjoint(news):  # The two name their files differently, as labels and images do.
         partners = _partners(olds, news)
         news = _by_key((partners.get(key, key), path) for key, path in news.items())

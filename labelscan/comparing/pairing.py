@@ -6,9 +6,13 @@ from collections.abc import Iterable
 from labelscan.common import UsageError
 from labelscan.discovery.links import Roster, link
 from labelscan.discovery.series import series_in
+from labelscan.formats.registry import FORMATS
 from labelscan.model import MEMBER_SEPARATOR, prefix_of
 
-_SUFFIX = re.compile(rf"(?i)\.[^./:]*(?:\.gz|\.bz2|\.xz)?(?={MEMBER_SEPARATOR}|\Z)")
+_SUFFIXES = sorted({suffix for one in FORMATS.values() for suffix in one.suffixes if suffix.count(".") > 1})
+_SUFFIX = re.compile(
+    rf"(?:{'|'.join(map(re.escape, _SUFFIXES))}|\.[^./:]*)(?={MEMBER_SEPARATOR}|\Z)", re.IGNORECASE
+)
 
 
 def pair_files(roots: tuple[str, str], sides: tuple[list[str], list[str]]) -> tuple[list[str], list[str]]:

@@ -53,12 +53,13 @@ def _with_pairs(layout: Layout, trees: list[Tree], set_of: dict[Series, str], le
             without_image, without_label = map(leftovers.kept, tree.orphans(members))
             lone_labels += without_image
             lone_images[set_of[members[0]]] += without_label
-    pairs = np.stack([places_in(labels, layout.files), places_in(images, layout.images)])
-    pairs = np.unique(pairs[:, (pairs >= 0).all(axis=0)], axis=1)
+    rows, found = places_in(labels, layout.files), places_in(images, layout.images)
+    pairs = (rows.astype(np.int64) * len(layout.images) + found)[(rows >= 0) & (found >= 0)]
+    rows, found = (side.astype(np.int32) for side in np.divmod(np.unique(pairs), len(layout.images)))
     return replace(
         layout,
-        linked_files=pairs[0],
-        linked_images=pairs[1],
+        linked_files=rows,
+        linked_images=found,
         lone_labels=sorted(lone_labels),
         lone_images={name: sorted(own) for name, own in lone_images.items() if own},
         unpaired=[one.pattern for tree in trees for one in tree.unpaired() if leftovers.kept(one.paths)],

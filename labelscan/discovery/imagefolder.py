@@ -26,6 +26,7 @@ from labelscan.model import (
     Selection,
     Spec,
     Traits,
+    ending_in,
     folders_of,
     is_hidden,
     prefix_of,
@@ -109,7 +110,7 @@ def _rows(
     for split, names in splits.items():
         for label, name in enumerate(names):
             paths = by_folder.pop(split + name, [])
-            images = [path for path in paths if path.lower().endswith(_IMAGE_SUFFIXES)]
+            images = ending_in(paths, _IMAGE_SUFFIXES)
             leftovers.skip("not an image that ImageFolder takes", [*{*paths} - {*images}])
             traits = Traits("imagefolder", "int64", "image", details=class_details([(name, label)]))
             if rows := len(images):

@@ -121,7 +121,8 @@ def _matches(labels: Roster, images: Roster) -> Iterator[Integers]:
 def _join(rows: Integers, own: Integers, other: Integers) -> Integers:
     """Pairs each of these rows of `own` with every row of `other` that has its value."""
     rows = rows[np.argsort(own[rows], kind="stable")]
-    starts, stops = (np.searchsorted(own[rows], other, side) for side in ("left", "right"))
+    ordered = own[rows]
+    starts, stops = (np.searchsorted(ordered, other, side) for side in ("left", "right"))
     counts = stops - starts
     # A name that many files on both sides have, such as `1.png`, tells none of them apart.
     counts[np.minimum(counts, np.bincount(starts, counts > 0)[starts]) > _MOST_NAMESAKES] = 0

@@ -34,7 +34,7 @@ class Choice:
 
     members: list[Member] = field(default_factory=list)
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Names, by reason
-    unlabelled: list[str] = field(default_factory=list)  # Tree without a label
+    unlabelled: list[str] = field(default_factory=list)  # Samples without a label
     key: str | None = None  # The field or column that the members are of
 
 
@@ -157,24 +157,26 @@ def _pick_by_layout(
         tar_heads = cache(lambda: _heads_in_tar(path, members))
 
         def read_head(member_path: str) -> bytes:
+            name = member_path[len(prefix) :]
             if not path.lower().endswith(".zip"):
-                return tar_heads().get(member_path[len(prefix) :], b"")
-            with (
-                suppress(Exception),
-                open_zip().open(member_path[len(prefix) :]) as member,
-            ):  # Counting names damage.
+                return tar_heads().get(name, b"")
+            with suppress(Exception), open_zip().open(name) as member:  # Counting will name any damage.
                 return bytes(member.read(TEXT_HEAD_BYTES))
             return b""
 
         verdicts = place(
             [prefix + name for name in members], path, Selection(glob), leftovers, None, read_head
         )
+    picked = []
     for series, verdict in Tree(verdicts, leftovers.kept).verdicts.items():
-        leftovers.skip("" if verdict.role == "labels" else verdict.reason, series.paths)
+        if verdict.role == "labels":
+            picked += [one[len(prefix) :] for one in series.paths]
+        else:
+            leftovers.skip(verdict.reason, series.paths)
     choice.skipped |= {
         why: [one[len(prefix) :] for one in own] for why, own in leftovers.skipped.items() if own
     }
-    picked = sorted(choice.skipped.pop("", []))
+    picked.sort()
     if picked and all(in_image_folder(name) and name.lower().endswith(JPEG_SUFFIXES) for name in picked):
         choice.skipped["a photograph"], picked = picked, []
     return picked

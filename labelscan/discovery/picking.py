@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from itertools import chain, filterfalse, groupby, islice
@@ -46,7 +46,7 @@ class Picker:
         )
         self._named: dict[Family, list[str]] = defaultdict(list)  # What names alone make candidates
         self._usual, self._proven = (defaultdict[Format, list[str]](list) for _ in range(2))
-        for folder, own in groupby(sorted(paths, key=folder_of), folder_of):
+        for folder, own in _by_folder(paths):
             self._sort_out(folder, [path[len(folder) :] for path in own])
 
     def _sort_out(self, folder: str, names: list[str]) -> None:
@@ -96,7 +96,8 @@ class Picker:
         beside = sorted(
             {*self._named["shard"], *self._named["table"], *chain(*sidecars.values())} - {*picked.paths}
         )
-        lists = [path for path in firsts(beside) if _is_list(path) and not self._holds_labels(path)]
+        opened = firsts(beside)
+        lists = [path for path in opened if _is_list(path) and not self._holds_labels(path)]
         leftovers.skip(LISTS, lists)
         leftovers.skip(f"{BESIDE} {picked.kind}; name it to scan it", [*{*beside} - {*lists}])
         leftovers.skip(NO_LABELS, [*{*self._paths}.difference(picked.paths, beside)])
@@ -105,7 +106,7 @@ class Picker:
         stems = set(map(stem_of, masks if outlines and not picked.paths else ()))
         again = {folder_of(path) for path in outlines if stem_of(path) in stems}
         leftovers.unread_labels += (
-            one for one in firsts(beside) if folder_of(one) not in again and self._holds_labels(one)
+            one for one in opened if folder_of(one) not in again and self._holds_labels(one)
         )
 
     def _usual_among(self, format: Format, folder: str, names: list[str]) -> list[str]:
@@ -151,23 +152,22 @@ def _head_on_disk(path: str) -> bytes:
 
 def holds_labels(selection: Selection, path: str) -> bool:
     """Tells whether a file holds labels. An empty one does not, and a damaged one does."""
-    with suppress(OSError, UnreadableError):
-        try:
-            test = format_of(source := Source(path)).reader.holds_labels
-            if test and not test(source, selection):
-                return False
-        except UsageError:
-            return False
-    return bool(_head_on_disk(path).strip())
+    try:
+        test = format_of(source := Source(path)).reader.holds_labels
+        return bool(source.head(TEXT_HEAD_BYTES).strip()) and (test is None or test(source, selection))
+    except UsageError:
+        return False
+    except (OSError, UnreadableError):
+        return bool(_head_on_disk(path).strip())
+
+
+def _by_folder(paths: list[str]) -> Iterator[tuple[str, Iterator[str]]]:
+    return groupby(sorted(paths, key=folder_of), folder_of)
 
 
 def firsts(paths: list[str]) -> list[str]:
     """Takes the few files of each folder that may be opened."""
-    return [
-        path
-        for _, own in groupby(sorted(paths, key=folder_of), folder_of)
-        for path in islice(own, _MOST_OPENED)
-    ]
+    return [path for _, own in _by_folder(paths) for path in islice(own, _MOST_OPENED)]
 
 
 def _is_list(path: str) -> bool:

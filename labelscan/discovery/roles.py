@@ -20,6 +20,7 @@ from labelscan.model import Basis, Role
 
 _GLANCE = 1024  # Where the first files of each series match, the rest are not compared.
 _MOST_FIGURES = 20
+_OUTNUMBERED = 20  # Beside so many times more labels, a series is an odd one out.
 _MOST_FOR_ONE = 10  # Among more files than this, a single one may find its key by chance.
 _FIGURE_SUFFIXES = (".png", ".gif", ".webp", ".npy", ".mat", *JPEG_SUFFIXES)
 
@@ -128,7 +129,7 @@ def _figures(series: list[Series], has_other_labels: Callable[[], bool]) -> list
         if any(other.folders == one.folders and other is not one for other in named):
             return False
         if one.said is Said.LABELS:  # Beside hundreds of masks, a lone gt.png is an illustration.
-            return most >= _MOST_FIGURES * size
+            return most >= _OUTNUMBERED * size
         if one.said is Said.OUTPUT or _shows_images(one):
             return False
         return bool(named) or images() > 3 * size or (one.look.is_crisp and has_other_labels())
@@ -182,7 +183,7 @@ def _stands_for_masks(one: Series, near: list[Series], labels: list[Series]) -> 
     """Tells whether photographs are in the place of masks, which is a fault. Images have a mask."""
     size, total = len(one.paths), sum(len(other.paths) for other in near)
     has_twins = any(other.folders == one.folders and other.tag == one.tag for other in near)
-    if not has_twins and (size == 1 or (one.starts_with_tag and _MOST_FIGURES * size < total)):
+    if not has_twins and (size == 1 or (one.starts_with_tag and _OUTNUMBERED * size < total)):
         return one.said is Said.LABELS or 2 * size < total  # Their keys could match by chance.
     others = [other for other in labels if other.folders == one.folders or other not in near]
     return (one.said is Said.LABELS or 2 * size * len(near) < total) and not _mostly_match(others, one)
